@@ -1,5 +1,5 @@
 // Counting along axes. In memory order, and with neighbours of one kind joined, the axes are by
-// turns kept and summed. The innermost three are taken as [slabs, rows, columns], with the rows
+// turns kept and summed. The innermost three are taken as [sheets, rows, columns], with the rows
 // summed; any of them may have length 1, and the rest are loops around those.
 //
 // A task owns a block of at most kTileColumns sums, and adds tiles of bits into it. Only when there
@@ -8,18 +8,18 @@
 #include <cstring>
 
 #include "loops/cpu/backend.h"
-#include "loops/cpu/slabs.h"
+#include "loops/cpu/sheets.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
 namespace {
 
-struct SlabShape {
-  int64_t slabs = 1;
+struct SheetShape {
+  int64_t sheets = 1;
   int64_t rows = 1;
   int64_t columns = 1;
 
-  int64_t length() const { return slabs * rows * columns; }
+  int64_t length() const { return sheets * rows * columns; }
 };
 
 /// The axes of a count. The outer ones' strides are positions in memory order.
@@ -35,7 +35,7 @@ struct Nest {
     };
     inner.columns = take(false);
     inner.rows = take(true);
-    inner.slabs = take(false);
+    inner.sheets = take(false);
     // Tiles this small would cost more than they hold. Count each of their elements as a column,
     // along the next summed axis, and add the columns up afterwards.
     constexpr int64_t kTooSmall = 512;
@@ -43,7 +43,7 @@ struct Nest {
       folded = inner;
       inner.columns = folded.length();
       inner.rows = take(true);
-      inner.slabs = take(false);
+      inner.sheets = take(false);
     }
     int64_t stride = inner.length();
     while (left > 0) {
@@ -55,8 +55,8 @@ struct Nest {
     std::ranges::reverse(kept);
   }
 
-  SlabShape inner;
-  SlabShape folded;  ///< What each row of `inner` is made of, if its rows are more than 1.
+  SheetShape inner;
+  SheetShape folded;  ///< What each row of `inner` is made of, if its rows are more than 1.
   Layout<1> kept;
   Layout<1> summed;
 };
@@ -96,45 +96,46 @@ class Counter {
     int64_t length;
   };
 
-  Counter(const SlabReader& reader, const Nest& nest, int width)
+  Counter(const SheetReader& reader, const Nest& nest, int width)
       : reader_(reader), nest_(nest), inner_(nest.inner) {
     const int64_t tile = tileLength(width);
     tile_.columns = std::min(inner_.columns, kTileColumns);
     tile_.rows = std::min(inner_.rows, tile / tile_.columns);
-    tile_.slabs =
+    tile_.sheets =
         std::clamp<int64_t>(tile / (inner_.rows * inner_.columns), 1, kTileColumns / tile_.columns);
-    grid_ = {ceilDiv(inner_.slabs, tile_.slabs), ceilDiv(inner_.rows, tile_.rows),
+    grid_ = {ceilDiv(inner_.sheets, tile_.sheets), ceilDiv(inner_.rows, tile_.rows),
              ceilDiv(inner_.columns, tile_.columns)};
   }
 
-  int64_t blocks() const { return lengthOf(nest_.kept) * grid_.slabs * grid_.columns; }
+  int64_t blocks() const { return lengthOf(nest_.kept) * grid_.sheets * grid_.columns; }
   int64_t tilesPerBlock() const { return lengthOf(nest_.summed) * grid_.rows; }
 
   /// Counts tiles [first, end) of a block into `sums`.
   Range count(int64_t block, int64_t first, int64_t end, int64_t* sums) const {
     const int64_t column = block % grid_.columns * tile_.columns;
-    const int64_t slab = block / grid_.columns % grid_.slabs * tile_.slabs;
-    const int64_t outer = block / grid_.columns / grid_.slabs;
+    const int64_t sheet = block / grid_.columns % grid_.sheets * tile_.sheets;
+    const int64_t outer = block / grid_.columns / grid_.sheets;
     const int64_t columns = std::min(tile_.columns, inner_.columns - column);
-    const int64_t slabs = std::min(tile_.slabs, inner_.slabs - slab);
+    const int64_t sheets = std::min(tile_.sheets, inner_.sheets - sheet);
     const int64_t corner =
-        offsetsAt(nest_.kept, outer)[0] + slab * inner_.rows * inner_.columns + column;
+        offsetsAt(nest_.kept, outer)[0] + sheet * inner_.rows * inner_.columns + column;
 
-    std::fill_n(sums, slabs * columns, 0);
+    std::fill_n(sums, sheets * columns, 0);
     BitTile tile;
     for (int64_t t = first; t < end; ++t) {
       const int64_t row = t % grid_.rows * tile_.rows;
       const int64_t rows = std::min(tile_.rows, inner_.rows - row);
       const int64_t begin =
           corner + offsetsAt(nest_.summed, t / grid_.rows)[0] + row * inner_.columns;
-      if (slabs * inner_.columns == 1) {
+      if (sheets * inner_.columns == 1) {
         sums[0] += reader_.pack(begin, rows, tile.words);
       } else {
-        kernels().countColumns(reader_.read(begin, slabs, rows, columns, inner_.columns, tile),
+        kernels().countColumns(reader_.read(begin, sheets, rows, columns, inner_.columns, tile),
                                sums);
       }
     }
-    return fold({(outer * inner_.slabs + slab) * inner_.columns + column, slabs * columns}, sums);
+    return fold({(outer * inner_.sheets + sheet) * inner_.columns + column, sheets * columns},
+                sums);
   }
 
  private:
@@ -143,21 +144,21 @@ class Counter {
     const int64_t columns = nest_.folded.columns;
     if (rows == 1) return range;
     int64_t* next = sums;
-    for (const int64_t* slab = sums; slab < sums + range.length; slab += rows * columns) {
+    for (const int64_t* sheet = sums; sheet < sums + range.length; sheet += rows * columns) {
       for (int64_t column = 0; column < columns; ++column) {
         int64_t sum = 0;
-        for (int64_t row = 0; row < rows; ++row) sum += slab[row * columns + column];
+        for (int64_t row = 0; row < rows; ++row) sum += sheet[row * columns + column];
         *next++ = sum;
       }
     }
     return {range.begin / rows, range.length / rows};
   }
 
-  const SlabReader& reader_;
+  const SheetReader& reader_;
   const Nest& nest_;
-  SlabShape inner_;
-  SlabShape tile_;
-  SlabShape grid_;
+  SheetShape inner_;
+  SheetShape tile_;
+  SheetShape grid_;
 };
 
 void countBlocks(const Counter& counter, const Results& results, int64_t outputs,
@@ -222,7 +223,7 @@ void countNothing(Tally tally, const NDArray& out) {
     if (axis.strides[1] != 0) places.push_back({axis.length, {axis.strides[1]}});
   }
 
-  const SlabReader reader({bytesOf(x) + firstElement, std::move(elements), test.width}, test);
+  const SheetReader reader({bytesOf(x) + firstElement, std::move(elements), test.width}, test);
   const Results results({bytesOf(out) + firstPlace, std::move(places), outWidth}, out.dataType(),
                         tally, x.lengthOf() / out.lengthOf());
   const Nest nest(layout);

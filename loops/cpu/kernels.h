@@ -8,9 +8,9 @@
 
 namespace nd4j::cpu {
 
-/// Bits seen as [count, rows, columns]: row r of slab s starts at bit (s * rows + r) * pitch. One
-/// word past the last may be read, and is ignored.
-struct Slabs {
+/// A stack of `count` sheets, each a matrix of bits: row r of sheet s starts at bit (s * rows + r)
+/// * pitch. One word past the last may be read, and is ignored.
+struct Sheets {
   const uint64_t* words;
   int64_t count;
   int64_t rows;
@@ -61,11 +61,11 @@ struct Kernels {
   /// The rest of the last word is cleared.
   int64_t (*pack)(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words);
 
-  /// Adds the set bits in each column of each slab to `sums[slab * columns + column]`.
-  void (*countColumns)(const Slabs& slabs, int64_t* sums);
+  /// Adds the set bits in each column of each sheet to `sums[sheet * columns + column]`.
+  void (*countColumns)(const Sheets& sheets, int64_t* sums);
 
-  /// How many columns, over all slabs, have more than `most` set bits; 0 <= most < rows <= 64.
-  int64_t (*countCrowdedColumns)(const Slabs& slabs, int most);
+  /// How many columns, over all sheets, have more than `most` set bits; 0 <= most < rows <= 64.
+  int64_t (*countCrowdedColumns)(const Sheets& sheets, int most);
 
   /// `tallied` for each count. `out` may be `nonzeros`.
   void (*tally)(const int64_t* nonzeros, int64_t length, int64_t elements, Tally tally, void* out);

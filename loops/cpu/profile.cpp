@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "loops/cpu/backend.h"
-#include "loops/cpu/slabs.h"
+#include "loops/cpu/sheets.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
@@ -139,8 +139,8 @@ int64_t countViolations(const uint64_t* words, const NDArray& x, bool columnMajo
   for (int k = 0; k < x.rankOf(); ++k) {
     if (columnMajor ? k < request.axis : k > request.axis) inside *= x.lengths()[k];
   }
-  const int64_t slabs = x.lengthOf() / (request.m * inside);
-  return kernels().countCrowdedColumns({words, slabs, request.m, inside, inside}, request.n);
+  const int64_t sheets = x.lengthOf() / (request.m * inside);
+  return kernels().countCrowdedColumns({words, sheets, request.m, inside, inside}, request.n);
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ void profile(const NDArray& x, const ProfileRequest& request, const ProfileOutpu
   Layout<1> axes = layoutOf(x);
   const bool columnMajor = isColumnMajor(x, axes);
   if (columnMajor) std::ranges::reverse(axes);
-  const SlabReader reader({bytesOf(x), std::move(axes), request.test.width}, request.test);
+  const SheetReader reader({bytesOf(x), std::move(axes), request.test.width}, request.test);
   const Lines lines(x, columnMajor);
 
   // The kernels may read two words past the bits.

@@ -1,9 +1,9 @@
-// N:M violations. In memory order the array is [slabs, m, columns], and each column of each slab is
-// one group.
+// N:M violations. In memory order the array is [sheets, m, columns], and each column of each sheet
+// is one group.
 #include <atomic>
 
 #include "loops/cpu/backend.h"
-#include "loops/cpu/slabs.h"
+#include "loops/cpu/sheets.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
@@ -26,21 +26,22 @@ void CpuBackend::countViolations(const NDArray& x, const ZeroTest& test, int axi
     elements.push_back({next.length, {next.strides[0]}});
     rowLength = next.strides[1] != 0 ? 1 : rowLength * next.length;
   }
-  const SlabReader reader({first, std::move(elements), test.width}, test);
+  const SheetReader reader({first, std::move(elements), test.width}, test);
 
-  const int64_t slabLength = m * rowLength;
-  const int64_t slabs = x.lengthOf() / slabLength;
-  const int64_t tileSlabs = std::max<int64_t>(tileLength(test.width) / slabLength, 1);
+  const int64_t sheetLength = m * rowLength;
+  const int64_t sheets = x.lengthOf() / sheetLength;
+  const int64_t tileSheets = std::max<int64_t>(tileLength(test.width) / sheetLength, 1);
   const int64_t tileColumns = std::min(rowLength, kTileBits / m / 64 * 64);
   const int64_t across = ceilDiv(rowLength, tileColumns);
-  const int64_t tall = across == 1 ? tileSlabs : 1;
+  const int64_t tall = across == 1 ? tileSheets : 1;
   Team(x.lengthOf() * test.width)
-      .run(ceilDiv(slabs, tall) * across, [&](int64_t task, int /*worker*/) {
-        const int64_t slab = task / across * tall;
+      .run(ceilDiv(sheets, tall) * across, [&](int64_t task, int /*worker*/) {
+        const int64_t sheet = task / across * tall;
         const int64_t column = task % across * tileColumns;
         BitTile tile;
-        const Slabs bits = reader.read(slab * slabLength + column, std::min(tall, slabs - slab), m,
-                                       std::min(tileColumns, rowLength - column), rowLength, tile);
+        const Sheets bits =
+            reader.read(sheet * sheetLength + column, std::min(tall, sheets - sheet), m,
+                        std::min(tileColumns, rowLength - column), rowLength, tile);
         std::atomic_ref(total) += kernels().countCrowdedColumns(bits, n);
       });
 }

@@ -1,8 +1,8 @@
-#include "loops/cpu/slabs.h"
+#include "loops/cpu/sheets.h"
 
 namespace nd4j::cpu {
 
-int64_t SlabReader::pack(int64_t begin, int64_t length, uint64_t* words) const {
+int64_t SheetReader::pack(int64_t begin, int64_t length, uint64_t* words) const {
   const auto packRun = kernels().pack;
   if (const std::byte* data = elements_.contiguous()) {
     return packRun(data + begin * test_.width, length, test_, words);
@@ -18,8 +18,8 @@ int64_t SlabReader::pack(int64_t begin, int64_t length, uint64_t* words) const {
   return count;
 }
 
-Slabs SlabReader::read(int64_t begin, int64_t count, int64_t rows, int64_t columns,
-                       int64_t rowLength, BitTile& tile) const {
+Sheets SheetReader::read(int64_t begin, int64_t count, int64_t rows, int64_t columns,
+                         int64_t rowLength, BitTile& tile) const {
   const int64_t pitch = columns == rowLength ? columns : ceilDiv(columns, 64) * 64;
   if (columns == rowLength) {
     pack(begin, count * rows * columns, tile.words);

@@ -33,17 +33,17 @@ std::array<int64_t, N> toMemoryOrder(Layout<N>& layout) {
   return offsets;
 }
 
-class SlabReader {
+class SheetReader {
  public:
-  SlabReader(Run elements, const ZeroTest& test) : elements_(std::move(elements)), test_(test) {}
+  SheetReader(Run elements, const ZeroTest& test) : elements_(std::move(elements)), test_(test) {}
 
   /// Kernels::pack for a range of positions.
   int64_t pack(int64_t begin, int64_t length, uint64_t* words) const;
 
-  /// Packs `count` slabs of `rows` rows, which start at `begin` and are `rowLength` apart. They may
-  /// be cut to their first `columns` only if there is one slab. It all must fit in the tile.
-  Slabs read(int64_t begin, int64_t count, int64_t rows, int64_t columns, int64_t rowLength,
-             BitTile& tile) const;
+  /// Packs `count` sheets of `rows` rows, which start at `begin` and are `rowLength` apart. They
+  /// may be cut to their first `columns` only if there is one sheet. It all must fit in the tile.
+  Sheets read(int64_t begin, int64_t count, int64_t rows, int64_t columns, int64_t rowLength,
+              BitTile& tile) const;
 
  private:
   Run elements_;
