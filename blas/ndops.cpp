@@ -3,33 +3,17 @@
 
 #include <array>
 
-#include "core/call.h"
+#include "blas/c_arguments.h"
 #include "core/dlpack.h"
 #include "core/refuse.h"
-#include "core/registry.h"
 #include "loops/backend.h"
 #include "loops/cpu/threads.h"
 #include "loops/products.h"
+#include "registry/call.h"
+#include "registry/registry.h"
 
 namespace nd4j {
 namespace {
-
-/// Far more than any op has, and few enough that a wild count is refused and not read.
-constexpr size_t kMostItems = 1 << 20;
-
-template <class T>
-const T* checked(const T* items, size_t count, const char* name) {
-  if (count > 0 && items == nullptr) refuse(NDOPS_BAD_PARAMS, name, " is null");
-  if (count > kMostItems) {
-    refuse(NDOPS_BAD_PARAMS, name, " has ", count, " items; the limit is ", kMostItems);
-  }
-  return items;
-}
-
-template <class T>
-void require(const T* pointer, const char* name) {
-  checked(pointer, 1, name);
-}
 
 /// Views of a caller's tensors, and the pointers to them that a Call takes.
 template <class Pointer>
@@ -52,17 +36,6 @@ struct Views {
   List<Pointer> pointers;
 };
 
-/// Turns any exception from `work` into a status and this thread's last error.
-template <class Work>
-int guarded(const Work& work) noexcept {
-  try {
-    work();
-    return NDOPS_OK;
-  } catch (...) {
-    return keepLastError(currentFailure());
-  }
-}
-
 /// Starts a call by name, and lets `finish` take it from the output shapes on.
 template <class Finish>
 int callByName(const char* name, const DLTensor* in, size_t inputCount, const ndops_args* given,
@@ -84,18 +57,6 @@ int callByName(const char* name, const DLTensor* in, size_t inputCount, const nd
     return keepLastError(currentFailure(op ? std::string_view(op->name()) : ""));
   }
 }
-
-/// A DLManagedTensor together with what it points into.
-template <class Source>
-struct Managed {
-  explicit Managed(Source&& from) : source(std::move(from)) {
-    tensor.manager_ctx = this;
-    tensor.deleter = [](DLManagedTensor* self) { delete static_cast<Managed*>(self->manager_ctx); };
-  }
-
-  Source source;
-  DLManagedTensor tensor{};
-};
 
 /// Where a caller receives managed tensors.
 struct Receiver {
@@ -168,7 +129,7 @@ int ndops_output_shapes(const char* op, const DLTensor* in, size_t n_in, const n
 }
 
 int ndops_load_plugin(const char* path) {
-  return guarded([&] {
+  return statusOf([&] {
     require(path, "path");
     loadPlugin(path);
   });
@@ -191,7 +152,7 @@ void ndops_set_threads(size_t threads) { cpu::setThreadLimit(threads); }
 
 int ndops_backend(const char* name, const char** description) {
   thread_local std::array<char, 4096> kept;
-  return guarded([&] {
+  return statusOf([&] {
     require(name, "name");
     require(description, "description");
     kept[describeBackend(name).copy(kept.data(), kept.size() - 1)] = '\0';

@@ -1,9 +1,9 @@
-// Memory for arrays on the CPU.
-//
 // A large fresh block costs more in page faults than in stores: the kernel clears each page, which
 // takes four times as long as streaming a result into it. So large blocks get huge pages, and the
 // last few that were freed are kept for the next call, as malloc itself does with smaller ones. The
 // kernel may take a kept block's pages back whenever it wants them.
+#include "core/host_memory.h"
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -12,7 +12,6 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/memory.h"
 #include "core/refuse.h"
 
 namespace nd4j {

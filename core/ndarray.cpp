@@ -1,25 +1,10 @@
+// NDArray as a view. The members that touch its memory are in loops/memory.cpp.
 #include <ndops/ndarray.h>
 
-#include <algorithm>
-
-#include "core/memory.h"
-#include "core/overlap.h"
 #include "core/refuse.h"
 #include "core/types.h"
 
 namespace nd4j {
-namespace {
-
-constexpr size_t kWidestElement = 16;
-
-size_t bytesOf(const NDArray& array) { return array.lengthOf() * array.sizeOfT(); }
-
-}  // namespace
-
-NDArray::NDArray(const Shape& shape, Device device) : NDArray(allocateArray(shape, device)) {
-  if (!isEmpty()) memoryOf(device).clear(device, data_, bytesOf(*this));
-}
-
 NDArray::NDArray(void* data, DataType type, Dims lengths, Dims strides, Device device,
                  std::shared_ptr<void> owner)
     : shape_{type, std::move(lengths)},
@@ -62,12 +47,10 @@ void NDArray::checkLayout() {
     contiguous_ = true;
     return;
   }
-  // The margin lets kernels round a length up, or step once past the end of an axis.
-  constexpr int64_t kLimit = int64_t{1} << 57;
-  if (overflow || span > kLimit || elements > kLimit) {
+  if (overflow || span > kMaxElements || elements > kMaxElements) {
     refuse(NDOPS_BAD_PARAMS, "the shape ", lengths(),
            rowMajor ? "" : text(" with strides ", strides_),
-           " is too large: it overflows the limit of 2^57 elements");
+           " is too large: it overflows the limit of 2^58 elements");
   }
   if (data_ == nullptr) refuse(NDOPS_BAD_PARAMS, "data is null, but the shape is ", lengths());
   length_ = elements;
@@ -78,25 +61,6 @@ Nd4jLong NDArray::sizeAt(int axis) const {
     refuse(NDOPS_BAD_RANK, "an array of rank ", rankOf(), " has no axis ", axis);
   }
   return lengths()[axis < 0 ? axis + rankOf() : axis];
-}
-
-NDArray NDArray::to(Device device) const {
-  const bool sameDevice = isSameDevice(device, device_);
-  const bool throughHost = device.kind != Device::CPU && device_.kind != Device::CPU;
-  if (!sameDevice && !isContiguous()) return to(device_).to(device);
-  // A copy to another stream goes the same way, which orders it after the work on both.
-  if (throughHost && (!sameDevice || device.stream != device_.stream)) return to({}).to(device);
-
-  NDArray copy = allocateArray(shape_, device);
-  if (isEmpty()) return copy;
-  if (sameDevice) {
-    memoryOf(device).copy(*this, copy);
-  } else if (device.kind == Device::CPU) {
-    memoryOf(device_).download(device_, copy.data_, data_, bytesOf(copy));
-  } else {
-    memoryOf(device).upload(device, copy.data_, data_, bytesOf(copy));
-  }
-  return copy;
 }
 
 void* NDArray::addressOf(Nd4jLong index) const {
@@ -113,32 +77,6 @@ void* NDArray::addressOf(Nd4jLong index) const {
     }
   }
   return static_cast<std::byte*>(data_) + offset * width_;
-}
-
-void NDArray::read(Nd4jLong index, void* value, DataType type) const {
-  std::byte element[kWidestElement];
-  memoryOf(device_).download(device_, element, addressOf(index), width_);
-  detail::convert(element, dataType(), value, type);
-}
-
-void NDArray::write(Nd4jLong index, const void* value, DataType type) {
-  if (readOnly_)
-    refuse(NDOPS_BAD_PARAMS,
-           "an input may not be written to, nor may a copy of its NDArray, which shares its "
-           "elements; x->to(x->device()) makes one that may");
-  std::byte element[kWidestElement];
-  detail::convert(value, type, element, dataType());
-  memoryOf(device_).upload(device_, addressOf(index), element, width_);
-}
-
-NDArray NDArrayFactory::create(char order, const Dims& lengths, DataType type) {
-  if (order != 'c' && order != 'f') refuse(NDOPS_BAD_PARAMS, "the order must be 'c' or 'f'");
-  NDArray array(Shape{type, lengths});
-  if (order == 'c' || array.isEmpty()) return array;
-  Dims strides;
-  int64_t stride = 1;
-  for (const int64_t length : lengths) strides.push_back(std::exchange(stride, stride * length));
-  return {array.buffer(), type, lengths, strides, {}, std::make_shared<NDArray>(array)};
 }
 
 void NDArrayFactory::checkCount(const NDArray& array, size_t values) {

@@ -1,11 +1,6 @@
 #include "core/refuse.h"
 
-#include <ndops/registration.h>
-
 #include <array>
-#include <charconv>
-#include <cstdarg>
-#include <cstdio>
 
 namespace nd4j {
 namespace {
@@ -29,25 +24,6 @@ Status describeCurrentException() {
 
 }  // namespace
 
-std::string toText(double number) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
-}
-
-std::string toText(const Dims& lengths) {
-  std::string list;
-  for (const int64_t length : lengths) list += text(list.empty() ? "" : ", ", length);
-  return text("[", list, "]");
-}
-
-std::string toText(const Device& device) {
-  return device.kind == Device::CPU ? "cpu" : text("cuda:", device.id);
-}
-
-std::string counted(size_t count, std::string_view noun) {
-  return text(count, " ", noun, count == 1 ? "" : "s");
-}
-
 Status currentFailure(std::string_view subject) noexcept {
   try {
     Status failure = describeCurrentException();
@@ -64,14 +40,5 @@ Nd4jStatus keepLastError(const Status& failure) noexcept {
 }
 
 const char* lastError() noexcept { return lastMessage.data(); }
-
-void detail::failRequirement(const char* format, ...) {
-  std::array<char, 2048> message{};
-  va_list arguments;
-  va_start(arguments, format);
-  std::vsnprintf(message.data(), message.size(), format, arguments);
-  va_end(arguments);
-  throw Error(NDOPS_VALIDATION, message.data());
-}
 
 }  // namespace nd4j

@@ -7,6 +7,10 @@
 
 namespace nd4j {
 
+/// The most elements that an array or a stored tensor may have or span. At 16 bytes each, an offset
+/// still fits in an int64 after a kernel has stepped once past the end of an axis.
+constexpr int64_t kMaxElements = int64_t{1} << 58;
+
 /// How a float's bits stand for numbers. Magnitudes are ordered like the integers with their bits.
 struct FloatFormat {
   enum Flavour : uint8_t {

@@ -19,17 +19,19 @@ extern "C" {
 /* Statuses. Those below 100 have libnd4j's numbers. */
 enum {
   NDOPS_OK = 0,
-  NDOPS_BAD_INPUT = 1,            /* the inputs' number, type or device */
-  NDOPS_BAD_SHAPE = 2,            /* the inputs' shapes */
-  NDOPS_BAD_RANK = 3,             /* the inputs' ranks */
-  NDOPS_BAD_PARAMS = 4,           /* a null pointer, a malformed tensor, a refused plug-in */
-  NDOPS_BAD_OUTPUT = 5,           /* a caller's output, or too little `capacity` */
-  NDOPS_VALIDATION = 20,          /* a failed REQUIRE_TRUE */
-  NDOPS_BAD_ARGUMENTS = 34,       /* i, t or b */
-  NDOPS_KERNEL_FAILURE = 50,      /* a device error, or an exception from an op */
-  NDOPS_UNKNOWN_OP = 100,         /* no op has that name */
-  NDOPS_OUT_OF_MEMORY = 101,      /* on the host or the device */
-  NDOPS_BACKEND_UNAVAILABLE = 102 /* a module, driver or device is missing */
+  NDOPS_BAD_INPUT = 1,             /* the inputs' number, type or device */
+  NDOPS_BAD_SHAPE = 2,             /* the inputs' shapes */
+  NDOPS_BAD_RANK = 3,              /* the inputs' ranks */
+  NDOPS_BAD_PARAMS = 4,            /* a null pointer, a malformed tensor, a refused plug-in */
+  NDOPS_BAD_OUTPUT = 5,            /* a caller's output, or too little `capacity` */
+  NDOPS_VALIDATION = 20,           /* a failed REQUIRE_TRUE */
+  NDOPS_BAD_ARGUMENTS = 34,        /* i, t or b */
+  NDOPS_KERNEL_FAILURE = 50,       /* a device error, or an exception from an op */
+  NDOPS_UNKNOWN_OP = 100,          /* no op has that name */
+  NDOPS_OUT_OF_MEMORY = 101,       /* on the host or the device */
+  NDOPS_BACKEND_UNAVAILABLE = 102, /* a module, driver or device is missing */
+  NDOPS_BAD_FILE = 103,            /* a checkpoint cannot be read, or has no such tensor */
+  NDOPS_CANCELLED = 104            /* the caller stopped a report */
 };
 
 /* An op's integer, real and boolean arguments. A null `ndops_args*` means none. */

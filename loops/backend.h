@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "core/memory.h"
+#include "loops/memory.h"
 #include "loops/zero_test.h"
 
 namespace nd4j {

@@ -120,8 +120,8 @@ TEST_CASE_METHOD(Matrix, "malformed tensors are refused", "[api]") {
         "4 zero_fraction: input 0: shape is null, but the rank is 2");
   CHECK(with([&] { in.shape = negative; }) ==
         "4 zero_fraction: input 0: the shape [2, -2] has a negative length");
-  CHECK(with([&] { in.shape = huge; }).ends_with("it overflows the limit of 2^57 elements"));
-  CHECK(with([&] { in.strides = wild; }).ends_with("it overflows the limit of 2^57 elements"));
+  CHECK(with([&] { in.shape = huge; }).ends_with("it overflows the limit of 2^58 elements"));
+  CHECK(with([&] { in.strides = wild; }).ends_with("it overflows the limit of 2^58 elements"));
   CHECK(with([&] { in.ndim = -1; }) == "4 zero_fraction: input 0: the rank, -1, is negative");
   CHECK(with([&] { in.ndim = 65; }) == "3 zero_fraction: input 0: rank 65 is over the limit of 64");
   CHECK(with([&] { in.dtype.lanes = 4; }) ==

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/host_memory.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/threads.h"

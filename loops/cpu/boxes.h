@@ -2,7 +2,7 @@
 // through the same kernels as contiguous data.
 #pragma once
 
-#include "core/memory.h"
+#include "core/host_memory.h"
 #include "loops/layout.h"
 
 namespace nd4j::cpu {

@@ -1,7 +1,7 @@
 #include "ops/rules/hits.h"
 
-#include "core/call.h"
 #include "ops/rules/arguments.h"
+#include "registry/call.h"
 
 namespace nd4j::ops {
 namespace {

@@ -1,9 +1,9 @@
 // What every call must satisfy, whatever its op and device.
 #include <algorithm>
 
-#include "core/call.h"
 #include "core/overlap.h"
 #include "core/refuse.h"
+#include "registry/call.h"
 
 namespace nd4j {
 namespace {

@@ -1,11 +1,11 @@
-#include "core/call.h"
+#include "registry/call.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "core/memory.h"
 #include "core/overlap.h"
 #include "core/refuse.h"
+#include "loops/memory.h"
 
 namespace nd4j {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <new>
 
-#include "core/op.h"
+#include "registry/op.h"
 
 namespace nd4j {
 

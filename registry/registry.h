@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/op.h"
+#include "registry/op.h"
 
 namespace nd4j {
 

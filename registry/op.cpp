@@ -1,4 +1,4 @@
-#include "core/op.h"
+#include "registry/op.h"
 
 #include <bit>
 

@@ -31,7 +31,4 @@ const Memory& memoryOf(const Device& device);
 /// A row-major array whose elements are not initialised.
 NDArray allocateArray(const Shape& shape, const Device& device);
 
-/// Memory::allocate for the CPU.
-std::shared_ptr<void> allocateHost(size_t bytes);
-
 }  // namespace nd4j

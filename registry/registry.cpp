@@ -1,13 +1,16 @@
 // The registry is an immutable snapshot behind an atomic pointer. Registering builds the next
 // snapshot and swaps it in, so readers take no lock, a refusal changes nothing, and a fork at any
 // moment leaves no lock held. Snapshots are never freed: a reader may still be in one.
-#include "core/registry.h"
+#include "registry/registry.h"
 
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cctype>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <numeric>
@@ -135,6 +138,15 @@ Nd4jStatus detail::registerLibrary(const Library& library) noexcept {
 std::span<Op* const> registeredOps() {
   const Snapshot* snapshot = current.load();
   return snapshot ? std::span(snapshot->ops) : std::span<Op* const>();
+}
+
+void detail::failRequirement(const char* format, ...) {
+  std::array<char, 2048> message{};
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(message.data(), message.size(), format, arguments);
+  va_end(arguments);
+  throw Error(NDOPS_VALIDATION, message.data());
 }
 
 void loadPlugin(const char* path) {

@@ -1,0 +1,37 @@
+// What crosses between C and C++: a caller's pointers, and the tensors that it is given.
+#pragma once
+
+#include "core/refuse.h"
+
+namespace nd4j {
+
+/// Far more than any op has, and few enough that a wild count is refused and not read.
+constexpr size_t kMostItems = 1 << 20;
+
+template <class T>
+const T* checked(const T* items, size_t count, const char* name) {
+  if (count > 0 && items == nullptr) refuse(NDOPS_BAD_PARAMS, name, " is null");
+  if (count > kMostItems) {
+    refuse(NDOPS_BAD_PARAMS, name, " has ", count, " items; the limit is ", kMostItems);
+  }
+  return items;
+}
+
+template <class T>
+void require(const T* pointer, const char* name) {
+  checked(pointer, 1, name);
+}
+
+/// A DLManagedTensor together with what it points into.
+template <class Source>
+struct Managed {
+  explicit Managed(Source&& from) : source(std::move(from)) {
+    tensor.manager_ctx = this;
+    tensor.deleter = [](DLManagedTensor* self) { delete static_cast<Managed*>(self->manager_ctx); };
+  }
+
+  Source source;
+  DLManagedTensor tensor{};
+};
+
+}  // namespace nd4j
