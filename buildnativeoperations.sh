@@ -60,14 +60,14 @@ done
 [[ $chip =~ ^(cpu|cuda|)$ ]] || fail "the chip is '$chip'; it must be cpu or cuda"
 [[ $jobs =~ ^[1-9][0-9]*$ ]] || fail "-j is '$jobs'; it must be a positive number"
 [[ $tests == OFF || -z $operations ]] || fail "the tests need every op; drop --operations"
-[[ $run == OFF || -z $operations ]] || operations+=";sparsity_profile" # which the report runs
+[[ $run == OFF || -z $operations ]] || operations+=";sparsity_profile;select" # which the report runs
 
 if [[ $clean == ON ]]; then
   rm -rf "$root/build" "$root"/java/target "$root"/java/*/target
   ((words > 1)) || exit 0
 fi
 
-# The modules are built unless all that is wanted is a report.
+# The modules and libndops_report are built unless all that is wanted is a report.
 modules=ON
 [[ $run == OFF || $java == ON || -n $prefix ]] || modules=OFF
 nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}" || true)
@@ -84,9 +84,9 @@ else
 fi
 
 packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libdlpack-dev
-  libcli11-dev libfmt-dev nlohmann-json3-dev libzip-dev)
+  libcli11-dev nlohmann-json3-dev zlib1g-dev)
 [[ $modules == OFF ]] || packages+=(pkgconf libopenblas-dev)
-[[ $java == OFF ]] || packages+=(default-jdk-headless maven)
+[[ $java == OFF ]] || packages+=(default-jdk-headless maven libcereal-dev)
 [[ $tests == OFF ]] || packages+=(catch2 libboost-context-dev python3)
 
 build=$root/build/$preset
@@ -98,7 +98,7 @@ build=$root/build/$preset
     [[ -z $lacking ]] || echo "Not installing these Debian packages, which the build needs: $lacking"
   fi
   cmake -S "$root" --preset "$preset" --log-level=WARNING "-DNDOPS_OPENBLAS=$modules" \
-    "-DNDOPS_JNI=$java" "-DNDOPS_TESTS=$tests" "-DNDOPS_OPERATIONS=$operations" \
+    "-DNDOPS_REPORT=$modules" "-DNDOPS_JNI=$java" "-DNDOPS_TESTS=$tests" "-DNDOPS_OPERATIONS=$operations" \
     "${definitions[@]}" "${overrides[@]}" >/dev/null
   cmake --build "$build" -j "$jobs"
   if [[ $java == ON && $tests == OFF ]]; then "$root/java/build.sh" "$build"; fi

@@ -1,32 +1,13 @@
-# Tensor files. ndops_safetensors opens no file and links only libndops, so that the JNI library can
-# hold it; ndops_checkpoint adds files, folders, npy and npz.
+# From paths to tensors. Sources are found by folder, so a new format is a file and a row of a table.
 
 find_package(nlohmann_json CONFIG REQUIRED)
-add_library(
-  ndops_safetensors STATIC
-  conventions.cpp
-  decode.cpp
-  format.cpp
-  json_reader.cpp
-  profile.cpp
-  safetensors.cpp
-  selection.cpp
-  shards.cpp
-  tensor.cpp)
-target_include_directories(ndops_safetensors PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(ndops_safetensors PUBLIC ndops PRIVATE nlohmann_json::nlohmann_json)
+find_package(ZLIB REQUIRED)
 
-# These touch no element, and -O3 would only double the time to build them.
-set_source_files_properties(
-  archive.cpp checkpoint.cpp conventions.cpp file.cpp format.cpp json_reader.cpp npy.cpp npz.cpp
-  safetensors.cpp search.cpp shards.cpp tensor.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(ndops_checkpoint STATIC ${sources})
+target_include_directories(ndops_checkpoint PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(ndops_checkpoint PUBLIC ndops PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
-if(NDOPS_CLI)
-  # Debian's CMake package for libzip needs its command-line tools installed as well.
-  find_path(NDOPS_ZIP_DIR zip.h REQUIRED)
-  find_library(NDOPS_ZIP_LIBRARY zip REQUIRED)
-  add_library(ndops_checkpoint STATIC archive.cpp checkpoint.cpp file.cpp npy.cpp npz.cpp scipy.cpp
-                                      search.cpp)
-  target_include_directories(ndops_checkpoint SYSTEM PRIVATE ${NDOPS_ZIP_DIR})
-  target_link_libraries(ndops_checkpoint PUBLIC ndops_safetensors PRIVATE ${NDOPS_ZIP_LIBRARY})
-endif()
+# Only the decoders touch elements. For the rest, -O3 would only double the time to build.
+list(FILTER sources EXCLUDE REGEX /encodings/[^/]*$)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

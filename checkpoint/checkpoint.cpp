@@ -1,47 +1,83 @@
 #include "checkpoint/checkpoint.h"
 
-#include <filesystem>
+#include <unordered_set>
 
-#include "checkpoint/conventions.h"
-#include "checkpoint/file.h"
-#include "checkpoint/format.h"
-#include "checkpoint/npy.h"
-#include "checkpoint/npz.h"
-#include "checkpoint/safetensors.h"
+#include "checkpoint/conventions/conventions.h"
+#include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
 
-Contents readFile(const SharedSource& source) {
-  const std::string stem = std::filesystem::path(source->file).stem();
-  const Format format = identify(*source);
-  if (format == Format::kSafetensors) return readSafetensors(source);
-  if (format == Format::kZip) return readNpz(source, stem);
-  if (format == Format::kNpy) {
-    if (const auto header = readNpyHeader(*source, stem)) return readNpy(source, *header, stem);
+Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
+  const std::string name = candidate.file.name();
+  const Format::Kind promised = promisedBy(name);
+  const bool isFound = candidate.origin == Candidate::kFound;
+  const auto skip = [&](std::string reason, bool isUnseen) {
+    return Verdict{
+        nullptr,
+        Skipped{
+            candidate.file.path, {}, std::move(reason), isUnseen ? Role::kWeight : Role::kOther}};
+  };
+  const bool isCopy = isFound && candidate.isBesideSafetensors;
+
+  const Format* format = nullptr;
+  try {
+    format = &identify(*sourceOf(storage, candidate.file));
+  } catch (const Refusal& refusal) {
+    if (!isFound || promised == Format::kTensors) throw;
+    return promised == Format::kModel ? skip(refusal.cause, !isCopy) : Verdict{};
   }
-  // Too little is left to tell the format by.
-  if (format == Format::kUnknown && source->size <= 8) {
-    refuse(*source, "cut short: any tensor file has at least 10 bytes, but ", source->size,
-           " are there");
+  if (candidate.origin == Candidate::kNamed) return {format};
+  if (format->kind == Format::kTensors) {
+    const bool isLeftOut = isFound && candidate.isBesideIndex && format->name == "safetensors";
+    return isLeftOut ? skip(kNotIndexed, true) : Verdict{format};
   }
-  refuse(*source, whyUnread(format));
+  if (isFound && name.starts_with('.')) return {};
+  if (format->kind == Format::kModel) return skip(format->whyUnread, !isCopy);
+  if (promised == Format::kTensors) return {format};
+  // What a failed download leaves in a model's place.
+  const bool isStandIn = promised == Format::kModel && format->name == "lfs";
+  return isStandIn || !isFound ? skip(format->whyUnread, isStandIn && !isCopy) : Verdict{};
 }
 
-Contents readCheckpoint(const Checkpoint& checkpoint, std::vector<Refusal>& refusals) {
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, Candidate candidate) {
   Contents contents;
-  for (const std::string& file : checkpoint.files) {
-    try {
-      contents.append(readFile(openFile(file)));
-    } catch (const Refusal& refusal) {
-      refusals.push_back(refusal);
+  const bool isRead = contents.attempt([&] {
+    if (candidate.origin == Candidate::kIndex) {
+      contents = readShards(*sourceOf(storage, candidate.file), candidate.shards);
+    } else {
+      candidate.file = storage->status(candidate.file.path);  // the search may be long past
+      const Verdict verdict = judge(storage, candidate);
+      if (verdict.skipped) contents.skipped.push_back(*verdict.skipped);
+      if (verdict.format == nullptr) return;
+      contents.files.push_back(candidate.file);
+      contents.append(readAs(*verdict.format, sourceOf(storage, candidate.file)));
     }
-  }
-  try {
     applyConventions(contents);
-  } catch (const Refusal& refusal) {
-    refusals.push_back(refusal);
-    return {};
+  });
+  if (!isRead) contents.tensors.clear();
+  return contents;
+}
+
+Contents readArrays(const NamedArrays& arrays) {
+  Contents contents;
+  std::unordered_set<std::string_view> names;
+  for (const auto& [name, array] : arrays) {
+    if (array.device().kind != Device::CPU) {
+      throw Error(NDOPS_BAD_INPUT,
+                  text("'", name, "' is on ", array.device(), "; a report needs it on the CPU"));
+    }
+    if (!names.insert(name).second) {
+      throw Error(NDOPS_BAD_INPUT, text("the name '", name, "' is used twice"));
+    }
+    const auto source = std::make_shared<Source>();
+    source->array = std::make_shared<const NDArray>(array);
+    contents.tensors.push_back({name,
+                                array.dataType(),
+                                {array.lengths().begin(), array.lengths().end()},
+                                {array.strides().begin(), array.strides().end()},
+                                source});
   }
+  if (!contents.attempt([&] { applyConventions(contents); })) contents.tensors.clear();
   return contents;
 }
 

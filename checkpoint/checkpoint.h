@@ -1,31 +1,31 @@
-// From the paths that a user names to the checkpoints under them, and from those to their tensors.
+// From what the search has found to tensors. A checkpoint is one tensor file, or the shards of one
+// index.
 #pragma once
 
-#include "checkpoint/tensor.h"
+#include "checkpoint/formats/format.h"
+#include "checkpoint/search.h"
 
 namespace nd4j::checkpoint {
 
-/// One tensor file, or the shards of one index.
-struct Checkpoint {
-  std::string path;  ///< Of the file or the index.
-  std::vector<std::string> files;
-  uint64_t bytes = 0;
+constexpr const char* kNotIndexed = "the folder's shard index does not name it";
+
+/// What becomes of a file. With neither, it is ignored.
+struct Verdict {
+  const Format* format = nullptr;  ///< It is read as this, which may be to refuse it.
+  std::optional<Skipped> skipped{};
 };
 
-struct Search {
-  std::vector<Checkpoint> checkpoints;
-  std::vector<Skipped> skipped;
-  std::vector<Refusal> refusals;
-};
-
-/// Looks at files, shard indexes and folders. A file that is reached twice is found once.
-Search findCheckpoints(const std::vector<std::string>& paths);
-
-/// What an npy, npz or safetensors source holds, as it is stored. Refuses anything else.
-Contents readFile(const SharedSource& source);
+/// Reads the first bytes of a candidate that is not an index. They decide what is read; the name
+/// only decides whether an unreadable file is worth a word.
+Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
 
 /// What a checkpoint holds, with the conventions applied. A file that cannot be read is left out,
-/// and added to `refusals`.
-Contents readCheckpoint(const Checkpoint& checkpoint, std::vector<Refusal>& refusals);
+/// and is among the refusals.
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, Candidate candidate);
+
+using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
+
+/// Arrays on the CPU as a checkpoint. Throws Error for others, and for a name that is used twice.
+Contents readArrays(const NamedArrays& arrays);
 
 }  // namespace nd4j::checkpoint

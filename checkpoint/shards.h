@@ -1,21 +1,33 @@
-// Which of a folder's safetensors files count, so that no weight is counted twice.
+// A shard index, and the checkpoint that it makes of several files.
 #pragma once
 
 #include <set>
-#include <vector>
+#include <unordered_map>
 
-#include "checkpoint/source.h"
+#include "checkpoint/tensor.h"
 
 namespace nd4j::checkpoint {
 
+/// "model.safetensors.index.json", or a variant's "model.safetensors.index.fp16.json".
 bool isShardIndex(std::string_view name);
 
-/// The shards that an index names, once each and sorted, as paths within the index's folder.
-std::vector<std::string> readShardIndex(const Source& index);
+struct ShardIndex {
+  /// Refuses anything but an index.
+  explicit ShardIndex(const Source& source);
 
-/// Why the safetensors file or index `name` does not count, or nothing if it does. `siblings` are
-/// the names in its folder, and `shards` all that the folder's indexes name.
-std::string whyPassedOver(const std::string& name, const std::set<std::string>& siblings,
-                          const std::set<std::string>& shards);
+  std::set<std::string> shards;  ///< Paths within the index's folder.
+  std::unordered_map<std::string, const std::string*> shardOf;  ///< By the tensor's name.
+
+  ShardIndex(const ShardIndex&) = delete;
+  ShardIndex& operator=(const ShardIndex&) = delete;
+};
+
+/// What some of an index's shards hold, as it is stored. A tensor counts only in the shard that the
+/// index gives it to, and it is an error if it is not there. A shard that cannot be read is left
+/// out.
+Contents readShards(const Source& index, const std::vector<std::string>& shards);
+
+/// The names of the tensors, skipped or not.
+std::vector<std::string> namesIn(const Contents& contents);
 
 }  // namespace nd4j::checkpoint

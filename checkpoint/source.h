@@ -1,77 +1,77 @@
-// Where a tensor's bytes come from, and how a file is refused.
+// Where a tensor's bytes are. It is a description, which can be sent to another machine.
 #pragma once
 
-#include <cstdint>
-#include <exception>
-#include <functional>
+#include <map>
 #include <memory>
-#include <string>
-#include <string_view>
-#include <type_traits>
-#include <utility>
+#include <optional>
+
+#include "checkpoint/refusal.h"
+#include "checkpoint/storage.h"
 
 namespace nd4j::checkpoint {
 
-/// Fills `to` with exactly `bytes` bytes from `offset`, or throws. For one thread at a time.
-using Reader = std::function<void(uint64_t offset, void* to, size_t bytes)>;
+/// The deepest nesting that any header may have.
+constexpr int kMaxNesting = 64;
 
-/// A file, a member of an archive, or a decoded view of others.
+/// A file inside a zip archive.
+struct Member {
+  std::string name;
+  uint64_t start = 0;  ///< Of its bytes in the archive.
+  uint64_t packedSize = 0;
+  bool isDeflated = false;
+  std::optional<uint32_t> checksum{};  ///< Absent if it is not to be checked.
+  uint64_t checkAt = 0;  ///< A Reader that inflates this far goes on to the end, for the checksum.
+};
+
+/// The CRC-32 of the pieces of a stored member that have been read, each weighted by its distance
+/// from the member's end. CRC-32 is linear, so pieces may come in any order and from any thread.
+struct Checksum {
+  uint32_t sum = 0;
+  uint64_t bytes = 0;
+  uint64_t begin = UINT64_MAX;
+  uint64_t end = 0;
+
+  void merge(const Checksum& other);
+};
+
+/// By Member::start.
+using Checksums = std::map<uint64_t, Checksum>;
+
+/// A file, a member of one, or an array in memory.
 struct Source {
-  std::string file;  ///< For reports and messages.
+  std::shared_ptr<Storage> storage;
+  File file;
   uint64_t size = 0;
-  std::function<Reader()> open;  ///< Any thread may call it, any number of times.
-  bool isStream = false;  ///< A Reader pays for the bytes it skips, and going back starts it over.
-  std::string member{};   ///< Its name in an archive.
+  std::optional<Member> member{};
+  std::shared_ptr<const NDArray> array{};
+
+  /// Any thread may call it. The source must outlive the Reader, and so must `checksums`, which get
+  /// what is read of a stored member.
+  Reader open(Checksums* checksums = nullptr) const;
+
+  /// Whether a Reader pays for the bytes that it skips, and starts over to go back.
+  bool isSequential() const { return member && member->isDeflated; }
+
+  std::string read(uint64_t offset, size_t bytes) const;
+
+  /// Refuses a stored member that fails its checksum. It reads what `checksums` do not cover.
+  void verify(const Checksums& checksums) const;
 };
 
 using SharedSource = std::shared_ptr<const Source>;
 
-/// Strings and integers, one after another.
-template <class... Pieces>
-std::string concat(const Pieces&... pieces) {
-  std::string text;
-  const auto append = [&]<class Piece>(const Piece& piece) {
-    if constexpr (std::is_integral_v<Piece>) {
-      text += std::to_string(piece);
-    } else {
-      text += piece;
-    }
-  };
-  (append(pieces), ...);
-  return text;
-}
-
-/// Why a file cannot be read. The text may quote the file, so it may hold any bytes.
-class Refusal : public std::exception {
- public:
-  Refusal(std::string file, const std::string& cause)
-      : file_(std::move(file)), message_(concat(file_, ": ", cause)) {}
-
-  const std::string& file() const { return file_; }
-  std::string_view cause() const { return std::string_view(message_).substr(file_.size() + 2); }
-  /// "file: cause".
-  const std::string& message() const { return message_; }
-  const char* what() const noexcept override { return message_.c_str(); }
-
- private:
-  std::string file_;
-  std::string message_;
-};
+/// Refuses a file that is not a regular one.
+SharedSource sourceOf(const std::shared_ptr<Storage>& storage, File file);
 
 template <class... Pieces>
 [[noreturn]] void refuse(const Source& source, const Pieces&... cause) {
-  throw Refusal(source.file, concat(cause...));
+  throw Refusal(source.file.path, text(cause...));
 }
 
 /// Refuses a source of fewer than `bytes` bytes.
-inline void requireSize(const Source& source, uint64_t bytes) {
-  if (bytes <= source.size) return;
-  const std::string part = source.member.empty() ? "" : "the member '" + source.member + "' is ";
-  refuse(source, part, "cut short: ", bytes, " bytes are expected, but ", source.size,
-         " are there; copy or download it again");
-}
+void requireSize(const Source& source, uint64_t bytes);
 
-/// The deepest nesting that any header may have.
-constexpr int kMaxNesting = 64;
+/// Refuses a file that is no longer as it was when it was looked at.
+void requireUnchanged(Storage& storage, const File& file);
 
 }  // namespace nd4j::checkpoint

@@ -1,24 +1,10 @@
 #include "checkpoint/tensor.h"
 
 #include <algorithm>
-#include <iterator>
+
+#include "core/types.h"
 
 namespace nd4j::checkpoint {
-namespace {
-
-// An element takes up to 16 bytes, and a size in bytes must fit in an int64.
-constexpr int64_t kMaxElements = int64_t{1} << 58;
-
-template <class T>
-void moveAll(std::vector<T>& from, std::vector<T>& to) {
-  if (to.empty()) {
-    to.swap(from);
-  } else {
-    to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
-  }
-}
-
-}  // namespace
 
 int64_t Tensor::elements() const {
   int64_t product = 1;
@@ -26,10 +12,41 @@ int64_t Tensor::elements() const {
   return product;
 }
 
-void Contents::append(Contents other) {
-  moveAll(other.tensors, tensors);
-  moveAll(other.skipped, skipped);
-  moveAll(other.notices, notices);
+bool Tensor::isRowMajor() const {
+  const Lengths expected = rowMajorStrides(shape);
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] != expected[axis]) return elements() == 0;
+  }
+  return true;
+}
+
+Tensor plainTensor(std::string name, DataType type, Lengths shape, SharedSource source,
+                   uint64_t offset) {
+  checkShape(*source, name, shape);
+  Lengths strides = rowMajorStrides(shape);
+  return {std::move(name), type, std::move(shape), std::move(strides), std::move(source), offset};
+}
+
+Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vector<Tensor> parts) {
+  Tensor tensor = plainTensor(std::move(name), parts[0].type, std::move(shape), parts[0].source, 0);
+  tensor.encoding = encoding;
+  tensor.storedAs = parts[0].storedAs;
+  tensor.storedBits = parts[0].storedBits;
+  tensor.notes = parts[0].notes;
+  tensor.parts = std::move(parts);
+  return tensor;
+}
+
+Lengths rowMajorStrides(const Lengths& shape) {
+  Lengths strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+Lengths columnMajorStrides(const Lengths& shape) {
+  Lengths strides = rowMajorStrides({shape.rbegin(), shape.rend()});
+  std::ranges::reverse(strides);
+  return strides;
 }
 
 void checkShape(const Source& source, const std::string& name, const Lengths& shape) {
@@ -38,32 +55,34 @@ void checkShape(const Source& source, const std::string& name, const Lengths& sh
   }
   int64_t product = 1;
   for (const int64_t length : shape) {
-    if (length < 0) refuse(source, "'", name, "' has a negative length: ", describe(shape));
+    if (length < 0) refuse(source, "'", name, "' has a negative length: ", shape);
     if (length > kMaxElements / product) {
-      refuse(source, "the shape ", describe(shape), " of '", name, "' overflows a 64-bit size");
+      refuse(source, "the shape ", shape, " of '", name, "' overflows the limit of 2^58 elements");
     }
     product *= std::max<int64_t>(length, 1);
   }
 }
 
-std::string describe(const Lengths& shape) {
-  std::string text = "[";
-  for (const int64_t length : shape) text += concat(text.size() > 1 ? ", " : "", length);
-  return text + "]";
+void Remarks::append(Remarks&& other) {
+  moveAll(other.skipped, skipped);
+  moveAll(other.notices, notices);
+  moveAll(other.refusals, refusals);
 }
 
-NDArray load(const Tensor& tensor) {
-  if (tensor.densify) return tensor.densify();
-  NDArray array = NDArrayFactory::create(tensor.fortran ? 'f' : 'c', tensor.shape, tensor.type);
-  if (!array.isEmpty()) tensor.source->open()(tensor.offset, array.buffer(), tensor.bytes());
-  return array;
+bool Remarks::attempt(const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const Refusal& refusal) {
+    refusals.push_back(refusal);
+    return false;
+  }
 }
 
-Lengths loadIntegers(const Tensor& tensor) {
-  const NDArray array = load(tensor);
-  Lengths values(array.lengthOf());
-  for (Nd4jLong i = 0; i < array.lengthOf(); ++i) values[i] = array.e<int64_t>(i);
-  return values;
+void Contents::append(Contents&& other) {
+  moveAll(other.tensors, tensors);
+  moveAll(other.files, files);
+  Remarks::append(std::move(other));
 }
 
 }  // namespace nd4j::checkpoint

@@ -5,64 +5,108 @@
 
 #include <vector>
 
+#include "checkpoint/roles.h"
 #include "checkpoint/source.h"
 
 namespace nd4j::checkpoint {
 
 using Lengths = std::vector<int64_t>;
 
-/// Elements that lie side by side in `source` from `offset` on, as the processor stores `type`.
-/// Any other encoding is hidden behind a source that decodes it.
+/// How stored bytes stand for elements. encodings/encoding.cpp has a decoder for each.
+enum class Encoding : uint8_t {
+  kPlain,      ///< As the processor stores the type.
+  kBigEndian,  ///< The same, with the bytes of each number reversed.
+  kFloat4,     ///< float4_e2m1fn, two to a byte and the low half first, widened to float8_e4m3fn.
+  kMasked,     ///< The parts are a weight and a mask. It is zero wherever the mask is.
+  kBitmask,    ///< The parts are the values, and a bit for each element that has one.
+  // Sparse matrices. The parts have SciPy's names, and the first is "data".
+  kCsr,
+  kCsc,
+  kBsr,
+  kCoo,
+};
+
+/// A description, which can be sent to another machine.
 struct Tensor {
   std::string name;
-  SharedSource source;
-  uint64_t offset = 0;
-  DataType type = FLOAT32;
-  Lengths shape;
-  bool fortran = false;
-  bool widened = false;  ///< The file has float4_e2m1fn, which `type` holds exactly.
-  std::vector<std::string> notes;
+  DataType type = FLOAT32;  ///< Of the decoded elements.
+  Lengths shape{};
+  Lengths strides{};      ///< Where the elements are once decoded. Only an array's may be negative.
+  SharedSource source{};  ///< With parts, that of the first.
+  uint64_t offset = 0;    ///< Of the first element.
+  Encoding encoding = Encoding::kPlain;
+  std::vector<Tensor> parts{};  ///< The stored tensors that make it up. The first has the values.
 
-  /// Set for a SciPy matrix alone. Its source holds just `stored` values, and the rest are zero.
-  std::function<NDArray()> densify;
-  int64_t stored = 0;
+  std::string storedAs{};  ///< What the report calls its type, if `type` only holds it.
+  int storedBits = 0;      ///< Then, the bits that a value takes.
+  Role role = Role::kOther;
+  int inputAxis = 1;
+  std::vector<std::string> aliases{};  ///< Other names that select it.
+  std::vector<std::string> notes{};
 
-  const std::string& file() const { return source->file; }
-  const char* dtype() const { return widened ? "float4_e2m1fn" : nameOf(type); }
+  const std::string& file() const { return source->file.path; }
+  std::string dtype() const { return storedAs.empty() ? nameOf(type) : storedAs; }
+  int bits() const { return storedAs.empty() ? 8 * static_cast<int>(sizeOf(type)) : storedBits; }
+  int rank() const { return static_cast<int>(shape.size()); }
   int64_t elements() const;
-  /// How much of the source it takes.
-  uint64_t bytes() const { return (densify ? stored : elements()) * sizeOf(type); }
+  bool isSparse() const { return encoding >= Encoding::kCsr; }
+  bool isRowMajor() const;
+  /// The decoded bytes that a pass over it reads: of a sparse matrix, only the stored values.
+  uint64_t bytes() const { return (isSparse() ? parts[0] : *this).elements() * sizeOf(type); }
 };
+
+/// A plain tensor in row-major order. Refuses a shape that is over a limit.
+Tensor plainTensor(std::string name, DataType type, Lengths shape, SharedSource source,
+                   uint64_t offset);
+
+/// A tensor of these parts, with the type and the source of the first, in row-major order.
+Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vector<Tensor> parts);
+
+Lengths rowMajorStrides(const Lengths& shape);
+Lengths columnMajorStrides(const Lengths& shape);
+
+/// Refuses a shape whose rank or size is over the limit.
+void checkShape(const Source& source, const std::string& name, const Lengths& shape);
+
+inline bool isInteger(DataType type) { return type >= INT8 && type <= UINT64; }
+inline bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
 
 /// Something that is left out of a report, and is no error.
 struct Skipped {
   std::string file;
   std::string name;  ///< Empty for a whole file.
   std::string reason;
+  /// Role::kOther unless weights or embeddings go unseen. A mere copy of those that count is that.
+  Role role = Role::kOther;
+  std::vector<std::string> aliases{};
+  std::vector<std::string> otherParts{};  ///< The names of its mask, its scales and the like.
+};
+
+/// What is said of files, apart from their tensors.
+struct Remarks {
+  std::vector<Skipped> skipped{};
+  std::vector<std::string> notices{};
+  std::vector<Refusal> refusals{};
+
+  void append(Remarks&& other);
+
+  /// Runs `work`, and keeps a Refusal that it throws. Returns whether there was none.
+  bool attempt(const std::function<void()>& work);
 };
 
 /// One file, or all the shards of one checkpoint.
-struct Contents {
-  std::vector<Tensor> tensors;
-  std::vector<Skipped> skipped;
-  std::vector<std::string> notices;  ///< Each begins with its file.
+struct Contents : Remarks {
+  std::vector<Tensor> tensors{};
+  std::vector<File> files{};  ///< As they were before any of them was read.
 
-  void append(Contents other);
+  void append(Contents&& other);
 };
 
-/// Refuses a shape whose rank is over the limit, or whose size could overflow.
-void checkShape(const Source& source, const std::string& name, const Lengths& shape);
-
-/// The shape as "[2, 3]".
-std::string describe(const Lengths& shape);
-
-/// Reads the whole tensor into memory.
-NDArray load(const Tensor& tensor);
-
-/// A tensor of few integers, in row-major order.
-Lengths loadIntegers(const Tensor& tensor);
-
-inline bool isInteger(DataType type) { return type >= INT8 && type <= UINT64; }
-inline bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
+/// Moves the items of `from` to the end of `to`.
+template <class T>
+void moveAll(std::vector<T>& from, std::vector<T>& to) {
+  if (to.empty()) return to.swap(from);
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
 
 }  // namespace nd4j::checkpoint

@@ -1,33 +1,20 @@
 #include "cli/about.h"
 
-#include <fmt/core.h>
 #include <ndops/op.h>
 
+#include <cstring>
 #include <sstream>
 
 #include "cli/terminal.h"
+#include "core/text.h"
 
 namespace nd4j::cli {
 namespace {
 
-std::string wrapped(const std::string& paragraph) {
-  constexpr size_t kWidth = 80;
-  std::istringstream words(paragraph);
-  std::string text;
-  size_t lineStart = 0;
-  for (std::string word; words >> word; text += word) {
-    if (text.empty()) continue;
-    const bool fits = text.size() - lineStart + 1 + word.size() <= kWidth;
-    text += fits ? ' ' : '\n';
-    if (!fits) lineStart = text.size();
-  }
-  return text;
-}
-
 void printFact(const char* label, const std::string& value) {
   std::istringstream lines(value);
   for (std::string line; std::getline(lines, line); label = "") {
-    print(fmt::format("{:<10}{}\n", label, printable(line)));
+    print(text(label, std::string(10 - std::strlen(label), ' '), printable(line), "\n"));
   }
 }
 
@@ -41,8 +28,8 @@ void printOps(const std::string& name) {
   }
   const ops::DeclarableOp& op = registry.requireOperation(name);
   print(op.signature() + '\n');
-  for (const std::string& alias : op.aliases()) print(fmt::format("also named {}\n", alias));
-  if (!op.description().empty()) print(fmt::format("\n{}\n", wrapped(op.description())));
+  for (const std::string& alias : op.aliases()) print(text("also named ", alias, "\n"));
+  if (!op.description().empty()) print(text("\n", wrapped(op.description(), 80), "\n"));
 }
 
 void printInfo() {
@@ -51,7 +38,7 @@ void printInfo() {
   for (const char* backend : {"cpu", "cuda", "openblas"}) {
     const char* description = nullptr;
     const bool isUsable = ndops_backend(backend, &description) == NDOPS_OK;
-    printFact(backend, isUsable ? description : fmt::format("missing: {}", ndops_last_error()));
+    printFact(backend, isUsable ? description : text("missing: ", ndops_last_error()));
   }
 }
 

@@ -1,7 +1,5 @@
 #include "cli/array_text.h"
 
-#include <fmt/core.h>
-
 #include "checkpoint/tensor.h"
 
 namespace nd4j::cli {
@@ -13,11 +11,13 @@ constexpr int64_t kEachEnd = 3;
 std::string elementText(const NDArray& array, int64_t index) {
   const DataType type = array.dataType();
   if (type == BOOL) return array.e<bool>(index) ? "true" : "false";
-  if (type == UINT64) return fmt::format("{}", array.e<uint64_t>(index));
-  if (checkpoint::isInteger(type)) return fmt::format("{}", array.e<int64_t>(index));
-  if (type == DOUBLE) return fmt::format("{}", array.e<double>(index));
-  if (!checkpoint::isComplex(type)) return fmt::format("{}", array.e<float>(index));
-  const auto both = [](auto value) { return fmt::format("{}{:+}j", value.real(), value.imag()); };
+  if (type == UINT64) return toText(array.e<uint64_t>(index));
+  if (checkpoint::isInteger(type)) return toText(array.e<int64_t>(index));
+  if (type == DOUBLE) return toText(array.e<double>(index));
+  if (!checkpoint::isComplex(type)) return toText(array.e<float>(index));
+  const auto both = [](auto value) {
+    return text(value.real(), std::signbit(value.imag()) ? "" : "+", value.imag(), "j");
+  };
   return type == COMPLEX64 ? both(array.e<std::complex<float>>(index))
                            : both(array.e<std::complex<double>>(index));
 }
@@ -46,14 +46,10 @@ void appendList(const NDArray& array, int axis, int64_t index, std::string& text
 }  // namespace
 
 std::string arrayText(const NDArray& array) {
-  std::string text;
-  if (array.rankOf() > 0) {
-    text = fmt::format("{} {}\n", nameOf(array.dataType()),
-                       checkpoint::describe({array.lengths().begin(), array.lengths().end()}));
-  }
-  if (array.isEmpty()) return text + "[]\n";
-  appendList(array, 0, 0, text);
-  return text + '\n';
+  std::string lines = array.rankOf() > 0 ? text(array.dataType(), " ", array.lengths(), "\n") : "";
+  if (array.isEmpty()) return lines + "[]\n";
+  appendList(array, 0, 0, lines);
+  return lines + '\n';
 }
 
 }  // namespace nd4j::cli

@@ -1,7 +1,6 @@
 #include "cli/output_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,8 @@
 #include <filesystem>
 #include <system_error>
 #include <utility>
+
+#include "core/text.h"
 
 namespace nd4j::cli {
 
@@ -27,7 +28,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   // A link keeps pointing at the file, and the file keeps its permissions.
   const std::filesystem::path target = exists ? std::filesystem::canonical(path_).string() : path_;
   target_ = target;
-  hidden_ = target.parent_path() / fmt::format(".ndops-{}-{}", getpid(), static_cast<void*>(this));
+  hidden_ =
+      target.parent_path() / text(".ndops-", getpid(), "-", reinterpret_cast<uintptr_t>(this));
   older_ = newest_;
   newest_ = this;
   fd_ = open(hidden_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -3,29 +3,24 @@
 
 #include <chrono>
 #include <cstdint>
-#include <mutex>
 
 namespace nd4j::cli {
 
-class Progress {
+class ProgressBar {
  public:
-  explicit Progress(uint64_t totalBytes);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
   /// Erases the bar.
-  ~Progress();
+  ~ProgressBar();
 
-  /// Any thread may call it.
-  void advance(double bytes);
+  void show(uint64_t doneBytes, uint64_t totalBytes);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  const double total_;
   const bool isShown_;
   const Clock::time_point start_ = Clock::now();
-  std::mutex mutex_;
-  double done_ = 0;
   Clock::time_point nextDraw_ = start_ + std::chrono::milliseconds(300);
   bool isDrawn_ = false;
 };

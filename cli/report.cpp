@@ -3,73 +3,55 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 
-#include "checkpoint/file.h"
-#include "checkpoint/format.h"
 #include "cli/output_file.h"
+#include "cli/progress.h"
+#include "cli/table.h"
+#include "cli/targets.h"
 #include "cli/terminal.h"
 
 namespace nd4j::cli {
 namespace {
 
-constexpr std::string_view kPage =
-#include "page.inc"
-    ;
-
-// `--html model.safetensors other` is an easy slip, and would cost a model.
-void refuseToOverwriteModel(const std::string& path) {
-  using namespace checkpoint;
-  if (std::error_code unknown; !std::filesystem::is_regular_file(path, unknown)) return;
-  if (identify(*openFile(path)) > Format::kOnnx) return;
-  throw Refusal(path, "--html would overwrite this model; give it the name of the page to write");
-}
-
-void writePage(const Report& report, const ReportOptions& options, OutputFile& file) {
-  constexpr std::string_view kPlace = "REPORT_JSON";
-  const size_t at = kPage.find(kPlace);
-  file.write(kPage.substr(0, at));
-  writeJson(report, options, true, [&](std::string_view text) { file.write(text); });
-  file.write(kPage.substr(at + kPlace.size()));
-  file.commit();
+report::Findings measureWithBar(const ReportOptions& options) {
+  ProgressBar bar;
+  return measure(options.paths, options.settings, [&](uint64_t done, uint64_t total) {
+    bar.show(done, total);
+    return true;
+  });
 }
 
 }  // namespace
 
-int runReport(const ReportOptions& options) {
+int runReport(ReportOptions options) {
+  options.settings.check();
+  options.settings.page = options.html.has_value();
+  options.settings.keepGoing = true;
   // A page that cannot be written is found out ahead of the long work.
   std::optional<OutputFile> page;
   if (options.html) {
-    refuseToOverwriteModel(*options.html);
+    checkPageTarget(*options.html);
     page.emplace(*options.html);
   }
 
-  const Report report = measure(options);
-  const bool hasResult = report.tensors > 0 || !report.skipped.empty();
-  const bool isFiltered = !options.filter.include.empty() || !options.filter.exclude.empty();
-  const bool selectsNothing = isFiltered && report.tensors == 0;
-  const bool isBlank = !hasResult && (selectsNothing || !report.refusals.empty());
+  const report::Findings findings = measureWithBar(options);
+  const bool isBlank = findings.rows.empty() && findings.skipped.empty() &&
+                       (options.settings.isFiltered() || !findings.refusals.empty());
 
   // The page goes first, as a closed pipe ends the process.
-  if (page && !isBlank) writePage(report, options, *page);
+  if (page && !isBlank) {
+    writePage(findings, [&](std::string_view piece) { page->write(piece); });
+    page->commit();
+  }
   if (options.json) {
-    writeJson(report, options, false, print);
+    writeJson(findings, print);
   } else if (!isBlank) {
     const char* noColour = std::getenv("NO_COLOR");
-    printTable(report, options, columnsOf(STDOUT_FILENO),
+    printTable(findings, columnsOf(STDOUT_FILENO),
                isTerminal(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0'));
   }
-
-  for (const std::string& notice : report.notices) say(notice);
-  for (const checkpoint::Refusal& refusal : report.refusals) say(refusal.message());
-  if (report.tensors == 0 && !report.refusals.empty()) return kError;
-  if (selectsNothing) {
-    say("--include and --exclude select no tensor; a glob must match the whole name, as "
-        "'*.weight'");
-    return kError;
-  }
-  const int status = checkGates(report, options);
-  return report.refusals.empty() ? status : kError;
+  for (const std::string& message : findings.messages) say(message);
+  return findings.outcome;
 }
 
 }  // namespace nd4j::cli

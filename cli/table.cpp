@@ -1,14 +1,15 @@
-// The report as a table for a terminal.
-#include <fmt/core.h>
+#include "cli/table.h"
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
-#include "cli/report.h"
 #include "cli/terminal.h"
 
 namespace nd4j::cli {
 namespace {
+
+using namespace report;
 
 enum Column : uint8_t { kName, kType, kShape, kZeros, kShare, kBar, kRows, kColumns, kNm, kCount };
 using Line = std::array<std::string, kCount>;
@@ -26,64 +27,100 @@ void setShare(Line& line, Total zeros, Total elements) {
   line[kZeros] = grouped(zeros);
   line[kShare] = percent(zeros, elements);
   if (elements == 0) return;
-  line[kBar] = bar(static_cast<double>(zeros) / static_cast<double>(elements), kBarWidth);
+  line[kBar] = bar(shareOf(zeros, elements), kBarWidth);
 }
+
+Line lineOf(const char* label, const Sums& sums) {
+  Line line = {label, "", grouped(sums.elements)};
+  setShare(line, sums.zeros, sums.elements);
+  return line;
+}
+
+Line lineOf(const Row& row) {
+  Line line = {printable(row.name), row.dtype, toText(row.shape)};
+  setShare(line, row.zeros, row.elements);
+  if (row.zeroRows && row.zeroColumns) {
+    line[kRows] = grouped(*row.zeroRows);
+    line[kColumns] = grouped(*row.zeroColumns);
+    line[kNm] = !row.nmViolations ? "-" : *row.nmViolations == 0 ? "yes" : "no";
+  }
+  return line;
+}
+
+// People expect a pruned file to have shrunk.
+std::string sizeLine(const Sizes& bytes) {
+  const auto shown = [](Total count) { return inBytes(static_cast<double>(count)); };
+  if (bytes.bitmask == bytes.dense && bytes.csr == bytes.dense) {
+    return text("size ", shown(bytes.dense), " dense; no sparse form would be smaller");
+  }
+  return text("size ", shown(bytes.dense), " dense, zeros included; ", shown(bytes.bitmask),
+              " with bitmasks; ", shown(bytes.csr), " as CSR");
+}
+
+// Remarks in the order in which they are first made, each once with all that it is about.
+class Footnotes {
+ public:
+  struct Footnote {
+    const char* kind;
+    std::string_view remark;
+    std::vector<std::string> subjects{};  ///< The first few.
+    int64_t count = 0;
+  };
+
+  void add(const char* kind, const std::string& subject, std::string_view remark) {
+    const auto [place, isNew] = places_.try_emplace(text(kind, remark), all_.size());
+    if (isNew) all_.push_back({kind, remark});
+    Footnote& footnote = all_[place->second];
+    if (++footnote.count <= kNamed) footnote.subjects.push_back(subject);
+  }
+
+  const std::vector<Footnote>& all() const { return all_; }
+
+ private:
+  static constexpr int64_t kNamed = 3;
+
+  std::vector<Footnote> all_;
+  std::unordered_map<std::string, size_t> places_;
+};
 
 class Table {
  public:
-  Table(const Report& report, const ReportOptions& options, size_t columns, bool colour)
-      : report_(report), columns_(columns), colour_(colour) {
-    const std::string nm = fmt::format("{}:{}", options.profile.n, options.profile.m);
+  Table(const Findings& findings, size_t columns, bool colour)
+      : findings_(findings), columns_(columns), colour_(colour) {
+    const std::string nm = text(findings.settings.n, ":", findings.settings.m);
     head_ = {"tensor", "type", "shape", "zeros", "share", "", "0-rows", "0-cols", nm};
-    total_[kName] = "total";
-    total_[kShape] = grouped(report.elements);
-    setShare(total_, report.zeros, report.elements);
+    const auto& [all, weights] = findings.totals;
+    if (weights.elements > 0 && weights.elements != all.elements) {
+      totals_.push_back(lineOf("weights", weights));
+    }
+    totals_.push_back(lineOf("total", all));
 
     widen(head_);
-    widen(total_);
-    for (const Section& section : report.sections) {
-      for (const Row& row : section.rows) widen(lineOf(row));
-    }
+    for (const Line& line : totals_) widen(line);
+    for (const Row& row : findings.rows) widen(lineOf(row));
     fit();
   }
 
   void print() {
     add(head_, kBold);
-    for (const Section& section : report_.sections) {
-      if (report_.sections.size() > 1) {
-        const std::string title = printable(section.title);
+    const std::vector<Heading> headings = headingsOf(findings_);
+    for (const Heading& heading : headings) {
+      if (headings.size() > 1) {
+        const std::string title = printable(heading.title);
         text_ += '\n' + styled(columns_ > 1 ? shorten(title, columns_) : title, kBold) + '\n';
       }
-      for (const Row& row : section.rows) add(lineOf(row), nullptr);
+      for (const Row& row : heading.rows) add(lineOf(row), nullptr);
     }
-    if (report_.sections.size() > 1) text_ += '\n';
-    add(total_, kBold);
-
-    if (!report_.skipped.empty() || hasNotes_) text_ += '\n';
-    for (const Section& section : report_.sections) {
-      for (const Row& row : section.rows) {
-        for (const std::string& note : row.notes) addRemark("note", row.name, note);
-      }
-    }
-    for (const auto& [file, name, reason] : report_.skipped) {
-      addRemark("skipped", name.empty() ? file : fmt::format("{} in {}", name, file), reason);
+    if (headings.size() > 1) text_ += '\n';
+    for (const Line& line : totals_) add(line, kBold);
+    addFootnotes();
+    if (const Sizes& bytes = findings_.totals.all.bytes; bytes.dense > 0) {
+      text_ += styled(wrapped(sizeLine(bytes), columns_ > 0 ? columns_ : SIZE_MAX), kFaint) + '\n';
     }
     cli::print(text_);
   }
 
  private:
-  Line lineOf(const Row& row) {
-    hasNotes_ |= !row.notes.empty();
-    Line line = {printable(row.name), row.dtype, checkpoint::describe(row.shape)};
-    setShare(line, row.profile.zeros, row.elements);
-    if (row.profile.zeroRows && row.profile.zeroColumns) {
-      line[kRows] = grouped(*row.profile.zeroRows);
-      line[kColumns] = grouped(*row.profile.zeroColumns);
-      line[kNm] = !row.profile.violations ? "-" : *row.profile.violations == 0 ? "yes" : "no";
-    }
-    return line;
-  }
-
   void widen(const Line& line) {
     for (size_t k = 0; k < kCount; ++k) widths_[k] = std::max(widths_[k], widthOf(line[k]));
   }
@@ -107,7 +144,7 @@ class Table {
 
   std::string styled(const std::string& text, const char* style) const {
     if (!colour_ || style == nullptr || text.empty()) return text;
-    return fmt::format("\x1b[{}m{}\x1b[0m", style, text);
+    return nd4j::text("\x1b[", style, "m", text, "\x1b[0m");
   }
 
   static const char* styleOf(size_t column, const std::string& cell) {
@@ -132,25 +169,39 @@ class Table {
     if (text_.size() > 1 << 16) cli::print(std::exchange(text_, {}));
   }
 
-  void addRemark(const std::string& kind, const std::string& subject, const std::string& remark) {
-    text_ +=
-        fmt::format("{} {}: {}\n", styled(kind, kYellow), printable(subject), printable(remark));
+  void addFootnotes() {
+    Footnotes footnotes;
+    for (const Row& row : findings_.rows) {
+      for (const std::string& note : row.notes) footnotes.add("note", row.name, note);
+    }
+    for (const checkpoint::Skipped& skipped : findings_.skipped) {
+      footnotes.add("skipped", placeOf(skipped.file, skipped.name), skipped.reason);
+    }
+    if (footnotes.all().empty()) return;
+    text_ += '\n';
+    for (const auto& [kind, remark, subjects, count] : footnotes.all()) {
+      std::string names;
+      for (const std::string& subject : subjects) names += (names.empty() ? "" : ", ") + subject;
+      const int64_t more = count - std::ssize(subjects);
+      if (more > 0) names += text(" and ", grouped(more), " more");
+      text_ += text(styled(kind, kYellow), " ", printable(names), ": ", printable(remark), "\n");
+    }
+    text_ += '\n';
   }
 
-  const Report& report_;
+  const Findings& findings_;
   const size_t columns_;
   const bool colour_;
   Line head_;
-  Line total_;
+  std::vector<Line> totals_;
   std::array<size_t, kCount> widths_{};
-  bool hasNotes_ = false;
   std::string text_;
 };
 
 }  // namespace
 
-void printTable(const Report& report, const ReportOptions& options, size_t columns, bool colour) {
-  Table(report, options, columns, colour).print();
+void printTable(const Findings& findings, size_t columns, bool colour) {
+  Table(findings, columns, colour).print();
 }
 
 }  // namespace nd4j::cli

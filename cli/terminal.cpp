@@ -1,18 +1,23 @@
 #include "cli/terminal.h"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cwchar>
+#include <sstream>
 #include <system_error>
+
+#include "core/text.h"
 
 namespace nd4j::cli {
 namespace {
+
+constexpr char kHex[] = "0123456789abcdef";
 
 struct Character {
   size_t bytes;
@@ -52,7 +57,8 @@ std::string printable(std::string_view text) {
       if (next.width >= 0) {
         shown += byte;
       } else {
-        shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+        const auto code = static_cast<unsigned char>(byte);
+        shown += {'\\', 'x', kHex[code >> 4], kHex[code & 15]};
       }
     }
     text.remove_prefix(next.bytes);
@@ -80,6 +86,38 @@ std::string shorten(const std::string& text, size_t width) {
   return text.substr(0, fit(text, front)) + "…" + text.substr(resume);
 }
 
+std::string bar(double share, int width) {
+  static constexpr const char* kEighths[] = {"·", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+  const int eighths =
+      std::clamp<int>(std::lround(share * 8 * width), share > 0, 8 * width - (share < 1));
+  std::string drawn;
+  for (int column = 0; column < width; ++column) {
+    drawn += kEighths[std::clamp(eighths - 8 * column, 0, 8)];
+  }
+  return drawn;
+}
+
+std::string inBytes(double bytes) {
+  if (bytes < 1000) return text(bytes, " B");
+  const char* const units[] = {" kB", " MB", " GB", " TB"};
+  size_t unit = 0;
+  for (bytes /= 1000; bytes >= 999.95 && unit + 1 < std::size(units); ++unit) bytes /= 1000;
+  return text(std::round(bytes * 10) / 10, units[unit]);
+}
+
+std::string wrapped(const std::string& paragraph, size_t width) {
+  std::istringstream words(paragraph);
+  std::string lines;
+  size_t lineStart = 0;
+  for (std::string word; words >> word; lines += word) {
+    if (lines.empty()) continue;
+    const bool fits = lines.size() - lineStart + 1 + word.size() <= width;
+    lines += fits ? ' ' : '\n';
+    if (!fits) lineStart = lines.size();
+  }
+  return lines;
+}
+
 size_t columnsOf(int fd) {
   if (const char* columns = std::getenv("COLUMNS"); columns && std::atoi(columns) > 0) {
     return std::atoi(columns);
@@ -94,7 +132,7 @@ bool isTerminal(int fd) {
 }
 
 void say(std::string_view message) {
-  std::fputs(fmt::format("ndops: {}\n", printable(message)).c_str(), stderr);
+  std::fputs(text("ndops: ", printable(message), "\n").c_str(), stderr);
 }
 
 void print(std::string_view text) {

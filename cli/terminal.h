@@ -6,9 +6,6 @@
 
 namespace nd4j::cli {
 
-constexpr int kGateFailed = 1;
-constexpr int kError = 2;
-
 /// The text with every control character, and every byte that is not UTF-8, as an escape.
 std::string printable(std::string_view text);
 
@@ -17,6 +14,15 @@ size_t widthOf(std::string_view text);
 
 /// Printable text in at most `width` columns, with an ellipsis in place of its middle if need be.
 std::string shorten(const std::string& text, size_t width);
+
+/// A bar of `width` columns, empty or full only if the share is exactly that.
+std::string bar(double share, int width);
+
+/// "512 B" or "1.5 MB".
+std::string inBytes(double bytes);
+
+/// ASCII words in lines of at most `width` columns.
+std::string wrapped(const std::string& paragraph, size_t width);
 
 /// COLUMNS, or the width of the terminal that `fd` is, or 0.
 size_t columnsOf(int fd);

@@ -75,14 +75,4 @@ DLTensor NDArray::toDLPack() const {
   return tensor;
 }
 
-DLTensor describeTensor(const Shape& shape, const Device& device) {
-  const TypeInfo& type = infoOf(shape.type);
-  DLTensor tensor{};
-  tensor.device = {device.kind == Device::CPU ? kDLCPU : kDLCUDA, device.id};
-  tensor.ndim = static_cast<int>(shape.lengths.size());
-  tensor.dtype = {type.dlpackCode, static_cast<uint8_t>(8 * type.width), 1};
-  tensor.shape = const_cast<int64_t*>(shape.lengths.begin());
-  return tensor;
-}
-
 }  // namespace nd4j

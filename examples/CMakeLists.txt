@@ -15,6 +15,11 @@ target_link_libraries(from_c PRIVATE ndops::ndops)
 add_library(dead_units MODULE dead_units.cpp)
 target_link_libraries(dead_units PRIVATE ndops::ndops)
 
-find_package(nlohmann_json REQUIRED)
-add_executable(activations activations.cpp)
-target_link_libraries(activations PRIVATE ndops::ndops nlohmann_json::nlohmann_json)
+# ndops::report is there unless ndops was built with -DNDOPS_REPORT=OFF.
+if(TARGET ndops::report)
+  add_executable(activations activations.cpp)
+  target_link_libraries(activations PRIVATE ndops::report)
+
+  add_executable(gate_from_c gate_from_c.c)
+  target_link_libraries(gate_from_c PRIVATE ndops::report)
+endif()

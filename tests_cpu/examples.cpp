@@ -23,6 +23,11 @@ TEST_CASE("the C and C++ examples count and find", "[examples]") {
   CHECK(outputOf("from_c") == "0.25 zero, 3 hits\n");
 }
 
+TEST_CASE("the C example of a gate lists the network and passes it", "[examples]") {
+  CHECK(
+      outputOf("gate_from_c").ends_with("head.bias\nhead.weight\nThe weights are sparse enough\n"));
+}
+
 TEST_CASE("the tutorial's plug-in finds dead units", "[examples]") {
   REQUIRE(ndops_load_plugin(NDOPS_BINARY_DIR "/lib/libdead_units.so") == NDOPS_OK);
   const NDArray x = NDArrayFactory::create<float>('c', {2, 3}, {0, 1, 0, -0.F, 0, 2});

@@ -8,7 +8,7 @@ find_package(JNI REQUIRED COMPONENTS JVM)
 
 add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp library.cpp tensors.cpp)
 target_include_directories(ndops_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
-target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_safetensors)
+target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_shares)
 
 # An RPATH, unlike a RUNPATH, also finds oneTBB beside libndops when the jar is unpacked.
 # With -z now, a libndops that lacks a symbol fails to load instead of ending the JVM at some call.

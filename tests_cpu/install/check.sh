@@ -48,7 +48,7 @@ expect "0.25 zero, 3 hits" env LD_PRELOAD=./own.so fetching/from_cpp
 
 echo "-- The .deb"
 cpack --config "$build/CPackConfig.cmake" -B deb >/dev/null
-for library in libtbb12 libzip libfmt libopenblas libdlpack-dev; do
+for library in libtbb12 zlib1g libopenblas libdlpack-dev; do
   expect "$library" dpkg-deb --field deb/ndops_*.deb Depends
 done
 apt-get install --simulate ./deb/ndops_*.deb >/dev/null

@@ -4,7 +4,7 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 add_executable(profile_test profile_test.cpp)
-target_link_libraries(profile_test PRIVATE ndops_catch ndops_safetensors)
+target_link_libraries(profile_test PRIVATE ndops_catch ndops_engine)
 target_compile_options(profile_test PRIVATE -O1)
 ndops_add_test(sparsity_profile profile_test)
 

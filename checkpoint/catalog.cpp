@@ -1,0 +1,68 @@
+#include "checkpoint/catalog.h"
+
+#include <algorithm>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/local_storage.h"
+#include "checkpoint/names.h"
+#include "checkpoint/slabs.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+void requireUnchanged(const Tensor& tensor) {
+  if (tensor.parts.empty()) requireUnchanged(*tensor.source->storage, tensor.source->file);
+  for (const Tensor& part : tensor.parts) requireUnchanged(part);
+}
+
+}  // namespace
+
+Catalog::Catalog(const std::string& path) : path_(path) {
+  const std::shared_ptr<Storage> storage = localStorage();
+  Search search = findCandidates(storage, {path});
+  for (const Candidate& found : search.candidates) contents_.append(readCheckpoint(storage, found));
+  if (!search.refusals.empty()) throw Refusal(search.refusals.front());
+  if (!contents_.refusals.empty()) throw Refusal(contents_.refusals.front());
+  std::ranges::stable_sort(contents_.tensors, naturalLess, &Tensor::name);
+}
+
+const Tensor& Catalog::find(const std::optional<std::string>& name) const {
+  const auto isAlias = [&](const auto& item) {
+    return std::ranges::count(item.aliases, name) != 0;
+  };
+  std::span<const Tensor> matches = tensors();
+  if (name) matches = std::ranges::equal_range(tensors(), *name, naturalLess, &Tensor::name);
+  if (matches.size() == 1) return matches[0];
+  if (matches.empty()) {
+    if (std::ranges::count_if(tensors(), isAlias) == 1) {
+      return *std::ranges::find_if(tensors(), isAlias);
+    }
+    for (const Skipped& skipped : contents_.skipped) {
+      if (skipped.name.empty() || (name && skipped.name != name && !isAlias(skipped))) continue;
+      throw Refusal(path_, text("'", skipped.name, "' cannot be used: ", skipped.reason));
+    }
+  }
+  if (!name) throw Refusal(path_, text("choose one as PATH:TENSOR of its ", someNames()));
+  if (matches.size() > 1) {
+    throw Refusal(path_, text("several files hold '", *name, "'; name one of them"));
+  }
+  throw Refusal(path_, text("no tensor is named '", *name, "'; it has ", someNames()));
+}
+
+NDArray Catalog::load(const Tensor& tensor) {
+  requireUnchanged(tensor);
+  const NDArray array = checkpoint::load(tensor);
+  requireUnchanged(tensor);
+  return array.isContiguous() ? array : array.to({});
+}
+
+std::string Catalog::someNames() const {
+  constexpr size_t kShown = 8;
+  std::string names = counted(tensors().size(), "tensor");
+  for (size_t k = 0; k < std::min(tensors().size(), kShown); ++k) {
+    names += text(k == 0 ? ": " : ", ", tensors()[k].name);
+  }
+  return tensors().size() > kShown ? names + ", …" : names;
+}
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,31 @@
+// Loading tensors by name.
+#pragma once
+
+#include "checkpoint/tensor.h"
+
+namespace nd4j::checkpoint {
+
+/// All that is under one path of this machine, to be loaded by name.
+class Catalog {
+ public:
+  /// Throws the first Refusal, if any file cannot be read.
+  explicit Catalog(const std::string& path);
+
+  /// In natural order.
+  const std::vector<Tensor>& tensors() const { return contents_.tensors; }
+  const Remarks& remarks() const { return contents_; }
+
+  /// The tensor with this name or alias; with none, the only tensor. Refuses anything else.
+  const Tensor& find(const std::optional<std::string>& name) const;
+
+  /// A row-major array. Refuses if the tensor's files have changed since they were listed.
+  static NDArray load(const Tensor& tensor);
+
+ private:
+  std::string someNames() const;
+
+  std::string path_;
+  Contents contents_;
+};
+
+}  // namespace nd4j::checkpoint

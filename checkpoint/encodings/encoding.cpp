@@ -1,0 +1,92 @@
+#include "checkpoint/encodings/encoding.h"
+
+#include <ndops/op.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace nd4j::checkpoint {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+Reader decodePlain(const Tensor& tensor, Checksums* checksums) {
+  return [start = tensor.offset, read = tensor.source->open(checksums)](
+             uint64_t offset, void* to, size_t bytes) { read(start + offset, to, bytes); };
+}
+
+template <size_t Width>
+void reverseEach(uint8_t* data, size_t bytes) {
+  for (size_t i = 0; i < bytes; i += Width) std::reverse(data + i, data + i + Width);
+}
+
+Reader decodeBigEndian(const Tensor& tensor, Checksums* checksums) {
+  const size_t width = sizeOf(tensor.type) / (isComplex(tensor.type) ? 2 : 1);
+  Reader read = decodePlain(tensor, checksums);
+  if (width == 1) return read;
+  const auto reverse = width == 2 ? reverseEach<2> : width == 4 ? reverseEach<4> : reverseEach<8>;
+  return [reverse, read = std::move(read)](uint64_t offset, void* to, size_t bytes) {
+    read(offset, to, bytes);
+    reverse(static_cast<uint8_t*>(to), bytes);
+  };
+}
+
+Reader decodeFloat4(const Tensor& tensor, Checksums* checksums) {
+  // 0, 0.5, 1, 1.5, 2, 3, 4 and 6, and their negatives.
+  static constexpr uint8_t kWide[16] = {0x00, 0x30, 0x38, 0x3c, 0x40, 0x44, 0x48, 0x4c,
+                                        0x80, 0xb0, 0xb8, 0xbc, 0xc0, 0xc4, 0xc8, 0xcc};
+  return [read = decodePlain(tensor, checksums), buffer = SlabBuffer()](uint64_t offset, void* to,
+                                                                        size_t count) mutable {
+    const size_t bytes = (offset + count + 1) / 2 - offset / 2;
+    auto* pair = reinterpret_cast<uint8_t*>(buffer.reserve(bytes));
+    read(offset / 2, pair, bytes);
+    auto* next = static_cast<uint8_t*>(to);
+    const uint8_t* end = next + count;
+    if (offset % 2 != 0) *next++ = kWide[*pair++ >> 4];
+    for (; end - next >= 2; next += 2) {
+      const uint8_t both = *pair++;
+      next[0] = kWide[both & 15];
+      next[1] = kWide[both >> 4];
+    }
+    if (next != end) *next = kWide[*pair & 15];
+  };
+}
+
+SlabReader decodeMasked(const Tensor& tensor, Checksums* checksums) {
+  return [readWeight = openSlabs(tensor.parts[0], checksums),
+          readMask = openSlabs(tensor.parts[1], checksums), order = finestFirst(tensor),
+          buffer = SlabBuffer()](const Box& box) mutable {
+    const NDArray weight = readWeight(box);
+    const NDArray mask = readMask(box);
+    uint64_t bits[2] = {};
+    const NDArray zero(bits, weight.dataType(), box.lengths, Lengths(box.lengths.size()));
+    NDArray masked(buffer.reserve(weight.lengthOf() * weight.sizeOfT()), weight.dataType(),
+                   box.lengths, packedStrides(box.lengths, order));
+    const Status status = ops::OpRegistrator::getInstance()->requireOperation("select").execute(
+        {&mask, &weight, &zero}, {&masked});
+    if (!status.ok()) throw Error(status, status.message());
+    return masked;
+  };
+}
+
+// In the order of Encoding.
+constexpr Decoder kDecoders[] = {
+    {.elements = decodePlain},
+    {.elements = decodeBigEndian},
+    {.elements = decodeFloat4},
+    {.slabs = decodeMasked},
+    {.elements = decodeBitmask, .isSequential = true},
+    {.densify = densify},
+    {.densify = densify},
+    {.densify = densify},
+    {.densify = densify},
+};
+static_assert(std::size(kDecoders) == static_cast<size_t>(Encoding::kCoo) + 1);
+
+}  // namespace
+
+const Decoder& decoderOf(const Tensor& tensor) {
+  return kDecoders[static_cast<size_t>(tensor.encoding)];
+}
+
+}  // namespace nd4j::checkpoint

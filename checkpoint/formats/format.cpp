@@ -1,0 +1,136 @@
+#include "checkpoint/formats/format.h"
+
+#include <algorithm>
+
+#include "checkpoint/formats/npy.h"
+#include "checkpoint/formats/npz.h"
+#include "checkpoint/formats/safetensors.h"
+#include "checkpoint/formats/zip.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::string_view skipSpace(std::string_view head) {
+  return head.substr(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
+}
+
+std::string_view asText(std::string_view head) {
+  return skipSpace(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
+}
+
+std::string_view afterLength(std::string_view head) {
+  return head.size() > 8 ? skipSpace(head.substr(8)) : "";
+}
+
+// It has no magic number, and its length can spell another format's. None of the others has four
+// zero bytes and a brace after it.
+bool isSafetensors(const Sample& file) {
+  return afterLength(file.head).starts_with('{') && file.head.substr(4, 4) == "\0\0\0\0"sv;
+}
+
+// One whose length is absurd is still refused as safetensors.
+bool isDamagedSafetensors(const Sample& file) {
+  const auto isText = [](char c) { return (c >= ' ' && c <= '~') || (c >= '\t' && c <= '\r'); };
+  return afterLength(file.head).starts_with("{\"") &&
+         !std::ranges::all_of(asText(file.head).substr(0, 5), isText);
+}
+
+bool isZip(const Sample& file) {
+  return file.head.starts_with("PK\3\4") || file.head.starts_with("PK\5\6");
+}
+
+bool hasMember(const Sample& file, std::string_view ending) {
+  return std::ranges::any_of(file.members,
+                             [&](const auto& name) { return name.ends_with(ending); });
+}
+
+bool isPickle(const Sample& file) {
+  const std::string_view head = file.head;
+  if (isZip(file)) return head.find("/data.pkl") != head.npos || hasMember(file, "/data.pkl");
+  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+}
+
+// A ModelProto opens with its IR version, and then a field that is a string or a message.
+bool isOnnx(const Sample& file) {
+  const std::string_view head = file.head;
+  return head.size() > 3 && head[0] == 0x08 && head[1] >= 1 && head[1] <= 0x20 &&
+         "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string_view::npos;
+}
+
+// The first that matches is the file's.
+constexpr Format kFormats[] = {
+    {"safetensors", Format::kTensors, isSafetensors, readSafetensors, nullptr},
+    {"npy", Format::kTensors, [](const Sample& file) { return file.head.starts_with("\x93NUMPY"); },
+     readNpyFile, nullptr},
+    {"npz", Format::kTensors, [](const Sample& file) { return hasMember(file, ".npy"); }, readNpz,
+     nullptr},
+    {"pytorch", Format::kModel, isPickle, nullptr,
+     "a pickled PyTorch checkpoint, which is never unpickled; convert it with "
+     "safetensors.torch.save_file(torch.load(PATH, weights_only=True), OUT)"},
+    {"gguf", Format::kModel, [](const Sample& file) { return file.head.starts_with("GGUF"); },
+     nullptr,
+     "a GGUF file, which is not read; convert it by saving the tensors of gguf.GGUFReader with "
+     "numpy.savez, after gguf.dequantize"},
+    {"onnx", Format::kModel, isOnnx, nullptr,
+     "an ONNX model, which is not read; convert it by saving graph.initializer, through "
+     "onnx.numpy_helper.to_array, with numpy.savez"},
+    {"hdf5", Format::kModel,
+     [](const Sample& file) {
+       return file.head.starts_with("\x89HDF\r\n\x1a\n") || hasMember(file, ".h5");
+     },
+     nullptr,
+     "an HDF5 file, which is not read; convert it by saving its datasets from h5py with "
+     "numpy.savez"},
+    // Its members may be npy files under other names.
+    {"zip", Format::kOther, isZip, readNpz, "a zip archive, but not an npz file"},
+    {"lfs", Format::kOther,
+     [](const Sample& file) { return file.head.starts_with("version https://git-lfs."); }, nullptr,
+     "a Git LFS pointer, not the file itself; run `git lfs pull`"},
+    {"safetensors", Format::kTensors, isDamagedSafetensors, readSafetensors, nullptr},
+    {"html", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('<'); },
+     nullptr, "an HTML page, not a tensor file; the download probably failed or needed a login"},
+    {"json", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('{'); },
+     nullptr, "JSON text, not a tensor file"},
+    {"empty", Format::kOther, [](const Sample& file) { return file.head.empty(); }, nullptr,
+     "the file is empty; copy or download it again"},
+    {"short", Format::kOther, [](const Sample& file) { return file.head.size() <= 8; }, nullptr,
+     "cut short: any tensor file has at least 10 bytes"},
+    {"unknown", Format::kOther, [](const Sample&) { return true; }, nullptr,
+     "not an npy, npz or safetensors file"},
+};
+
+const Format& formatOf(const Sample& sample) {
+  return *std::ranges::find_if(kFormats, [&](const Format& each) { return each.matches(sample); });
+}
+
+}  // namespace
+
+const Format& identify(const Source& source) {
+  const std::string head = source.read(0, std::min<uint64_t>(source.size, 256));
+  const Format& format = formatOf({head, {}});
+  if (format.name != "zip") return format;
+  try {
+    return formatOf({head, memberNames(source)});
+  } catch (const Refusal&) {
+    return format;  // reading it will say what is wrong
+  }
+}
+
+Contents readAs(const Format& format, const SharedSource& source) {
+  if (format.read == nullptr) refuse(*source, format.whyUnread);
+  return format.read(source);
+}
+
+Format::Kind promisedBy(std::string_view name) {
+  const auto endsWithAny = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); });
+  };
+  if (name.starts_with('.')) return Format::kOther;
+  if (endsWithAny({".safetensors", ".npy", ".npz"})) return Format::kTensors;
+  const bool isModel = endsWithAny({".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx"});
+  return isModel ? Format::kModel : Format::kOther;
+}
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,30 @@
+// JSON without a tree of it: a header as a series of values, and a string for writing.
+#pragma once
+
+#include <span>
+
+#include "checkpoint/source.h"
+
+namespace nd4j::checkpoint {
+
+struct JsonValue {
+  enum Kind : uint8_t { kObject, kArray, kString, kCount, kOther };
+
+  Kind kind = kOther;
+  std::string_view text;  ///< Of a string; empty from 64 KiB on.
+  int64_t count = 0;      ///< Of a count, which is an integer from 0 to 2^63 - 1.
+};
+
+/// `path` has a key for each object that the value is in, and an empty one for each array.
+using JsonVisitor = std::function<void(std::span<const std::string> path, const JsonValue& value)>;
+
+/// Visits every value of the JSON text at `offset`, each container ahead of what is in it. Refuses
+/// text that is too long, malformed or nested too deep, and calls it `what`.
+void readJson(const Source& source, uint64_t offset, uint64_t bytes, const char* what,
+              const JsonVisitor& visit);
+
+/// A JSON string. Bytes that are not UTF-8 become U+FFFD. All but printable ASCII is escaped, so
+/// that it is safe on a terminal; and so is '<', which could end the script element of a page.
+std::string quoteJson(std::string_view words);
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,151 @@
+// The records are those of PKWARE's APPNOTE, sections 4.3 and 4.5.3. No library reads them for us:
+// Debian 12's minizip ignores zip64's sizes and offsets, so it fails past 4 GiB; and libzip does
+// not say where a member's bytes are, and needs libcrypto, which is larger than all of the jar.
+#include "checkpoint/formats/zip.h"
+
+#include "checkpoint/formats/fields.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+// Deflate cannot shrink data by more than this, so a member that claims more is lying.
+constexpr uint64_t kMaxDeflateRatio = 1032;
+constexpr uint64_t kMaxDirectoryBytes = 100'000'000;
+constexpr uint64_t kEndBytes = 22;
+constexpr uint64_t kLocatorBytes = 20;
+
+struct Entry {
+  std::string name;
+  uint16_t flags = 0;
+  uint16_t method = 0;
+  uint32_t checksum = 0;
+  uint64_t packedSize = 0;
+  uint64_t size = 0;
+  uint64_t header = 0;
+};
+
+[[noreturn]] void refuseDirectory(const Source& archive) {
+  refuse(archive, "the zip directory is damaged; copy or download the file again");
+}
+
+// The record that ends an archive may be followed by a comment of up to 64 KiB.
+uint64_t findEnd(const Source& archive) {
+  for (const uint64_t reach : {kEndBytes, kEndBytes + UINT16_MAX}) {
+    const uint64_t start = archive.size - std::min(reach, archive.size);
+    const std::string tail = archive.read(start, archive.size - start);
+    if (tail.size() < kEndBytes) break;
+    const size_t at = tail.rfind("PK\5\6", tail.size() - kEndBytes);
+    if (at != std::string::npos) return start + at;
+  }
+  refuse(archive, "cut short: a zip directory is expected at the end of its ", archive.size,
+         " bytes, but is not there; copy or download it again");
+}
+
+// Moves to the first entry, and returns where the last one ends.
+uint64_t findDirectory(const Source& archive, Fields& in) {
+  const uint64_t end = findEnd(archive);
+  in.moveTo(end - std::min(end, kLocatorBytes));
+  uint64_t bytes = 0;
+  uint64_t start = 0;
+  if (end >= kLocatorBytes && in.bytes(4) == "PK\6\7") {
+    in.skip(4);
+    in.moveTo(std::min(in.number<uint64_t>(), end));
+    if (in.bytes(4) != "PK\6\6") refuseDirectory(archive);
+    in.skip(36);
+    bytes = in.number<uint64_t>();
+    start = in.number<uint64_t>();
+  } else {
+    in.moveTo(end + 12);
+    bytes = in.number<uint32_t>();
+    start = in.number<uint32_t>();
+  }
+  if (start > end || bytes > end - start) refuseDirectory(archive);
+  if (bytes > kMaxDirectoryBytes) refuse(archive, "the zip directory is over the limit of 100 MB");
+  in.moveTo(start);
+  return start + bytes;
+}
+
+Entry readEntry(const Source& archive, Fields& in) {
+  Entry entry;
+  if (in.bytes(4) != "PK\1\2") refuseDirectory(archive);
+  in.skip(4);
+  entry.flags = in.number<uint16_t>();
+  entry.method = in.number<uint16_t>();
+  in.skip(4);
+  entry.checksum = in.number<uint32_t>();
+  entry.packedSize = in.number<uint32_t>();
+  entry.size = in.number<uint32_t>();
+  const auto nameBytes = in.number<uint16_t>();
+  const auto extraBytes = in.number<uint16_t>();
+  const auto commentBytes = in.number<uint16_t>();
+  in.skip(8);
+  entry.header = in.number<uint32_t>();
+  entry.name = in.bytes(nameBytes);
+
+  // The extra field with the id 1 has each number that did not fit in 32 bits.
+  const uint64_t end = in.position() + extraBytes;
+  while (in.position() + 4 <= end) {
+    const auto id = in.number<uint16_t>();
+    const auto bytes = in.number<uint16_t>();
+    const uint64_t next = in.position() + bytes;
+    for (uint64_t* number : {&entry.size, &entry.packedSize, &entry.header}) {
+      if (id == 1 && *number == UINT32_MAX) *number = in.number<uint64_t>();
+    }
+    in.moveTo(next);
+  }
+  in.moveTo(end + commentBytes);
+  return entry;
+}
+
+std::vector<Entry> readDirectory(const Source& archive) {
+  Fields in(archive, 0);
+  const uint64_t end = findDirectory(archive, in);
+  std::vector<Entry> entries;
+  while (in.position() < end) entries.push_back(readEntry(archive, in));
+  // A directory that is longer than it is said to be would lose members without a word.
+  const std::string_view next = in.bytes(4);
+  if (next != "PK\5\6" && next != "PK\6\6") refuseDirectory(archive);
+  return entries;
+}
+
+}  // namespace
+
+std::vector<std::string> memberNames(const Source& archive) {
+  std::vector<std::string> names;
+  for (Entry& entry : readDirectory(archive)) names.push_back(std::move(entry.name));
+  return names;
+}
+
+std::vector<Source> readMembers(const Source& archive) {
+  std::vector<Source> members;
+  uint64_t room = archive.size;
+  Fields in(archive, 0);
+  for (const Entry& entry : readDirectory(archive)) {
+    if (entry.name.ends_with('/')) continue;
+    const auto require = [&](bool condition, const auto&... problem) {
+      if (!condition) refuse(archive, "the member '", entry.name, "' ", problem...);
+    };
+    const uint64_t packed = entry.packedSize;
+    const bool isDeflated = entry.method == 8;
+    const char* const overlaps = "overlaps another, or passes the end of the file";
+    require(packed <= room && entry.header < archive.size, overlaps);
+    room -= packed;
+    require((entry.flags & 1) == 0, "is encrypted");
+    require(isDeflated || entry.method == 0, "is neither stored nor deflated");
+    require(isDeflated ? entry.size / kMaxDeflateRatio <= packed : entry.size == packed, "claims ",
+            entry.size, " bytes, which its ", packed, " bytes in the archive cannot hold");
+
+    in.moveTo(entry.header);
+    require(in.bytes(4) == "PK\3\4", "is not where the zip directory says");
+    in.skip(22);
+    const auto nameBytes = in.number<uint16_t>();
+    const auto extraBytes = in.number<uint16_t>();
+    const uint64_t start = in.position() + nameBytes + extraBytes;
+    require(start <= archive.size - packed, overlaps);
+    members.push_back({archive.storage, archive.file, entry.size,
+                       Member{entry.name, start, packed, isDeflated, entry.checksum, entry.size}});
+  }
+  return members;
+}
+
+}  // namespace nd4j::checkpoint

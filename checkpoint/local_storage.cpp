@@ -1,0 +1,118 @@
+#include "checkpoint/local_storage.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <deque>
+#include <filesystem>
+#include <mutex>
+
+#include "checkpoint/refusal.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string lastFailure() { return std::generic_category().message(errno); }
+
+class Descriptor {
+ public:
+  // If a pipe has taken the file's place, opening it must not wait for a writer.
+  explicit Descriptor(const File& file)
+      : file_(file), fd_(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (fd_ < 0) throw Refusal(file.path, lastFailure());
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(fd_); }
+
+  bool isOf(const File& file) const {
+    return file.path == file_.path && file.version == file_.version;
+  }
+
+  void read(uint64_t offset, void* to, size_t bytes) const {
+    for (size_t done = 0; done < bytes;) {
+      const ssize_t got = pread(fd_, static_cast<char*>(to) + done, bytes - done,
+                                static_cast<off_t>(offset + done));
+      if (got < 0 && errno != EINTR) throw Refusal(file_.path, lastFailure());
+      if (got == 0) {
+        throw Refusal(file_.path, text("the file shrank to ", lseek(fd_, 0, SEEK_END),
+                                       " bytes while it was read"));
+      }
+      if (got > 0) done += got;
+    }
+  }
+
+ private:
+  File file_;
+  int fd_;
+};
+
+class LocalStorage final : public Storage {
+ public:
+  explicit LocalStorage(std::function<void()> poll) : poll_(std::move(poll)) {}
+
+  File status(const std::string& path) override {
+    poll_();
+    struct stat about{};
+    const auto unreadable = [&](std::string problem) {
+      return File{.path = path, .kind = File::kUnreadable, .problem = std::move(problem)};
+    };
+    if (stat(path.c_str(), &about) != 0) return unreadable(lastFailure());
+    if (S_ISDIR(about.st_mode)) {
+      std::error_code unknown;
+      return {path, fs::is_symlink(path, unknown) ? File::kLinkToFolder : File::kFolder};
+    }
+    if (!S_ISREG(about.st_mode)) return unreadable("not a regular file; save it to one first");
+
+    // A program can set the time of the last write back, but not the time of the last change.
+    const std::string identity = text(about.st_dev, ":", about.st_ino);
+    return {path, File::kRegular, static_cast<uint64_t>(about.st_size), identity,
+            text(identity, " ", about.st_size, " ", about.st_mtim.tv_sec, ".",
+                 about.st_mtim.tv_nsec, " ", about.st_ctim.tv_sec, ".", about.st_ctim.tv_nsec)};
+  }
+
+  std::vector<File> list(const std::string& folder) override {
+    std::vector<File> files;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      files.push_back(status(entry->path()));
+    }
+    if (error) throw Refusal(folder, error.message());
+    return files;
+  }
+
+  Reader open(const File& file) override {
+    return [this, descriptor = descriptorOf(file)](uint64_t offset, void* to, size_t bytes) {
+      poll_();
+      descriptor->read(offset, to, bytes);
+    };
+  }
+
+ private:
+  static constexpr size_t kKeptOpen = 4;
+
+  std::shared_ptr<const Descriptor> descriptorOf(const File& file) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& descriptor : recent_) {
+      if (descriptor->isOf(file)) return descriptor;
+    }
+    if (recent_.size() == kKeptOpen) recent_.pop_back();
+    return recent_.emplace_front(std::make_shared<const Descriptor>(file));
+  }
+
+  std::function<void()> poll_;
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<const Descriptor>> recent_;
+};
+
+}  // namespace
+
+std::shared_ptr<Storage> localStorage(std::function<void()> poll) {
+  return std::make_shared<LocalStorage>(std::move(poll));
+}
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,26 @@
+// Why a file cannot be read.
+#pragma once
+
+#include <exception>
+
+#include "core/text.h"
+
+namespace nd4j::checkpoint {
+
+/// The text may quote the file, so it may hold any bytes. An array in memory has no file.
+class Refusal : public std::exception {
+ public:
+  Refusal() = default;
+  Refusal(std::string path, std::string why)
+      : file(std::move(path)),
+        cause(std::move(why)),
+        message(file.empty() ? cause : text(file, ": ", cause)) {}
+
+  const char* what() const noexcept override { return message.c_str(); }
+
+  std::string file;
+  std::string cause;
+  std::string message;  ///< "file: cause".
+};
+
+}  // namespace nd4j::checkpoint

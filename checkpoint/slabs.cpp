@@ -1,0 +1,216 @@
+#include "checkpoint/slabs.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "checkpoint/encodings/encoding.h"
+#include "loops/layout.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+// Reads a box as runs of decoded bytes: one run for a box of whole rows, else one for each piece.
+class Runs {
+ public:
+  Runs(const Tensor& tensor, Checksums* checksums) : tensor_(tensor), checksums_(checksums) {
+    int64_t span = 1;
+    for (const int axis : order_) {
+      hasGaps_ |= tensor.shape[axis] > 1 && tensor.strides[axis] > span;
+      span += (tensor.shape[axis] - 1) * tensor.strides[axis];
+    }
+  }
+
+  NDArray operator()(const Box& box) {
+    int64_t first = 0;
+    int64_t runs = 1;
+    for (const int axis : order_) {
+      first += box.corner[axis] * tensor_.strides[axis];
+      if (tensor_.strides[axis] != 0) runs *= box.lengths[axis];
+    }
+
+    Dims strides = box.lengths;
+    Layout<1> outer;  // finest first
+    int64_t span = 1;
+    int64_t held = 1;
+    for (const int axis : order_) {
+      const int64_t length = box.lengths[axis];
+      const int64_t stride = strides[axis] = length > 1 ? tensor_.strides[axis] : 0;
+      if (stride == 0) continue;
+      const int64_t wider = span + (length - 1) * stride;
+      if (outer.empty() &&
+          (stride <= span || isWorthReading(stride - span, wider, runs / length))) {
+        held = span = wider;
+        runs /= length;
+      } else {
+        outer.push_back({length, {stride}});
+        strides[axis] = std::exchange(held, held * length);
+      }
+    }
+
+    std::ranges::reverse(outer);
+    std::byte* const to = buffer_.reserve(held * width_);
+    for (int64_t run = 0; run < runs; ++run) {
+      readerOf(run)((first + offsetsAt(outer, run)[0]) * width_, to + run * span * width_,
+                    span * width_);
+    }
+    return {to, tensor_.type, box.lengths, std::move(strides)};
+  }
+
+ private:
+  static constexpr int64_t kLongestGapBytes = 4096;
+  static constexpr int64_t kMostLanes = 256;
+
+  // In a view such as x[:, ::2], reading the gaps costs less than a call for each element.
+  bool isWorthReading(int64_t gap, int64_t span, int64_t runs) const {
+    return hasGaps_ && gap * width_ <= kLongestGapBytes && span <= 8 * kSlabBytes / width_ / runs;
+  }
+
+  // In a sequential tensor each run has a Reader of its own, so that none has to go back.
+  const Reader& readerOf(int64_t run) {
+    const size_t lane = isSequential_ ? run % kMostLanes : 0;
+    if (lane == lanes_.size()) lanes_.push_back(openElements(tensor_, checksums_));
+    return lanes_[lane];
+  }
+
+  const Tensor& tensor_;
+  Checksums* checksums_;
+  List<int> order_ = finestFirst(tensor_);
+  int64_t width_ = static_cast<int64_t>(sizeOf(tensor_.type));
+  bool isSequential_ = isSequential(tensor_);
+  bool hasGaps_ = false;
+  std::vector<Reader> lanes_;
+  SlabBuffer buffer_;
+};
+
+NDArray viewOf(const NDArray& array, const Box& box) {
+  int64_t first = 0;
+  for (int axis = 0; axis < array.rankOf(); ++axis)
+    first += box.corner[axis] * array.strides()[axis];
+  return {static_cast<std::byte*>(array.buffer()) + first * static_cast<int64_t>(array.sizeOfT()),
+          array.dataType(), box.lengths, array.strides()};
+}
+
+}  // namespace
+
+Box wholeOf(const Tensor& tensor) { return {Lengths(tensor.rank()), tensor.shape}; }
+
+List<int> finestFirst(const Tensor& tensor) {
+  List<int> order;
+  for (int axis = 0; axis < tensor.rank(); ++axis) order.push_back(axis);
+  std::ranges::sort(order, {},
+                    [&](int axis) { return std::pair(coarseness(tensor.strides[axis]), -axis); });
+  return order;
+}
+
+Dims packedStrides(const Dims& lengths, const List<int>& finestFirst) {
+  Dims strides = lengths;
+  for (int64_t stride = 1; const int axis : finestFirst) {
+    strides[axis] = std::exchange(stride, stride * lengths[axis]);
+  }
+  return strides;
+}
+
+// A slab has whole axes while they fit, then part of one, then single units.
+Slabs::Slabs(const Tensor& lead, Box region, const Dims& units)
+    : order_(finestFirst(lead)),
+      region_(std::move(region)),
+      full_(region_.lengths),
+      slab_(region_) {
+  auto room = static_cast<int64_t>(kSlabBytes / sizeOf(lead.type));
+  for (const int64_t unit : units) room = std::max<int64_t>(room / unit, 1);
+  for (const int axis : order_) {
+    const int64_t unit = units.empty() ? 1 : units[axis];
+    const int64_t count = std::clamp<int64_t>(region_.lengths[axis] / unit, 1, room);
+    full_[axis] = count * unit;
+    room = full_[axis] == lead.shape[axis] ? room / count : 1;
+  }
+}
+
+const Box* Slabs::next() {
+  const auto endOf = [&](int axis) { return region_.corner[axis] + region_.lengths[axis]; };
+  if (std::exchange(isStarted_, true)) {
+    const auto* moved = std::ranges::find_if(order_, [&](int axis) {
+      slab_.corner[axis] += full_[axis];
+      if (slab_.corner[axis] < endOf(axis)) return true;
+      slab_.corner[axis] = region_.corner[axis];
+      return false;
+    });
+    if (moved == order_.end()) return nullptr;
+  }
+  for (const int axis : order_) {
+    slab_.lengths[axis] = std::min(full_[axis], endOf(axis) - slab_.corner[axis]);
+    if (slab_.lengths[axis] == 0) return nullptr;
+  }
+  return &slab_;
+}
+
+SlabReader openSlabs(const Tensor& tensor, Checksums* checksums) {
+  if (const auto open = decoderOf(tensor).slabs) return open(tensor, checksums);
+  if (tensor.encoding == Encoding::kPlain && tensor.source->array) {
+    return [&tensor](const Box& box) { return viewOf(*tensor.source->array, box); };
+  }
+  return Runs(tensor, checksums);
+}
+
+bool isSequential(const Tensor& tensor) {
+  return decoderOf(tensor).isSequential || tensor.source->isSequential() ||
+         std::ranges::any_of(tensor.parts, isSequential);
+}
+
+void verify(const Tensor& tensor, const Checksums& checksums) {
+  if (tensor.parts.empty()) tensor.source->verify(checksums);
+  for (const Tensor& part : tensor.parts) verify(part, checksums);
+}
+
+NDArray load(const Tensor& tensor) {
+  if (const auto densify = decoderOf(tensor).densify) return densify(tensor);
+  List<int> order = finestFirst(tensor);
+  Dims strides = packedStrides(tensor.shape, order);
+  std::ranges::reverse(order);
+  const auto coarsestFirst = [&](const Dims& values) {
+    Dims sorted;
+    for (const int axis : order) sorted.push_back(values[axis]);
+    return sorted;
+  };
+
+  const auto memory = std::make_shared<NDArray>(Shape{tensor.type, tensor.shape});
+  auto* to = static_cast<std::byte*>(memory->buffer());
+  Checksums checksums;
+  const SlabReader read = openSlabs(tensor, &checksums);
+  for (Slabs slabs(tensor, wholeOf(tensor)); const Box* box = slabs.next();) {
+    const NDArray slab = read(*box);
+    NDArray run(slab.buffer(), tensor.type, coarsestFirst(slab.lengths()),
+                coarsestFirst(slab.strides()));
+    if (!run.isContiguous()) run = run.to({});
+    to = std::copy_n(static_cast<std::byte*>(run.buffer()), run.lengthOf() * run.sizeOfT(), to);
+  }
+  verify(tensor, checksums);
+  return {memory->buffer(), tensor.type, tensor.shape, std::move(strides), {}, memory};
+}
+
+Lengths loadIntegers(const Tensor& tensor) {
+  const NDArray array = load(tensor);
+  Lengths values(array.lengthOf());
+  for (Nd4jLong i = 0; i < array.lengthOf(); ++i) values[i] = array.e<int64_t>(i);
+  return values;
+}
+
+std::vector<SlabBuffer::Lines>& SlabBuffer::spares() {
+  thread_local std::vector<Lines> spares(4);
+  return spares;
+}
+
+SlabBuffer::~SlabBuffer() {
+  if (lines_.empty() || lines_.size() * sizeof(Line) > kSlabBytes) return;
+  Lines& smallest = *std::ranges::min_element(spares(), {}, &Lines::size);
+  if (smallest.size() < lines_.size()) smallest.swap(lines_);
+}
+
+std::byte* SlabBuffer::reserve(size_t bytes) {
+  if (lines_.empty()) lines_.swap(*std::ranges::max_element(spares(), {}, &Lines::size));
+  const size_t needed = bytes / sizeof(Line) + (bytes % sizeof(Line) != 0);
+  if (lines_.size() < needed) lines_ = Lines(needed);
+  return reinterpret_cast<std::byte*>(lines_.data());
+}
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,11 @@
+// The report as a table for a terminal.
+#pragma once
+
+#include "report/findings.h"
+
+namespace nd4j::cli {
+
+/// `columns` is 0 for no limit.
+void printTable(const report::Findings& findings, size_t columns, bool colour);
+
+}  // namespace nd4j::cli

@@ -1,0 +1,58 @@
+#include "cli/targets.h"
+
+#include "checkpoint/formats/format.h"
+#include "checkpoint/local_storage.h"
+#include "checkpoint/shards.h"
+
+namespace nd4j::cli {
+namespace {
+
+using namespace checkpoint;
+
+// Null if nothing would be replaced.
+SharedSource replacedBy(const std::string& path) {
+  const std::shared_ptr<Storage> storage = localStorage();
+  File file = storage->status(path);
+  const bool isReplaced = file.kind == File::kRegular && path != "/dev/stdout";
+  return isReplaced ? sourceOf(storage, std::move(file)) : nullptr;
+}
+
+// An index and a config are JSON.
+bool isPartOfModel(const Format& format) {
+  return format.kind != Format::kOther || format.name == "json" || format.name == "lfs" ||
+         format.name == "zip";
+}
+
+}  // namespace
+
+void checkPageTarget(const std::string& path) {
+  const char* const remedy = "; give it the name of the page to write";
+  if (const SharedSource old = replacedBy(path); old && isPartOfModel(identify(*old))) {
+    refuse(*old, "--html would overwrite this model, index or config", remedy);
+  }
+  const std::string name = File{path}.name();
+  if (promisedBy(name) == Format::kTensors || isShardIndex(name)) {
+    throw Refusal(path, text("--html would write a page under the name of a tensor file", remedy));
+  }
+}
+
+ArrayFormat checkArrayTarget(const std::string& path) {
+  const std::string name = File{path}.name();
+  const bool isSafetensors = name.ends_with(".safetensors");
+  // ".bin" says nothing of a format.
+  if (!isSafetensors && !name.ends_with(".npy") && !name.ends_with(".bin") &&
+      (promisedBy(name) != Format::kOther || name.ends_with(".json"))) {
+    throw Refusal(path, "-o writes only npy and safetensors; end the name in .npy or .safetensors");
+  }
+  if (const SharedSource old = replacedBy(path)) {
+    const Format& format = identify(*old);
+    bool isModel = isPartOfModel(format) && format.name != "npy";
+    if (format.name == "safetensors") {
+      Remarks().attempt([&] { isModel = namesIn(readAs(format, old)).size() > 1; });
+    }
+    if (isModel) refuse(*old, "-o would overwrite this model with one array; choose another name");
+  }
+  return isSafetensors ? ArrayFormat::kSafetensors : ArrayFormat::kNpy;
+}
+
+}  // namespace nd4j::cli

@@ -1,0 +1,19 @@
+// What may be written where. A slip in a file name must not cost a model, or leave a file whose
+// name says that it is something else.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace nd4j::cli {
+
+/// Refuses a target of --html that is, or is named as, a part of a model.
+void checkPageTarget(const std::string& path);
+
+enum class ArrayFormat : uint8_t { kNpy, kSafetensors };
+
+/// The format that a target of -o is named as; npy if the name says nothing. Refuses a format that
+/// is not written, and a target that holds a model of several tensors.
+ArrayFormat checkArrayTarget(const std::string& path);
+
+}  // namespace nd4j::cli

@@ -1,0 +1,89 @@
+// Model files, and the report on their zeros. Link ndops::report, which is libndops_report.so.
+#pragma once
+
+#include <ndops/ndarray.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace nd4j {
+
+/// The tensors under a path: a file, a shard index or a folder, as `ndops run` reads it. Only
+/// headers are read until a tensor is loaded. Failures throw Error, and any thread may use it.
+class NDOPS_API Checkpoint {
+ public:
+  explicit Checkpoint(const std::string& path);
+
+  /// In natural order, so that layer 2 comes before layer 10.
+  const std::vector<std::string>& names() const;
+  /// The type and lengths of what `load` gives.
+  Shape shapeOf(const std::string& name) const;
+  /// A row-major array on the CPU: the tensor that the report counts, with any mask applied.
+  NDArray load(const std::string& name) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// One tensor of a report, with the fields of the JSON. Later releases may add some at the end.
+struct ReportRow {
+  std::string file;  ///< Empty for an array in memory.
+  std::string name;
+  std::string dtype;
+  std::string role;  ///< "weight", "embedding" or "other".
+  std::vector<int64_t> shape;
+  int64_t elements = 0;
+  int64_t zeros = 0;
+  std::optional<int64_t> zeroRows;
+  std::optional<int64_t> zeroColumns;
+  std::optional<int64_t> nmViolations;
+  std::optional<int64_t> nmAxis;
+  std::vector<std::string> notes;
+};
+
+/// What `ndops report` finds. It prints nothing, and a copy shares the figures.
+class NDOPS_API Report {
+ public:
+  /// The command's flags that shape figures and gates, such as {"--weights", "--nm", "2:4"}. Two
+  /// more are only here: "--page" makes html(), and with "--keep-going" a file that cannot be read
+  /// is listed and fails passed(), where it would otherwise throw.
+  using Flags = std::vector<std::string>;
+
+  /// Called on the caller's thread, first at the start and then about 20 times a second, with the
+  /// bytes done and in all. Returning false throws an Error with the status NDOPS_CANCELLED.
+  using Progress = std::function<bool(uint64_t done, uint64_t total)>;
+
+  static Report ofPaths(const std::vector<std::string>& paths, const Flags& flags = {},
+                        const Progress& progress = {});
+
+  /// The arrays are on the CPU, with any strides, and are not copied.
+  static Report ofArrays(const std::vector<std::pair<std::string, NDArray>>& arrays,
+                         const Flags& flags = {}, const Progress& progress = {});
+
+  size_t size() const;
+  const ReportRow& at(size_t index) const;
+
+  /// The share of zeros among all the selected elements, or NaN if there are none.
+  double zeroFraction() const;
+
+  /// Whether the command would exit with 0.
+  bool passed() const;
+  /// What the command would write to standard error: notices, errors, and why a gate fails.
+  const std::vector<std::string>& messages() const;
+
+  std::string json() const;
+  /// The page with heat maps. It is empty without the flag "--page".
+  std::string html() const;
+
+ private:
+  struct State;
+  explicit Report(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace nd4j

@@ -1,0 +1,65 @@
+/* The C interface of libndops_report.so: model files, and the report on their zeros. It mirrors
+ * <ndops/report.h>, which says more. A function that returns an int returns a status of <ndops.h>,
+ * and leaves the cause of a failure in ndops_last_error. */
+#ifndef NDOPS_REPORT_H
+#define NDOPS_REPORT_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <ndops.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ndops_checkpoint ndops_checkpoint;
+
+/* Lists the tensors of a file, a shard index or a folder. */
+NDOPS_API int ndops_checkpoint_open(const char* path, ndops_checkpoint** out);
+
+/* Valid until the checkpoint is freed. Past the last tensor, it is null. */
+NDOPS_API const char* ndops_checkpoint_name(const ndops_checkpoint* checkpoint, size_t index);
+
+/* Gives a row-major tensor, which outlives the checkpoint; free it with its deleter. */
+NDOPS_API int ndops_checkpoint_load(const ndops_checkpoint* checkpoint, const char* name,
+                                    DLManagedTensor** out);
+
+/* The same, but with only the type and shape: nothing is read, and `data` is null. */
+NDOPS_API int ndops_checkpoint_shape(const ndops_checkpoint* checkpoint, const char* name,
+                                     DLManagedTensor** out);
+
+NDOPS_API void ndops_checkpoint_free(ndops_checkpoint* checkpoint);
+
+typedef struct ndops_report ndops_report;
+
+/* A null `ndops_report_args*` means no flags and no progress. */
+typedef struct {
+  const char* const* flags; /* such as "--weights" and "--min-sparsity=0.5" */
+  size_t n_flags;
+  /* Null, or called on the caller's thread with the bytes done and in all. 0 cancels. */
+  int (*progress)(void* context, uint64_t done, uint64_t total);
+  void* context;
+} ndops_report_args;
+
+NDOPS_API int ndops_report_paths(const char* const* paths, size_t n_paths,
+                                 const ndops_report_args* args, ndops_report** out);
+
+NDOPS_API int ndops_report_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
+                                  const ndops_report_args* args, ndops_report** out);
+
+/* 1 if `ndops report` would exit with 0, and otherwise 0. */
+NDOPS_API int ndops_report_passed(const ndops_report* report);
+
+/* These are valid until the report is freed. The page is null without the flag "--page", and so is
+ * a message past the last. */
+NDOPS_API const char* ndops_report_json(const ndops_report* report);
+NDOPS_API const char* ndops_report_html(const ndops_report* report);
+NDOPS_API const char* ndops_report_message(const ndops_report* report, size_t index);
+
+NDOPS_API void ndops_report_free(ndops_report* report);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,244 @@
+// Three sizes of box are at work. A band is what a thread or a machine is given. A window is as
+// much of a band as has its slices' flags in memory at once. A slab is what is read and passed to
+// the op: it fits the processor's cache, and holds whole N:M groups.
+#include "report/bands.h"
+
+#include <numeric>
+
+namespace nd4j::report {
+
+using namespace checkpoint;
+
+namespace {
+
+constexpr int64_t kWindowSlices = 1 << 24;
+// The counts of every band carry a flag for each slice of the axis that is not cut.
+constexpr int64_t kManySlices = 1 << 18;
+
+int64_t roundUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
+
+void orInto(uint8_t* __restrict to, const uint8_t* __restrict from, size_t count) {
+  for (size_t i = 0; i < count; ++i) to[i] |= from[i];
+}
+
+void addInto(std::vector<int64_t>& to, const std::vector<int64_t>& from) {
+  for (size_t i = 0; i < from.size(); ++i) to[i] += from[i];
+}
+
+// Adds to its cell in `dead` each slice that is not live. `live` begins at the slice `first`.
+void countDead(const std::vector<uint8_t>& live, int64_t first, int64_t cell,
+               std::vector<int64_t>& dead) {
+  const auto count = static_cast<int64_t>(live.size());
+  for (int64_t at = 0, end = 0; at < count; at = end) {
+    end = std::min(roundUp(first + at + 1, cell) - first, count);
+    dead[(first + at) / cell] += std::count(live.begin() + at, live.begin() + end, 0);
+  }
+}
+
+}  // namespace
+
+void Counts::merge(Counts other) {
+  if (bands == 0) {
+    *this = std::move(other);
+    return;
+  }
+  bands += other.bands;
+  nonzeros += other.nonzeros;
+  violations += other.violations;
+  refuted |= other.refuted;
+  addInto(dead, other.dead);
+  addInto(grid, other.grid);
+  orInto(live.data(), other.live.data(), other.live.size());
+  for (const auto& [start, checksum] : other.checksums) checksums[start].merge(checksum);
+}
+
+// Counts windows, one after another.
+class Bands::Scan {
+ public:
+  Scan(const Bands& bands, Counts& counts, const Advance& advance)
+      : bands_(bands), counts_(counts), advance_(advance) {
+    if (!bands.isMatrix_) return;
+    counts.dead.resize(bands.cells(cutAxis_));
+    counts.live.resize(stored_.shape[1 - cutAxis_]);
+    if (bands.grain_.gridSide > 0) counts.grid.resize(bands.cells(0) * bands.cells(1));
+  }
+
+  void readWindow(int64_t first, int64_t end) {
+    Box window = wholeOf(stored_);
+    if (stored_.rank() > 0) {
+      window.corner[cutAxis_] = first;
+      window.lengths[cutAxis_] = end - first;
+    }
+    if (bands_.isMatrix_) windowLive_.assign(end - first, 0);
+
+    bool isFirstSlab = first == 0;
+    for (Slabs slabs(stored_, window, bands_.units_); const Box* box = slabs.next();) {
+      const NDArray slab = read_(*box);
+      if (bands_.isMatrix_) {
+        countMatrix(slab, box->corner, first);
+        if (std::exchange(isFirstSlab, false)) refuteOtherAxes(slab);
+      } else {
+        counts_.nonzeros += slab.lengthOf() - groups_.profile(slab, kNoAxis).at(0)->e<int64_t>(0);
+      }
+      advance_(slab.lengthOf() * slab.sizeOfT());
+    }
+    if (bands_.isMatrix_) countDead(windowLive_, first, bands_.cell_[cutAxis_], counts_.dead);
+  }
+
+ private:
+  void countMatrix(const NDArray& slab, const Dims& corner, int64_t windowFirst) {
+    const int axis = groups_.axis();
+    const auto& cell = bands_.cell_;
+    const ResultSet out = groups_.profile(slab, axis, cell, corner);
+    const auto counts = [&](int n) { return static_cast<const int64_t*>(out.at(n)->buffer()); };
+
+    counts_.nonzeros += slab.lengthOf() - *counts(0);
+    if (axis != kNoAxis) {
+      counts_.violations += axis == kFlat ? groups_.violationsIn(slab, axis) : *counts(3);
+    }
+    for (const int k : {0, 1}) {
+      uint8_t* live =
+          k == cutAxis_ ? &windowLive_[corner[k] - windowFirst] : &counts_.live[corner[k]];
+      orInto(live, static_cast<const uint8_t*>(out.at(1 + k)->buffer()), slab.sizeAt(k));
+    }
+    if (counts_.grid.empty()) return;
+    const Dims& cells = out.at(4)->lengths();
+    const int64_t* from = counts(4);
+    for (int64_t row = 0; row < cells[0]; ++row) {
+      int64_t* to =
+          &counts_.grid[(corner[0] / cell[0] + row) * bands_.cells(1) + corner[1] / cell[1]];
+      for (int64_t column = 0; column < cells[1]; ++column) to[column] += *from++;
+    }
+  }
+
+  // The first slab nearly always shows that no other axis holds, which spares a second reading.
+  void refuteOtherAxes(const NDArray& slab) {
+    if (slab.lengthOf() == stored_.elements() && !bands_.mayHoldElsewhere(counts_)) return;
+    for (size_t k = 0; k < groups_.others().size(); ++k) {
+      const int axis = groups_.others()[k];
+      Dims lengths = groups_.unitsFor(axis);
+      for (int a = 0; a < slab.rankOf(); ++a) lengths[a] *= slab.sizeAt(a) / lengths[a];
+      const NDArray groups(slab.buffer(), slab.dataType(), lengths, slab.strides());
+      // Groups that span slabs would have a sequential tensor read many times over, for a mere
+      // note.
+      const bool isRefuted =
+          groups.isEmpty() ? isSequential(stored_) : groups_.violationsIn(groups, axis) > 0;
+      counts_.refuted |= static_cast<uint32_t>(isRefuted) << k;
+    }
+  }
+
+  const Bands& bands_;
+  Counts& counts_;
+  const Advance& advance_;
+  const Tensor& stored_ = bands_.stored_;
+  const Groups& groups_ = bands_.groups_;
+  const int cutAxis_ = bands_.cutAxis_;
+  const SlabReader read_ = openSlabs(stored_, &counts_.checksums);
+  std::vector<uint8_t> windowLive_;
+};
+
+Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
+    : tensor_(tensor),
+      stored_(tensor.isSparse() ? tensor.parts[0] : tensor),
+      grain_(grain),
+      isMatrix_(!tensor.isSparse() && tensor.rank() >= 2 && tensor.elements() > 0),
+      groups_(tensor, settings) {
+  const auto bytes = static_cast<int64_t>(stored_.bytes());
+  bandLength_ = std::max<int64_t>(cutLength(), 1);
+  if (bytes == 0 || stored_.rank() == 0) return;
+
+  const Lengths& shape = stored_.shape;
+  const List<int> order = finestFirst(stored_);
+  const bool isOneBand = isSequential(stored_);
+  cutAxis_ = order.back();
+  if (isMatrix_) {
+    units_ = groups_.unitsFor(groups_.axis());
+    const int64_t side = std::max<int64_t>(grain.gridSide, 1);
+    for (const int k : {0, 1}) cell_[k] = (shape[k] + side - 1) / side;
+
+    // Cutting the outer axis keeps to the file's order, which a sequential tensor gives up last.
+    const int outer = std::ranges::find(order, 1) > std::ranges::find(order, 0) ? 1 : 0;
+    const int64_t most = isOneBand ? kWindowSlices : kManySlices;
+    cutAxis_ = shape[1 - outer] > std::max(most, shape[outer]) ? 1 - outer : outer;
+  }
+
+  auto runBytes = static_cast<int64_t>(sizeOf(stored_.type));
+  for (size_t k = 0; order[k] != cutAxis_; ++k) runBytes *= shape[order[k]];
+  const int64_t length = shape[cutAxis_];
+  const int64_t shortestRun = std::min(kSlabBytes, grain.bandBytes) / runBytes;
+  const int64_t wanted = std::max({grain.bandBytes / (bytes / length), shortestRun, int64_t{1}});
+  bandLength_ = isOneBand ? length : roundUp(std::min(wanted, length), cutUnit());
+}
+
+Counts Bands::count(int64_t first, int64_t end, const Advance& advance) const {
+  Counts counts;
+  counts.bands = end - first;
+  if (stored_.elements() == 0) return counts;
+  {
+    Scan scan(*this, counts, advance);
+    const int64_t last = std::min(end * bandLength_, cutLength());
+    const int64_t window = roundUp(kWindowSlices, cutUnit());
+    for (int64_t at = first * bandLength_; at < last; at += window) {
+      scan.readWindow(at, std::min(at + window, last));
+    }
+  }
+  return counts;
+}
+
+bool Bands::mayHoldElsewhere(const Counts& whole) const {
+  return (groups_.axis() == kNoAxis || whole.violations > 0) &&
+         whole.nonzeros <= tensor_.elements() / groups_.m() * groups_.n();
+}
+
+void Bands::noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) const {
+  for (size_t k = 0; k < groups_.others().size(); ++k) {
+    if ((refuted >> k & 1) != 0) continue;
+    const int axis = groups_.others()[k];
+    const SlabReader read = openSlabs(tensor_);
+    Slabs slabs(tensor_, wholeOf(tensor_), groups_.unitsFor(axis));
+    const Box* box = nullptr;
+    while ((box = slabs.next()) != nullptr && groups_.violationsIn(read(*box), axis) == 0) {
+      advance(0);
+    }
+    if (box != nullptr) continue;
+    row.holdsAlong = axis;
+    row.notes.push_back(text(groups_.n(), ":", groups_.m(),
+                             " sparse along another axis; check it with ", axisFlag(axis)));
+    return;
+  }
+}
+
+Row Bands::finish(Counts whole, const Advance& advance) const {
+  verify(tensor_, whole.checksums);
+  Row row;
+  row.file = tensor_.file();
+  row.name = tensor_.name;
+  row.dtype = tensor_.dtype();
+  row.role = toText(tensor_.role);
+  row.shape = tensor_.shape;
+  row.elements = tensor_.elements();
+  row.zeros = row.elements - whole.nonzeros;
+  row.notes = tensor_.notes;
+  row.bits = tensor_.bits();
+  if (groups_.axis() != kNoAxis) {
+    row.nmViolations = whole.violations;
+    row.isFlat = groups_.axis() == kFlat;
+    row.nmAxis = row.isFlat ? 1 : groups_.axis();
+  } else if (tensor_.rank() >= 2 && row.elements > 0) {
+    row.whyUnchecked = groups_.whyUnchecked();
+  }
+  if (!isMatrix_) return row;
+  if (mayHoldElsewhere(whole)) noteOtherAxis(row, whole.refuted, advance);
+
+  Grid grid{{cell_[0], cell_[1]}, {}, std::move(whole.grid)};
+  const int other = 1 - cutAxis_;
+  grid.dead[cutAxis_] = std::move(whole.dead);
+  grid.dead[other].resize(cells(other));
+  countDead(whole.live, 0, cell_[other], grid.dead[other]);
+  row.zeroRows = std::reduce(grid.dead[0].begin(), grid.dead[0].end());
+  row.zeroColumns = std::reduce(grid.dead[1].begin(), grid.dead[1].end());
+  if (!grid.nonzeros.empty()) row.heatMap = std::make_unique<HeatMap>(grid, row.shape);
+  return row;
+}
+
+}  // namespace nd4j::report

@@ -1,0 +1,73 @@
+// Counts a tensor of any size with the sparsity_profile op, in bounded memory.
+//
+// A tensor is cut in bands, which are ranges of rows or of columns. Bands may be counted in any
+// order, on any thread or machine, and their counts merge exactly.
+#pragma once
+
+#include <algorithm>
+
+#include "checkpoint/slabs.h"
+#include "report/groups.h"
+#include "report/row.h"
+
+namespace nd4j::report {
+
+/// What has been found in some bands. A default one is that of no band.
+struct Counts {
+  int64_t bands = 0;
+  int64_t nonzeros = 0;
+  int64_t violations = 0;
+  uint32_t refuted = 0;       ///< A bit for each of Groups::others that has a violation.
+  std::vector<int64_t> dead;  ///< All-zero slices of the axis that is cut, for each cell along it.
+  std::vector<uint8_t> live;  ///< For each slice of the other axis, whether it has a nonzero.
+  std::vector<int64_t> grid;  ///< The nonzeros in each cell, if there is to be a heat map.
+  checkpoint::Checksums checksums;
+
+  void merge(Counts other);
+};
+
+/// How finely tensors are cut.
+struct Grain {
+  int64_t bandBytes = 4 << 20;  ///< What a band should hold. It holds at least one row.
+  int64_t gridSide = 0;         ///< The most cells along each side of a heat map; 0 for no map.
+};
+
+/// Told of each piece of bytes that has been counted. It may throw, to end the work.
+using Advance = std::function<void(uint64_t bytes)>;
+
+/// The cut depends only on the arguments. The tensor must outlive this object.
+class Bands {
+ public:
+  Bands(const checkpoint::Tensor& tensor, const Settings& settings, Grain grain = {});
+
+  /// At least 1.
+  int64_t size() const { return std::max<int64_t>(cutLength() - 1, 0) / bandLength_ + 1; }
+
+  /// Reads the bands from `first` up to `end`.
+  Counts count(int64_t first, int64_t end, const Advance& advance) const;
+
+  /// From the merged counts of all bands. It checks the tensor's checksums, and may read it again
+  /// to see whether it is N:M sparse along another axis.
+  Row finish(Counts whole, const Advance& advance) const;
+
+ private:
+  class Scan;
+
+  int64_t cutLength() const { return stored_.shape.empty() ? 1 : stored_.shape[cutAxis_]; }
+  int64_t cells(int axis) const { return (stored_.shape[axis] + cell_[axis] - 1) / cell_[axis]; }
+  int64_t cutUnit() const { return units_.empty() ? 1 : units_[cutAxis_]; }
+  bool mayHoldElsewhere(const Counts& whole) const;
+  void noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) const;
+
+  const checkpoint::Tensor& tensor_;
+  const checkpoint::Tensor& stored_;  ///< The tensor, or the values of a sparse one.
+  Grain grain_;
+  bool isMatrix_;  ///< Dense, with elements, and of rank 2 or more.
+  Groups groups_;
+  Dims units_;
+  int cutAxis_ = 0;
+  int64_t bandLength_ = 1;
+  int64_t cell_[2] = {1, 1};
+};
+
+}  // namespace nd4j::report

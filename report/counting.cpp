@@ -1,0 +1,143 @@
+#include "report/counting.h"
+
+#include <future>
+#include <mutex>
+#include <set>
+
+namespace nd4j::report {
+
+using namespace checkpoint;
+
+namespace {
+
+// Starting a thread costs about as much as reading this many bytes.
+constexpr uint64_t kBytesPerThread = 1 << 20;
+// Each thread has buffers of its own, and no more than these are needed to keep memory busy.
+constexpr size_t kMaxThreads = 32;
+
+// Threads take bands one after another, in the order of the file.
+class Counting {
+ public:
+  Counting(Contents& contents, const Settings& settings, Grain grain, Meter& meter)
+      : contents_(contents), settings_(settings), grain_(grain), meter_(meter) {}
+
+  std::vector<Row> run(uint64_t fileBytes) {
+    double bytes = 0;
+    for (const Tensor& tensor : contents_.tensors) bytes += static_cast<double>(tensor.bytes());
+    if (bytes == 0) meter_.advance(fileBytes);
+    const Advance advance = [&](uint64_t some) {
+      const double share = static_cast<double>(some) / std::max(bytes, 1.0);
+      meter_.advance(static_cast<uint64_t>(share * static_cast<double>(fileBytes)));
+    };
+
+    std::vector<std::future<void>> threads;
+    const auto most = static_cast<double>(std::min(ndops_threads(), kMaxThreads));
+    const auto wanted = static_cast<size_t>(std::min(most, bytes / kBytesPerThread));
+    threads.reserve(wanted);
+    try {
+      while (threads.size() + 1 < wanted) {
+        threads.push_back(std::async(std::launch::async, [&] { guard([&] { work(advance); }); }));
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+    }
+    guard([&] {
+      work(advance);
+      // Another thread may have far to go in a deflated member, and the caller must still be heard.
+      for (const auto& thread : threads) {
+        while (thread.wait_for(Meter::kInterval) != std::future_status::ready) advance(0);
+      }
+    });
+    threads.clear();
+    if (failure_) std::rethrow_exception(failure_);
+    std::erase_if(rows_, [](const Row& row) { return row.dtype.empty(); });
+    return std::move(rows_);
+  }
+
+ private:
+  // A tensor that has bands still to be read.
+  struct Open {
+    size_t index;
+    Bands bands;
+    int64_t started = 0;
+    Counts whole{};
+  };
+
+  template <class Work>
+  void guard(const Work& body) noexcept {
+    try {
+      body();
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+      meter_.stop();
+    }
+  }
+
+  void work(const Advance& advance) {
+    const std::vector<Tensor>& tensors = contents_.tensors;
+    while (true) {
+      std::unique_lock lock(mutex_);
+      if (!open_ || open_->started == open_->bands.size() ||
+          refused_.contains(tensors[open_->index].file())) {
+        while (next_ < tensors.size() && refused_.contains(tensors[next_].file())) ++next_;
+        if (next_ == tensors.size()) return;
+        open_ = std::make_shared<Open>(Open{next_, Bands(tensors[next_], settings_, grain_)});
+        ++next_;
+      }
+      const std::shared_ptr<Open> open = open_;
+      const int64_t band = open->started++;
+      lock.unlock();
+      countBand(*open, band, advance);
+    }
+  }
+
+  void countBand(Open& open, int64_t band, const Advance& advance) try {
+    Counts counts = open.bands.count(band, band + 1, advance);
+    {
+      const std::scoped_lock lock(mutex_);
+      open.whole.merge(std::move(counts));
+      if (open.whole.bands < open.bands.size()) return;
+    }
+    rows_[open.index] = open.bands.finish(std::move(open.whole), advance);
+  } catch (const Refusal& refusal) {
+    const std::scoped_lock lock(mutex_);
+    if (refused_.insert(refusal.file).second) contents_.refusals.push_back(refusal);
+  }
+
+  Contents& contents_;
+  const Settings& settings_;
+  Grain grain_;
+  Meter& meter_;
+  std::vector<Row> rows_{contents_.tensors.size()};
+
+  std::mutex mutex_;
+  size_t next_ = 0;
+  std::shared_ptr<Open> open_;
+  std::set<std::string> refused_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void Meter::advance(uint64_t bytes) {
+  if (progress_) {
+    done_ += bytes;
+    if (std::this_thread::get_id() == caller_ && !isStopped_ && Clock::now() >= nextCall_) {
+      if (!progress_(std::min<uint64_t>(done_, total_), total_)) stop();
+      nextCall_ = Clock::now() + kInterval;
+    }
+  }
+  if (isStopped_) throw Error(NDOPS_CANCELLED, "the report was cancelled");
+}
+
+void Meter::finish() {
+  nextCall_ = {};
+  advance(total_);
+}
+
+std::vector<Row> countAll(Contents& contents, const Settings& settings, Grain grain, Meter& meter,
+                          uint64_t fileBytes) {
+  return Counting(contents, settings, grain, meter).run(fileBytes);
+}
+
+}  // namespace nd4j::report

@@ -1,0 +1,37 @@
+#include "report/figures.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace nd4j::report {
+
+std::string digitsOf(Total count) {
+  const auto last = static_cast<int>(count % 10);
+  return count <= INT64_MAX ? toText(static_cast<int64_t>(count))
+                            : text(digitsOf(count / 10), last);
+}
+
+std::string grouped(Total count) {
+  std::string digits = digitsOf(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, 1, ',');
+  return digits;
+}
+
+std::string percent(Total part, Total whole, Rounding rounding) {
+  if (whole == 0) return "-";
+  if (part == 0 || part == whole) return part == 0 ? "0%" : "100%";
+  const Total slack = rounding == Rounding::kDown ? 0
+                      : rounding == Rounding::kUp ? 2 * whole - 1
+                                                  : whole;
+  const auto hundredths = static_cast<int>((part * 20000 + slack) / (2 * whole));
+  if (hundredths == 0) return "<0.01%";
+  if (hundredths == 10000) return ">99.99%";
+  return text(hundredths / 100, ".", hundredths / 10 % 10, hundredths % 10, "%");
+}
+
+std::string plural(Total count, const char* noun) {
+  return text(grouped(count), " ", noun, count == 1 ? "" : "s");
+}
+
+}  // namespace nd4j::report

@@ -1,0 +1,31 @@
+// Counts and shares, as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace nd4j::report {
+
+/// The sum of many tensors' elements. Sparse matrices can stand for more than 64 bits hold.
+using Total = __int128;
+
+/// The quotient as doubles, which is what a gate compares. NaN if `whole` is 0.
+inline double shareOf(Total part, Total whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// 1234567 as "1234567". It is not negative.
+std::string digitsOf(Total count);
+
+/// 1234567 as "1,234,567".
+std::string grouped(Total count);
+
+enum class Rounding : uint8_t { kNearest, kDown, kUp };
+
+/// "12.50%". It is 0% or 100% only if the share is exactly that, and "-" if `whole` is 0.
+std::string percent(Total part, Total whole, Rounding rounding = Rounding::kNearest);
+
+/// "1 tensor" or "2,000 tensors".
+std::string plural(Total count, const char* noun);
+
+}  // namespace nd4j::report

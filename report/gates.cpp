@@ -1,0 +1,170 @@
+// The checks that a user's CI runs on a report, and so the report's outcome.
+#include <algorithm>
+
+#include "report/findings.h"
+#include "report/selection.h"
+
+namespace nd4j::report {
+
+using namespace checkpoint;
+
+namespace {
+
+// --min-sparsity or --max-sparsity.
+struct Bound {
+  const char* gate;
+  double share;
+  bool isLeast;
+
+  bool holds(Total zeros, Total elements) const {
+    return isLeast ? shareOf(zeros, elements) >= share : shareOf(zeros, elements) <= share;
+  }
+
+  // Rounded away from the bound, so that a failure never shows the bound itself.
+  std::string shown(Total zeros, Total elements) const {
+    return percent(zeros, elements, isLeast ? Rounding::kDown : Rounding::kUp);
+  }
+
+  std::string whyBroken(Total zeros, Total elements) const {
+    // The nearest count that would pass, by the very comparison that the gate makes.
+    Total fails = zeros;
+    Total passes = isLeast ? elements : 0;
+    while (passes - fails > 1 || fails - passes > 1) {
+      const Total middle = (fails + passes) / 2;
+      (holds(middle, elements) ? passes : fails) = middle;
+    }
+    return text(grouped(zeros), " of ", grouped(elements), " elements are zero (",
+                shown(zeros, elements), "), which is ",
+                grouped(isLeast ? passes - zeros : zeros - passes),
+                isLeast ? " too few" : " too many");
+  }
+};
+
+class Gates {
+ public:
+  explicit Gates(Findings& findings) : findings_(findings), settings_(findings.settings) {}
+
+  void run() {
+    for (const std::string& notice : findings_.notices) say(notice);
+    for (const Refusal& refusal : findings_.refusals) {
+      say(refusal.message);
+      fail(kError, {kUnread, refusal.file, {}, refusal.cause});
+    }
+    if (settings_.hasGate()) checkSkipped();
+    if (findings_.rows.empty() && findings_.outcome == kError) return;
+    if (findings_.rows.empty() && settings_.isFiltered()) return selectsNothing();
+    if (settings_.minSparsity) check({"min-sparsity", *settings_.minSparsity, true});
+    if (settings_.maxSparsity) check({"max-sparsity", *settings_.maxSparsity, false});
+    if (settings_.requireNm) checkPattern();
+  }
+
+ private:
+  // What a failure names as its gate, when every gate lacks something that it should have seen.
+  static constexpr const char* kUnread = "unread";
+
+  void say(std::string message) { findings_.messages.push_back(std::move(message)); }
+
+  void fail(Outcome outcome, GateFailure failure) {
+    findings_.outcome = std::max(findings_.outcome, outcome);
+    if (settings_.hasGate()) findings_.failures.push_back(std::move(failure));
+  }
+
+  void failRow(const char* gate, const Row& row, const std::string& reason) {
+    say(text("  ", placeOf(row.file, row.name), ": ", reason));
+    fail(kGateFailed, {gate, row.file, row.name, reason});
+  }
+
+  void nothingToCheck(const char* gate, const char* reason) {
+    say(text("--", gate, " has nothing to check: ", reason));
+    fail(kError, {gate, {}, {}, reason});
+  }
+
+  void selectsNothing() {
+    const bool hasGlobs = !settings_.include.empty() || !settings_.exclude.empty();
+    const std::string reason =
+        !hasGlobs ? "--weights selects no tensor: none has the role of a weight"
+                  : text(settings_.weights ? "--weights, " : "",
+                         "--include and --exclude select no tensor; a glob must match the whole "
+                         "name, as '*.weight'");
+    say(reason);
+    fail(kError, {kUnread, {}, {}, reason});
+  }
+
+  void checkSkipped() {
+    int64_t harmless = 0;
+    for (const Skipped& skipped : findings_.skipped) {
+      if (skipped.role == Role::kOther) {
+        harmless += !skipped.name.empty();
+        continue;
+      }
+      const bool isFile = skipped.name.empty();
+      say(text("a gate cannot pass without ", placeOf(skipped.file, skipped.name),
+               ", which was skipped: ", skipped.reason, ". To check the rest, add --exclude ",
+               quotedGlobFor(isFile ? skipped.file : skipped.name)));
+      fail(kError, {kUnread, skipped.file, isFile ? std::nullopt : std::optional(skipped.name),
+                    skipped.reason});
+    }
+    if (harmless > 0 && findings_.outcome != kError) {
+      say(text("the gates do not cover ", plural(harmless, "skipped tensor")));
+    }
+  }
+
+  void check(const Bound& bound) {
+    const Sums& all = findings_.totals.all;
+    if (all.elements == 0) return nothingToCheck(bound.gate, "no element is selected");
+    std::vector<const Row*> beyond;
+    for (const Row& row : findings_.rows) {
+      if (row.elements > 0 && !bound.holds(row.zeros, row.elements)) beyond.push_back(&row);
+    }
+    const std::string flag = text("--", bound.gate, " ", bound.share);
+    if (settings_.each && !beyond.empty()) {
+      say(text(flag, " fails in ", grouped(std::ssize(beyond)), " of ",
+               plural(std::ssize(findings_.rows), "tensor"), ":"));
+      for (const Row* row : beyond) {
+        failRow(bound.gate, *row, bound.whyBroken(row->zeros, row->elements));
+      }
+    } else if (!settings_.each && !bound.holds(all.zeros, all.elements)) {
+      const std::string reason = bound.whyBroken(all.zeros, all.elements);
+      say(text(flag, " fails: ", reason, bound.isLeast ? ". Below it:" : ". Above it:"));
+      fail(kGateFailed, {bound.gate, {}, {}, reason});
+      for (const Row* row : beyond) {
+        say(text("  ", placeOf(row->file, row->name), ": ",
+                 bound.shown(row->zeros, row->elements)));
+      }
+    }
+  }
+
+  void checkPattern() {
+    int64_t matrices = 0;
+    std::vector<const Row*> broken;
+    for (const Row& row : findings_.rows) {
+      if (row.shape.size() < 2 || row.elements == 0) continue;
+      ++matrices;
+      if (row.nmViolations != 0) broken.push_back(&row);
+    }
+    if (matrices == 0) {
+      return nothingToCheck("require-nm", "no selected tensor has rank 2 or more and elements");
+    }
+    if (broken.empty()) return;
+    say(text("--require-nm fails: not ", settings_.n, ":", settings_.m, " in ",
+             grouped(std::ssize(broken)), " of ", plural(matrices, "tensor"), ":"));
+    for (const Row* row : broken) {
+      std::string reason = row->whyUnchecked;
+      if (row->nmViolations && row->nmAxis) {
+        reason = text(plural(*row->nmViolations, "violation"), " along ",
+                      row->isFlat ? "flat rows" : text("axis ", *row->nmAxis));
+      }
+      if (row->holdsAlong) reason += text("; it holds with ", axisFlag(*row->holdsAlong));
+      failRow("require-nm", *row, reason);
+    }
+  }
+
+  Findings& findings_;
+  const Settings& settings_;
+};
+
+}  // namespace
+
+void conclude(Findings& findings) { Gates(findings).run(); }
+
+}  // namespace nd4j::report

@@ -1,0 +1,48 @@
+// Which tensors a report covers.
+#pragma once
+
+#include <clocale>
+
+#include "checkpoint/tensor.h"
+#include "report/settings.h"
+
+namespace nd4j::report {
+
+/// Globs match whole names, as fnmatch reads them in UTF-8. The settings must outlive this object.
+class Selection {
+ public:
+  explicit Selection(const Settings& settings);
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+  ~Selection();
+
+  /// Drops what is not selected, and skips complex tensors under a threshold.
+  void apply(checkpoint::Contents& contents);
+
+  /// Drops skipped tensors that are not selected. A skipped file stays listed; if --exclude matches
+  /// its path or its name, it no longer counts as unseen.
+  void apply(std::vector<checkpoint::Skipped>& skipped);
+
+  /// One for each glob that has matched nothing so far.
+  std::vector<std::string> notices() const;
+
+ private:
+  struct Glob {
+    const std::string& pattern;
+    bool hasMatched = false;
+  };
+  using Names = std::vector<const std::string*>;
+
+  bool matches(std::vector<Glob>& globs, const Names& names) const;
+  bool selects(checkpoint::Role role, const Names& own, const Names& all);
+
+  const Settings& settings_;
+  std::vector<Glob> include_;
+  std::vector<Glob> exclude_;
+  locale_t utf8_ = nullptr;
+};
+
+/// A glob that matches just this name, quoted for a shell.
+std::string quotedGlobFor(const std::string& name);
+
+}  // namespace nd4j::report

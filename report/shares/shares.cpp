@@ -1,0 +1,134 @@
+#include "report/shares/shares.h"
+
+#include "report/selection.h"
+#include "report/shares/parcel.h"
+
+namespace nd4j::report {
+
+using namespace checkpoint;
+
+namespace {
+
+// Some bands of one tensor, and then their counts.
+struct Piece {
+  size_t index = 0;  ///< Of the tensor in its checkpoint.
+  Tensor tensor;
+  int64_t first = 0;
+  int64_t end = 0;
+  Counts counts{};
+};
+NDOPS_SENT(Piece, index, tensor, first, end, counts)
+
+// A share, before and after it is counted. A tensor that lies wholly in it then becomes a row.
+struct Work {
+  int64_t bandBytes = 0;
+  std::vector<Piece> pieces;
+  std::vector<ReportRow> rows;
+  // These two go with a checkpoint's first share.
+  std::vector<File> files;
+  Remarks remarks;
+};
+NDOPS_SENT(Work, bandBytes, pieces, rows, files, remarks)
+
+const Advance kUnwatched = [](uint64_t /*bytes*/) {};
+
+}  // namespace
+
+Found search(const SharedStorage& storage, const std::vector<std::string>& paths,
+             const Settings& settings) {
+  Search search = findCandidates(storage, paths, Candidate::kMatched);
+  Selection(settings).apply(search.skipped);
+  Found found;
+  for (const Candidate& each : search.candidates)
+    found.candidates.push_back({pack(each), each.bytes});
+  found.append(std::move(search));
+  return found;
+}
+
+std::vector<Share> plan(const SharedStorage& storage, const Parcel& parcel,
+                        const Settings& settings, uint64_t start, uint64_t splitBytes) {
+  const auto candidate = unpack<Candidate>(parcel, storage);
+  Contents contents = readCheckpoint(storage, candidate);
+  Selection(settings).apply(contents);
+  if (contents.files.empty() && contents.skipped.empty() && contents.refusals.empty()) return {};
+
+  // The tensors' bands are spread evenly over the splits that the files' bytes fall in.
+  double bytes = 1;
+  for (const Tensor& tensor : contents.tensors) bytes += static_cast<double>(tensor.bytes());
+  const auto splitAt = [&](double position) {
+    const double inFiles = position / bytes * static_cast<double>(candidate.bytes);
+    return static_cast<int64_t>((start + static_cast<uint64_t>(inFiles)) / splitBytes);
+  };
+  const Grain grain{static_cast<int64_t>(std::min<uint64_t>(splitBytes, Grain{}.bandBytes))};
+  std::map<int64_t, Work> bySplit;
+  double ahead = 0;
+  for (size_t index = 0; index < contents.tensors.size(); ++index) {
+    const Tensor& tensor = contents.tensors[index];
+    const int64_t bands = Bands(tensor, settings, grain).size();
+    const double bandBytes = static_cast<double>(tensor.bytes()) / static_cast<double>(bands);
+    for (int64_t band = 0; band < bands; ++band, ahead += bandBytes) {
+      std::vector<Piece>& pieces = bySplit[splitAt(ahead)].pieces;
+      if (pieces.empty() || pieces.back().index != index) pieces.push_back({index, tensor, band});
+      pieces.back().end = band + 1;
+    }
+  }
+  Work& first = bySplit[splitAt(0)];
+  first.files = std::move(contents.files);
+  first.remarks.append(std::move(contents));
+
+  std::vector<Share> shares;
+  for (auto& [split, work] : bySplit) {
+    work.bandBytes = grain.bandBytes;
+    shares.push_back({split, pack(work)});
+  }
+  return shares;
+}
+
+Parcel count(const SharedStorage& storage, const Parcel& share, const Settings& settings) {
+  auto work = unpack<Work>(share, storage);
+  std::vector<Piece> unfinished;
+  for (Piece& piece : work.pieces) {
+    work.remarks.attempt([&] {
+      const Bands bands(piece.tensor, settings, {work.bandBytes});
+      piece.counts = bands.count(piece.first, piece.end, kUnwatched);
+      if (piece.counts.bands < bands.size()) return unfinished.push_back(std::move(piece));
+      work.rows.push_back(bands.finish(std::move(piece.counts), kUnwatched));
+    });
+  }
+  work.pieces = std::move(unfinished);
+  return pack(work);
+}
+
+Finished finish(const SharedStorage& storage, const std::vector<Parcel>& counted,
+                const Settings& settings) {
+  Finished finished;
+  std::vector<File> files;
+  std::map<size_t, Piece> wholes;
+  Grain grain;
+  for (const Parcel& parcel : counted) {
+    auto work = unpack<Work>(parcel, storage);
+    grain.bandBytes = work.bandBytes;
+    moveAll(work.files, files);
+    finished.append(std::move(work.remarks));
+    for (ReportRow& row : work.rows) static_cast<ReportRow&>(finished.rows.emplace_back()) = row;
+    for (Piece& piece : work.pieces) {
+      Counts counts = std::exchange(piece.counts, {});
+      const size_t index = piece.index;
+      wholes.try_emplace(index, std::move(piece)).first->second.counts.merge(std::move(counts));
+    }
+  }
+  for (auto& entry : wholes) {
+    Piece& whole = entry.second;
+    const Bands bands(whole.tensor, settings, grain);
+    if (whole.counts.bands != bands.size()) {
+      if (!finished.refusals.empty()) continue;  // the rest could not be read
+      throw Error(NDOPS_BAD_PARAMS, text("'", whole.tensor.name, "' was not counted exactly once"));
+    }
+    finished.attempt(
+        [&] { finished.rows.push_back(bands.finish(std::move(whole.counts), kUnwatched)); });
+  }
+  settle(*storage, files, finished.rows, finished);
+  return finished;
+}
+
+}  // namespace nd4j::report

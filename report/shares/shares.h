@@ -1,0 +1,50 @@
+// The report in steps that a host such as Spark runs on many machines: search on one, plan each
+// candidate, count each share, and finish each checkpoint. The host only carries parcels between
+// the steps. Each step depends only on its arguments and the files, so it may be run again.
+#pragma once
+
+#include "report/findings.h"
+
+namespace nd4j::report {
+
+/// Bytes that only this build of the engine can open.
+using Parcel = std::string;
+
+using SharedStorage = std::shared_ptr<checkpoint::Storage>;
+
+struct Found : checkpoint::Remarks {
+  struct Candidate {
+    Parcel parcel;
+    uint64_t bytes;
+  };
+  std::vector<Candidate> candidates;
+};
+
+/// The paths are what the host's globs have matched.
+Found search(const SharedStorage& storage, const std::vector<std::string>& paths,
+             const Settings& settings);
+
+/// The part of one checkpoint's work that falls in one split. It describes its tensors in full, so
+/// whoever counts it reads no header.
+struct Share {
+  int64_t split;
+  Parcel parcel;
+};
+
+/// Reads a candidate's headers. All candidates are laid end to end and cut in splits of
+/// `splitBytes`, and this one lies from `start` on. A file that is ignored gives no share.
+std::vector<Share> plan(const SharedStorage& storage, const Parcel& candidate,
+                        const Settings& settings, uint64_t start, uint64_t splitBytes);
+
+/// Reads a share's elements, on the caller's thread.
+Parcel count(const SharedStorage& storage, const Parcel& share, const Settings& settings);
+
+struct Finished : checkpoint::Remarks {
+  std::vector<Row> rows;
+};
+
+/// From what `count` gave for all the shares of one candidate, in any order.
+Finished finish(const SharedStorage& storage, const std::vector<Parcel>& counted,
+                const Settings& settings);
+
+}  // namespace nd4j::report
