@@ -123,8 +123,8 @@ void Meter::advance(uint64_t bytes) {
   if (progress_) {
     done_ += bytes;
     if (std::this_thread::get_id() == caller_ && !isStopped_ && Clock::now() >= nextCall_) {
-      if (!progress_(std::min<uint64_t>(done_, total_), total_)) stop();
       nextCall_ = Clock::now() + kInterval;
+      if (!progress_(std::min<uint64_t>(done_, total_), total_)) stop();
     }
   }
   if (isStopped_) throw Error(NDOPS_CANCELLED, "the report was cancelled");

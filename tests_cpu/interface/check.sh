@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# check.sh LIBRARY: holds a release build of libndops.so to its recorded interface and its limits.
-# symbols.txt may gain lines. Removing one breaks programs built against a release.
+# check.sh LIBRARY: holds a release build of a library to its recorded interface and its limits.
+# The record, such as libndops.txt, may gain lines. Removing one breaks programs built against a release.
 set -euo pipefail
 export LC_ALL=C
 library=$1
-record=$(dirname "$0")/symbols.txt
+name=$(basename "${library%.so*}")
+record=$(dirname "$0")/$name.txt
 failed=0
 
 # refuse PROBLEM FINDINGS: fails the check if there are findings.
@@ -19,11 +20,13 @@ refuse "The library must not print, abort or exit, but imports" "$(
   nm -D --undefined-only --format=just-symbols "$library" |
     grep -E '^(_*(v?f?printf|f?puts|fwrite|perror|abort|exit|assert_fail)(_chk)?|std(out|err)|_ZSt4c(out|err|log))(@|$)' || true
 )"
+linked='tbb'
+[[ $name == libndops ]] || linked='ndops|z'
 dynamic=$(readelf -d "$library")
 refuse "Unexpected libraries are linked" "$(
-  grep NEEDED <<<"$dynamic" | grep -vE '\[(lib(tbb|stdc\+\+|gcc_s|c|m|dl|pthread)\.so|ld-linux)' || true
+  grep NEEDED <<<"$dynamic" | grep -vE "\[(lib($linked|stdc\+\+|gcc_s|c|m|dl|pthread)\.so|ld-linux)" || true
 )"
-grep -qF 'soname: [libndops.so.0]' <<<"$dynamic" || refuse "The soname is not" libndops.so.0
+grep -qF "soname: [$name.so.0]" <<<"$dynamic" || refuse "The soname is not" "$name.so.0"
 
 stripped=$(mktemp)
 trap 'rm -f "$stripped"' EXIT

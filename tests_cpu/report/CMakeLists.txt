@@ -1,12 +1,23 @@
-# The op and the streaming are tested in C++. The command is tested from outside, in Python with only
+# The op, the streaming and the library are tested in C++. The command is tested from outside, in Python with only
 # its standard library.
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(ZLIB REQUIRED)
 
-add_executable(profile_test profile_test.cpp)
-target_link_libraries(profile_test PRIVATE ndops_catch ndops_engine)
-target_compile_options(profile_test PRIVATE -O1)
-ndops_add_test(sparsity_profile profile_test)
+add_executable(engine_test profile_test.cpp roles_test.cpp streaming_test.cpp)
+target_link_libraries(engine_test PRIVATE ndops_catch ndops_engine ZLIB::ZLIB)
+target_compile_options(engine_test PRIVATE -O1)
+ndops_add_test(engine engine_test)
+
+# It sees only what a user does.
+add_executable(library_test library_test.cpp)
+target_link_libraries(library_test PRIVATE ndops_catch ndops::report)
+target_compile_options(library_test PRIVATE -O1)
+ndops_add_test(report_library library_test)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  ndops_add_test(report_interface ${PROJECT_SOURCE_DIR}/tests_cpu/interface/check.sh
+                 $<TARGET_FILE:ndops_report>)
+endif()
 
 add_library(rank_plugin MODULE rank_plugin.cpp)
 target_link_libraries(rank_plugin PRIVATE ndops)
@@ -14,7 +25,7 @@ target_link_libraries(rank_plugin PRIVATE ndops)
 set(environment
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} NDOPS_COMMAND=$<TARGET_FILE:ndops_cli>
     NDOPS_PLUGIN=$<TARGET_FILE:rank_plugin> NDOPS_SANITIZE=${NDOPS_SANITIZE})
-foreach(topic IN ITEMS forms conventions refusals output run faults public page)
+foreach(topic IN ITEMS forms folders conventions refusals output gates run faults public page)
   ndops_add_test(command_${topic} ${Python3_EXECUTABLE} -B -m unittest test_${topic})
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()

@@ -32,6 +32,15 @@ class Masks(CommandTest):
             self.assertIn("w_mask", tensor["notes"][0])
             self.assertEqual(report["total"]["elements"], 8)
 
+    def test_a_mask_may_be_in_another_order_than_its_weight(self):
+        weight = npy([1, 2, 3, 4, 5, 6], (2, 3))
+        mask = npy([1, 1, 0, 0, 1, 0], (2, 3), "|u1", fortran=True)
+        self.write("a.npz", npz({"w_orig.npy": weight, "w_mask.npy": mask}))
+        self.assertEqual(
+            self.ndops("run", "select", *["a.npz"] * 3).stdout,
+            "float32 [2, 3]\n[[1, 0, 3],\n [4, 0, 0]]\n",
+        )
+
     def test_a_threshold_applies_to_the_weight_and_not_to_the_mask(self):
         data = vectors(w_orig=[1, 5, 9], w_mask=[1, 1, 0])
         self.assertEqual(self.only(data, "--threshold", "2", "--include", "w")["zeros"], 2)
@@ -64,7 +73,7 @@ class Bitmasks(CommandTest):
             dense = [value * flag for value, flag in zip(values, keep, strict=True)]
             parts = bitmask_parts("w", [rows, columns], values, keep)
             tensor = self.only(safetensors(parts | {"w.row_offsets": ("I64", [1], [0])}))
-            self.assertEqual((tensor["name"], tensor["shape"]), ("w", [rows, columns]))
+            self.assertEqual((tensor["name"], tensor["shape"]), ("w.weight", [rows, columns]))
             self.assertEqual(figures(tensor), matrix_figures(dense, columns))
 
     def test_the_parts_may_be_in_different_shards(self):
@@ -74,7 +83,7 @@ class Bitmasks(CommandTest):
         self.write(
             "m.safetensors.index.json", shard_index(**{n: f"{n}.safetensors" for n in parts})
         )
-        self.assertEqual(self.zeros(".", "--require-nm"), {"w": 2})
+        self.assertEqual(self.zeros(".", "--require-nm"), {"w.weight": 2})
 
     def test_a_bitmask_that_disagrees_with_its_values_is_refused(self):
         for count in (1, 3):

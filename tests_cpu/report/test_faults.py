@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 from command import EXAMPLE, NDOPS, SANITIZED, CommandTest
-from files import npy
+from files import npy, shard_index, vectors
 
 
 def limit_file_size():
@@ -96,6 +96,18 @@ class Faults(CommandTest):
         self.assertEqual((self.folder / "page.html").stat().st_mode & 0o777, 0o600)
         self.assertIn("overwrite", self.ndops("report", ".", "--html", "a.npy", status=2).stderr)
         self.assertEqual((self.folder / "a.npy").read_bytes(), npy([1]))
+
+    def test_a_page_never_takes_the_place_or_the_name_of_a_part_of_a_model(self):
+        parts = {
+            "model.safetensors.index.json": shard_index(w="a.safetensors"),
+            "a.safetensors": vectors(w=[1]),
+            "config.json": b"{}",
+        }
+        for name, data in parts.items():
+            self.write(name, data)
+        for name in (*parts, "new.safetensors", "new.npz"):
+            self.assertIn("--html", self.ndops("report", ".", "--html", name, status=2).stderr)
+        self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, parts)
 
     def test_memory_does_not_grow_with_the_rows_or_the_columns(self):
         def cap():

@@ -1,14 +1,13 @@
-"""The ordinary forms of each format, and of folders."""
+"""The ordinary forms of each format."""
 
 import json
-import os
 import random
 import struct
 import zipfile
 from unittest import mock
 
-from command import EXAMPLE, CommandTest, figures, matrix_figures
-from files import npy, npz, raw_npy, raw_safetensors, safetensors, shard_index, vectors
+from command import CommandTest, figures, matrix_figures
+from files import npy, npz, raw_npy, raw_safetensors, safetensors
 
 SIX = struct.pack("<6f", 0, 1, -0.0, 0, 2, 0)
 
@@ -181,76 +180,3 @@ class Safetensors(CommandTest):
         for threads in ("1", "4"):
             tensor = self.tensors("a", env={"NDOPS_THREADS": threads})["w"]
             self.assertEqual(figures(tensor), (2000 * 1536 + 4096000, 1000, 1536, 2000 * 512))
-
-
-class Folders(CommandTest):
-    def test_the_example_network_has_the_counts_that_pytorch_finds(self):
-        expected = json.loads((EXAMPLE / "expected.json").read_text())
-        expected = expected["weights"] | {"images": expected["images"]}
-        report = self.report(EXAMPLE)
-        self.assertEqual((len(report["tensors"]), report["skipped"]), (len(expected), []))
-        for tensor in report["tensors"]:
-            wanted = expected[tensor["name"]]
-            self.assertEqual({field: tensor[field] for field in wanted}, wanted)
-            self.assertEqual(tensor["nm_violations"] == 0, tensor["name"] == "fc2.weight")
-
-    def test_bytes_decide_what_is_read_and_the_rest_is_ignored(self):
-        self.write("m/sub/weights.bin", vectors(a=[0]))
-        self.write("m/misnamed.npy", npz({"b.npy": npy([0, 0])}))
-        self.write("m/.git/c.npy", npy([0]))
-        self.write("m/._misnamed.npy", b"\0\5\x16\7")
-        self.write("m/config.json", b'{"abc": {"d": 1}}')
-        self.write("m/index.html", b"<html>")
-        self.write("m/code.zip", npz({"a.py": b""}))
-        self.write("m/__init__.py", b"")
-        os.mkfifo(self.folder / "m/pipe")
-        (self.folder / "m/loop").symlink_to(self.folder / "m")
-        (self.folder / "m/broken").symlink_to("nowhere")
-        report = self.report("m")
-        found = [(tensor["file"], tensor["name"]) for tensor in report["tensors"]]
-        self.assertEqual(found, [("m/misnamed.npy", "b"), ("m/sub/weights.bin", "a")])
-        self.assertEqual(report["skipped"], [])
-
-    def test_a_hugging_face_cache_counts_each_weight_once(self):
-        files = {
-            "one.safetensors": vectors(**{"layer.10": [0]}),
-            "two.safetensors": vectors(**{"layer.2": [0, 0]}),
-            "consolidated.safetensors": vectors(whole=[0, 0, 0]),
-            "model.safetensors.index.json": shard_index(a="one.safetensors", b="two.safetensors"),
-        }
-        (self.folder / "m/snapshots/main").mkdir(parents=True)
-        for number, (name, data) in enumerate(files.items()):
-            self.write(f"m/blobs/{number}", data)
-            (self.folder / "m/snapshots/main" / name).symlink_to(f"../../blobs/{number}")
-        report = self.report("m", "m/snapshots/main/one.safetensors", "m")
-        self.assertEqual([tensor["name"] for tensor in report["tensors"]], ["layer.2", "layer.10"])
-        self.assertEqual(
-            [skipped["file"] for skipped in report["skipped"]],
-            ["m/snapshots/main/consolidated.safetensors"],
-        )
-
-    def test_an_index_is_read_as_editors_save_it(self):
-        self.write("one.safetensors", vectors(a=[0]))
-        text = shard_index(a="./one.safetensors").replace(b"\n", b"\r\n")
-        self.assertEqual(self.zeros(self.write("index.json", b"\xef\xbb\xbf" + text)), {"a": 1})
-
-    def test_a_variant_is_skipped_only_beside_its_original(self):
-        for name in ("unet", "unet.fp16", "vae.fp16", "unet.1"):
-            self.write(f"{name}.safetensors", vectors(**{name: [0]}))
-        report = self.report(".")
-        self.assertEqual({t["name"] for t in report["tensors"]}, {"unet", "unet.1", "vae.fp16"})
-        self.assertEqual(report["skipped"][0]["reason"], "a variant of unet.safetensors")
-
-    def test_a_variant_that_links_to_its_original_does_not_hide_it(self):
-        self.write("unet.safetensors", vectors(a=[0]))
-        (self.folder / "unet.fp16.safetensors").symlink_to("unet.safetensors")
-        self.assertEqual(self.zeros("."), {"a": 1})
-
-    def test_other_model_formats_are_listed_beside_readable_files(self):
-        self.write("a.npy", npy([0]))
-        self.write("b.bin", npz({"archive/version": b"3", "x" * 300: b"", "archive/data.pkl": b""}))
-        self.write("c.gguf", b"GGUF\3\0\0\0{\0\0\0")
-        self.write("d.bin", b"version https://git-lfs.github.com/spec/v1\n")
-        reasons = [skipped["reason"] for skipped in self.report(".")["skipped"]]
-        for reason, word in zip(reasons, ("pickled PyTorch", "GGUF", "LFS"), strict=True):
-            self.assertIn(word, reason)

@@ -1,12 +1,14 @@
-"""The table, the JSON, the filters and the gates."""
+"""The table, the JSON, the roles and the N:M axis."""
 
+import math
 import os
 import pty
+import random
 import re
 import unicodedata
 
 from command import EXAMPLE, CommandTest
-from files import npy, safetensors, scipy_npz, vectors
+from files import npy, safetensors, vectors
 
 NETWORK = EXAMPLE / "pruned_mlp.safetensors"
 
@@ -25,23 +27,25 @@ class Table(CommandTest):
         self.assertEqual(
             self.lines(self.write("a", data)),
             [
-                "tensor  type     shape   zeros   share            0-rows  0-cols  2:4",
-                "b       uint8    [2]         0      0%  ········",
-                "w       float32  [2, 4]      6  75.00%  ██████··       1       2  yes",
-                "total            10          6  60.00%  ████▊···",
+                "tensor   type     shape   zeros   share            0-rows  0-cols  2:4",
+                "b        uint8    [2]         0      0%  ········",
+                "w        float32  [2, 4]      6  75.00%  ██████··       1       2  yes",
+                "weights           8           6  75.00%  ██████··",
+                "total             10          6  60.00%  ████▊···",
+                "size 34 B dense, zeros included; 11 B with bitmasks; 30 B as CSR",
             ],
         )
 
     def test_layers_come_in_natural_order(self):
         names = ["h.1.b", "h.02.a", "h.2.a", "h.2.b", "h.10.a", "h.99999999999999999999", "head"]
         self.write("a", vectors(**dict.fromkeys(reversed(names), (0,))))
-        self.assertEqual([line.split()[0] for line in self.lines("a")[1:-1]], names)
+        self.assertEqual([line.split()[0] for line in self.lines("a")[1:-2]], names)
 
     def test_only_an_exact_share_is_shown_as_0_or_100_percent(self):
         shares = {"0%": (0, 9), "<0.01%": (1, 99_999), ">99.99%": (99_999, 1), "100%": (9, 0)}
         for share, (zeros, ones) in shares.items():
             self.write("a", npy(bytes(zeros) + b"\1" * ones, descr="|u1"))
-            for line in self.lines("a")[1:]:
+            for line in self.lines("a")[1:-1]:
                 shown, bar = line.split()[-2:]
                 self.assertEqual(shown, share)
                 self.assertEqual((bar == "·" * 8, bar == "█" * 8), (zeros == 0, ones == 0))
@@ -52,7 +56,7 @@ class Table(CommandTest):
         for columns in (20, 41, 60, 80, 133):
             lines = self.lines("a", env={"COLUMNS": str(columns)})
             self.assertLessEqual(max(map(width, lines)), columns)
-            self.assertEqual(len({width(line[: line.index("%")]) for line in lines[1:]}), 1)
+            self.assertEqual(len({width(line[: line.index("%")]) for line in lines[1:7]}), 1)
         self.assertIn(names[3], self.ndops("report", "a").stdout)
 
     def test_control_characters_never_reach_the_terminal(self):
@@ -86,10 +90,38 @@ class Json(CommandTest):
         total = {"elements": 8, "zeros": 6, "zero_fraction": 0.75}
         tensor = {"file": "w.npy", "name": "w", "dtype": "float32", "shape": [2, 4], **total}
         tensor |= {"zero_rows": 1, "zero_columns": 2, "nm_violations": 0, "notes": []}
+        tensor |= {"role": "weight", "nm_axis": 1}
+        total |= {"bytes": {"dense": 32, "bitmask": 9, "csr": 28}}
+        settings = {"threshold": 0, "nm": [2, 4], "nm_axis": None, "weights": False}
+        settings |= {"include": [], "exclude": [], "min_sparsity": None, "max_sparsity": None}
+        settings |= {"each": False, "require_nm": False}
         self.assertEqual(
             self.report("w.npy"),
-            {"schema": 1, "tensors": [tensor], "skipped": [], "errors": [], "total": total},
+            {
+                "schema": 1,
+                "tensors": [tensor],
+                "skipped": [],
+                "errors": [],
+                "checkpoints": [{"path": "w.npy", "total": total, "weights": total}],
+                "settings": settings,
+                "weights": total,
+                "total": total,
+            },
         )
+
+    def test_each_checkpoint_has_its_total_and_the_flags_are_stated(self):
+        self.write("run/step-10/m.safetensors", vectors(w=[0, 0]))
+        self.write("run/step-9/m.safetensors", vectors(w=[0, 9]))
+        report = self.report("run", "--threshold", "inf", "--nm-axis", "flat", "--exclude", '"')
+        self.assertEqual(
+            [
+                (entry["path"], entry["total"]["zeros"])
+                for entry in self.report("run")["checkpoints"]
+            ],
+            [("run/step-9/m.safetensors", 1), ("run/step-10/m.safetensors", 2)],
+        )
+        stated = [report["settings"][field] for field in ("threshold", "nm_axis", "exclude")]
+        self.assertEqual(stated, ["inf", "flat", ['"']])
 
     def test_a_threshold_is_exact_and_skips_complex_numbers(self):
         self.write("a", safetensors({"f": ("F32", [2], [0.1, -0.05]), "c": ("C64", [1], bytes(8))}))
@@ -104,48 +136,68 @@ class Json(CommandTest):
             self.assertEqual(tensor["nm_violations"], count)
 
 
-class Gates(CommandTest):
-    def test_globs_repeat_and_exclude_wins(self):
-        words = ["--include", "fc[12].*", "--include", "head.?eight", "--exclude", "*1.bias"]
-        found = list(self.tensors(*words, NETWORK))
-        self.assertEqual(found, ["fc1.weight", "fc2.bias", "fc2.weight", "head.weight"])
+class Roles(CommandTest):
+    def setUp(self):
+        super().setUp()
+        sparse, dense = ("F32", [1, 4], [0, 0, 0, 1]), ("F32", [2, 4], [1] * 8)
+        tensors = {"wte.weight": dense, "fc.weight": sparse, "fc.bias": ("F32", [2], [0, 1])}
+        self.write("a", safetensors(tensors))
 
-    def test_min_sparsity_is_of_the_total_and_names_the_tensors_below_it(self):
-        self.write("a", vectors(sparse=[0] * 7, dense=[1] * 3))
-        self.assertEqual(self.ndops("report", "a", "--min-sparsity", "0.7").stderr, "")
-        errors = self.ndops("report", "a", "--min-sparsity", "0.71", status=1).stderr
-        self.assertIn("dense in a: 0%", errors)
-        self.assertNotIn("sparse in", errors)
+    def test_the_weights_have_a_total_of_their_own(self):
+        report = self.report("a")
+        self.assertEqual([t["role"] for t in report["tensors"]], ["other", "weight", "embedding"])
+        self.assertEqual((report["weights"]["zeros"], report["weights"]["elements"]), (3, 4))
+        self.assertRegex(self.ndops("report", "a").stdout, r"\nweights +4 +3 +75.00%.*\ntotal +14 ")
 
-    def test_require_nm_names_each_failure(self):
-        self.ndops("report", NETWORK, "--include", "fc2.*", "--require-nm")
-        self.write("odd.npy", npy([0] * 6, (2, 3)))
-        self.write("s.npz", scipy_npz("coo", [4, 4], [], row=[], col=[]))
-        errors = self.ndops("report", NETWORK, ".", "--require-nm", status=1).stderr
-        self.assertRegex(errors, "head.weight in .*: 160 violations")
-        self.assertIn("odd.npy: 4 does not divide the length 3 of axis 1", errors)
-        self.assertIn("s.npz: a SciPy matrix cannot be checked", errors)
-        self.assertNotIn("fc2", errors)
+    def test_weights_selects_them_alone(self):
+        self.assertEqual(self.zeros("a", "--weights", "--min-sparsity", "0.75"), {"fc.weight": 3})
+        self.assertNotIn("\nweights", self.ndops("report", "a", "--weights").stdout)
+        self.write("b", vectors(bias=[1]))
+        self.assertIn("--weights", self.ndops("report", "b", "--weights", status=2).stderr)
 
-    def test_nothing_selected_is_an_error(self):
-        self.write("empty.npy", npy([], (0, 4)))
-        for words in (
-            [NETWORK, "--include", "fc"],
-            [NETWORK, "--exclude", "*", "--min-sparsity", "0"],
-            [NETWORK, "--include", "*.bias", "--require-nm"],
-            ["empty.npy", "--min-sparsity", "0"],
+
+class Axes(CommandTest):
+    def matrix(self, shape, axis):
+        """Random 2:4 along an axis; with None, along flat rows."""
+        pick = random.Random(3)
+        step = 1 if axis is None else math.prod(shape[axis + 1 :])
+        values = bytearray(math.prod(shape))
+        for start in range(0, len(values), 4 * step):
+            for at in range(start, start + step):
+                for member in pick.sample(range(4), 2):
+                    values[at + member * step] = 1
+        return ("U8", shape, bytes(values))
+
+    def test_stacked_experts_are_checked_along_their_last_axis(self):
+        experts = self.matrix([3, 8, 8], 2)
+        self.write("a", safetensors({"mlp.experts.up_proj": experts, "conv.weight": experts}))
+        found = {n: (t["nm_axis"], t["nm_violations"] == 0) for n, t in self.tensors("a").items()}
+        self.assertEqual(found, {"conv.weight": (1, False), "mlp.experts.up_proj": (2, True)})
+        self.assertEqual({t["nm_axis"] for t in self.tensors("a", "--nm-axis", "-2").values()}, {1})
+
+    def test_a_tensor_that_holds_on_another_axis_names_the_flag(self):
+        for shape, axis, flag in (
+            ([16, 12], 0, "0"),
+            ([700, 1000], 0, "0"),
+            ([8, 70_001], 0, "0"),
+            ([3, 3, 16, 8], 2, "2"),
+            ([16, 12, 3, 3], None, "flat"),
         ):
-            self.assertIn("select", self.ndops("report", *words, status=2).stderr)
+            self.write("a", safetensors({"w": self.matrix(shape, axis)}))
+            self.assertIn(f"--nm-axis {flag}", self.tensors("a")["w"]["notes"][0])
+            errors = self.ndops("report", "a", "--require-nm", status=1).stderr
+            self.assertIn(f"it holds with --nm-axis {flag}", errors)
+            self.assertEqual(self.tensors("a", "--require-nm", "--nm-axis", flag)["w"]["notes"], [])
 
-    def test_a_wrong_value_names_its_flag(self):
-        wrong = {
-            "--threshold": ["-1", "nan", "0,1"],
-            "--nm": ["4", "5:4", "0:0", "2:65", "2:4:8"],
-            "--nm-axis": ["x", "64"],
-            "--min-sparsity": ["50", "50%", "nan"],
-            "--colour": ["red"],
-        }
-        for flag, values in wrong.items():
-            for value in values:
-                done = self.ndops("report", NETWORK, flag, value, status=2)
-                self.assertEqual((flag in done.stderr, done.stdout), (True, ""))
+    def test_one_violation_at_the_far_end_withholds_the_note(self):
+        dtype, shape, values = self.matrix([700, 1000], 0)
+        values = bytearray(values)
+        values[:8] = bytes(8)
+        values[-1::-1000] = b"\1" * 4 + bytes(696)
+        self.assertEqual(self.only(safetensors({"w": (dtype, shape, bytes(values))}))["notes"], [])
+
+    def test_a_note_that_many_share_is_printed_once(self):
+        self.write("a", safetensors({f"h.{k}.w": self.matrix([16, 12], 0) for k in range(20)}))
+        notes = [line for line in self.ndops("report", "a").stdout.splitlines() if "axis" in line]
+        self.assertEqual(len(notes), 1)
+        self.assertIn("h.0.w, h.1.w, h.2.w and 17 more", notes[0])

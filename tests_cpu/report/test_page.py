@@ -77,6 +77,14 @@ class Page(CommandTest):
         self.assertEqual(seen["filtered"], [["fc2.weight"], 1])
         self.assertEqual(seen["clicked"], ["head.weight", "head.bias"])
 
+    def test_it_states_the_selection(self):
+        words = [EXAMPLE, "--weights", "--exclude", "im*", "--nm-axis", "0", "--threshold", "0.5"]
+        self.assertEqual(
+            self.look('seen.settings = byId("settings").textContent;', *words)["settings"],
+            "Zero is |x| ≤ 0.5. 2:4 groups run along axis 0."
+            " Only what --weights --exclude 'im*' selects is shown.",
+        )
+
     def test_markup_stays_text_and_a_dead_row_and_block_can_be_seen(self):
         name = '</script><!--<script><img src=x onerror="document.title=1">&amp;\\\u2028权'
         rows = [bytes(256) + b"\1" * 256] * 256 + [b"\1" * 512] * 255 + [bytes(512)]

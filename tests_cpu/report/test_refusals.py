@@ -49,6 +49,8 @@ REFUSALS = [
     (b'{"error": "gated"}', "JSON text"),
     (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "pickled PyTorch.*save_file"),
     (npz({"model/data.pkl": b"\x80\x02."}), "pickled PyTorch"),
+    (npz({"notes.txt": b"words"}), "no npy member"),
+    (npz({}), "no npy member"),
     (b"GGUF\3\0\0\0" + bytes(16), "GGUF.*convert"),
     (b"\x89HDF\r\n\x1a\n" + bytes(16), "HDF5.*convert"),
     (b"\x08\x09\x12\x07pytorch", "ONNX.*convert"),
@@ -88,6 +90,10 @@ REFUSALS = [
     (patched_directory(DEFLATED, 16, 1), "checksum"),
     (patched_directory(DEFLATED, 24, 2**31), "claims 2147483648 bytes"),
     (patched_directory(DEFLATED, 20, 2**31), "passes the end"),
+    (patched_directory(DEFLATED, 42, 1), "not where the zip directory says"),
+    (patched_directory(STORED, 8, 1), "encrypted"),
+    (patched_directory(STORED, 10, 14), "neither stored nor deflated"),
+    (STORED[:-10] + bytes(4) + STORED[-6:], "directory is damaged"),
     (scipy_npz("coo", [2, 2], [1], row=[2], col=[0]), "index is out of range"),
     (scipy_npz("csr", [2**50, 2], [1], indptr=[0, 1], indices=[0]), "indptr must be"),
     (scipy_npz("csr", [2, 2], [1], indptr=[0, 2, 1], indices=[0]), "indptr is out of"),
@@ -121,6 +127,14 @@ class Refusals(CommandTest):
     def test_a_checksum_also_covers_what_follows_the_elements(self):
         self.write("a.npz", flipped(npz({"a.npy": npy([1]) + b"after" * 50_000}), b"after"))
         self.assertIn("checksum", self.refusal("a.npz").stderr)
+
+    def test_a_flipped_bit_anywhere_in_a_stored_member_fails_its_checksum(self):
+        data = npz({"a.npy": npy(b"\1" * 9_000_000, (3000, 3000), "|u1")})
+        self.assertEqual(self.only(data)["zeros"], 0)
+        for at in (200, 4_500_000, 9_000_100):
+            self.write("a.npz", data[:at] + b"\0" + data[at + 1 :])
+            self.assertIn("checksum", self.refusal("a.npz").stderr)
+            self.assertIn("checksum", self.ndops("run", "count_zero", "a.npz", status=2).stderr)
 
     def test_the_limits_themselves_are_read(self):
         self.assertEqual(self.only(npy([0], (1,) * 64))["zeros"], 1)

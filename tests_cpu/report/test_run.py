@@ -1,6 +1,7 @@
 """`ndops run`, `ops`, `info` and the help."""
 
 import ast
+import json
 import os
 import struct
 
@@ -53,6 +54,31 @@ class Run(CommandTest):
         self.assertEqual(self.saved("at.1.npy"), ((3,), [1, 0, 2]))
         self.run_op("count_zero", "x.npy", "-o", "x.npy")
         self.assertEqual(self.saved("x.npy"), ((), [3]))
+
+    def test_a_safetensors_name_gets_safetensors_bytes(self):
+        for _ in range(2):
+            self.run_op("Where", "x.npy", "-o", "at.safetensors")
+        data = (self.folder / "at.safetensors").read_bytes()
+        start = 8 + struct.unpack_from("<Q", data)[0]
+        entry = {"dtype": "I64", "shape": [3, 2], "data_offsets": [0, 48]}
+        self.assertEqual((json.loads(data[8:start]), start % 8), ({"at": entry}, 0))
+        self.assertEqual(struct.unpack("<6q", data[start:]), (0, 1, 1, 0, 1, 2))
+        self.run_op("where_np", "x.npy", "-o", "at.safetensors")
+        self.assertEqual(self.zeros("at.0.safetensors", "at.1.safetensors"), {"at.0": 1, "at.1": 1})
+
+    def test_no_output_lies_about_its_format_or_replaces_a_model(self):
+        self.write("c.npy", npy(bytes(16), (1,), "<c16"))
+        self.write("model.safetensors", vectors(a=[1], b=[1]))
+        for name, cause in {
+            "out.npz": "only npy and safetensors",
+            "out.pt": "only npy and safetensors",
+            "out.safetensors": "no type for complex128",
+            "model.safetensors": "would overwrite this model",
+        }.items():
+            done = self.ndops("run", "select", *["c.npy"] * 3, "-o", name, status=2)
+            self.assertIn(cause, done.stderr)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["c.npy", "model.safetensors", "x.npy"])
+        self.assertEqual(self.zeros("model.safetensors"), {"a": 0, "b": 0})
 
     def test_saving_to_standard_output_keeps_what_it_is_appended_to(self):
         with (self.folder / self.write("log", b"old")).open("ab") as log:

@@ -1,24 +1,22 @@
-// A libFuzzer target for the reader that FUZZED_FORMAT names. It lists a file, counts each tensor
-// and loads the small ones. Only a Refusal may stop that, and the counts must agree.
+// A libFuzzer target for the reader of the format that NDOPS_FUZZ_FORMAT names. It lists a file,
+// counts each tensor and loads the small ones. Only a Refusal may stop that, and the counts must
+// agree.
 #include <zlib.h>
 
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/conventions.h"
-#include "checkpoint/format.h"
-#include "checkpoint/profile.h"
 #include "checkpoint/shards.h"
-#include "tests_cpu/report/memory_source.h"
+#include "report/bands.h"
+#include "tests_cpu/report/memory_storage.h"
 
 using namespace nd4j;
 using namespace nd4j::checkpoint;
 
-constexpr Format kFuzzed = Format::FUZZED_FORMAT;
-
 static void count(const Tensor& tensor) {
-  const Bands bands(tensor, {.gridSide = 4});
-  const Profile profile = bands.finish(bands.read(0, bands.count()));
+  const report::Advance unwatched = [](uint64_t /*bytes*/) {};
+  const report::Bands bands(tensor, {}, {.gridSide = 4});
+  const report::Row row = bands.finish(bands.count(0, bands.size(), unwatched), unwatched);
   if (tensor.elements() == 0 || tensor.elements() > 1 << 16) return;
-  if (load(tensor).reduceNumber(reduce::CountZero).e<int64_t>(0) != profile.zeros) std::abort();
+  if (load(tensor).reduceNumber(reduce::CountZero).e<int64_t>(0) != row.zeros) std::abort();
 }
 
 // Gives stored members their right checksums, so that a change to one gets as far as its reader.
@@ -40,21 +38,21 @@ static void repairChecksums(std::vector<uint8_t>& zip) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const std::string fuzzed = std::getenv("NDOPS_FUZZ_FORMAT");
   std::vector<uint8_t> bytes(data, data + size);
-  if (kFuzzed == Format::kZip) repairChecksums(bytes);
-  const auto source = std::make_shared<const Source>(testing::memorySource(bytes));
-  try {
-    const Format format = identify(*source);
-    if (format == Format::kJson && kFuzzed == Format::kSafetensors) {
-      readShardIndex(*source);
-      return 0;
-    }
-    if (format != kFuzzed) return -1;
-    Contents contents = readFile(source);
-    applyConventions(contents);
-    for (const Tensor& tensor : contents.tensors) count(tensor);
-  } catch (const Refusal& refusal) {
-    if (refusal.cause().empty()) std::abort();
+  if (fuzzed == "npz") repairChecksums(bytes);
+  const auto storage = std::make_shared<testing::MemoryStorage>();
+  storage->files["model"] = bytes;
+  const SharedSource source = sourceOf(storage, storage->status("model"));
+
+  const std::string_view format = identify(*source).name;
+  const bool isIndex = format == "json" && fuzzed == "safetensors";
+  if (format != fuzzed && !isIndex && format != "zip") return -1;
+  Contents contents =
+      readCheckpoint(storage, {source->file, isIndex ? Candidate::kIndex : Candidate::kNamed});
+  for (const Tensor& tensor : contents.tensors) contents.attempt([&] { count(tensor); });
+  for (const Refusal& refusal : contents.refusals) {
+    if (refusal.cause.empty()) std::abort();
   }
   return 0;
 }

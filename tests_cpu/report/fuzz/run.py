@@ -53,7 +53,8 @@ def main():
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(SEEDS[name]):
             (Path(corpus) / str(number)).write_bytes(seed)
-        return subprocess.call([fuzzer, "-seed=1", length, *limits, corpus])
+        command = [fuzzer, "-seed=1", length, *limits, corpus]
+        return subprocess.call(command, env=os.environ | {"NDOPS_FUZZ_FORMAT": name})
 
 
 if __name__ == "__main__":

@@ -1,0 +1,179 @@
+"""Which files of a folder count, so that each weight counts once."""
+
+import json
+import os
+import resource
+
+from command import EXAMPLE, CommandTest
+from files import npy, npz, safetensors, shard_index, vectors
+
+MATRIX = ("F32", [1, 4], [0, 0, 1, 1])
+
+
+class Folders(CommandTest):
+    def test_the_example_network_has_the_counts_that_pytorch_finds(self):
+        expected = json.loads((EXAMPLE / "expected.json").read_text())
+        expected = expected["weights"] | {"images": expected["images"]}
+        report = self.report(EXAMPLE)
+        self.assertEqual((len(report["tensors"]), report["skipped"]), (len(expected), []))
+        for tensor in report["tensors"]:
+            wanted = expected[tensor["name"]]
+            self.assertEqual({field: tensor[field] for field in wanted}, wanted)
+            self.assertEqual(tensor["nm_violations"] == 0, tensor["name"] == "fc2.weight")
+
+    def test_bytes_decide_what_is_read_and_the_rest_is_ignored(self):
+        self.write("m/sub/weights.bin", vectors(a=[0]))
+        self.write("m/misnamed.npy", npz({"b.npy": npy([0, 0])}))
+        self.write("m/.git/c.npy", npy([0]))
+        self.write("m/._misnamed.npy", b"\0\5\x16\7")
+        self.write("m/config.json", b'{"abc": {"d": 1}}')
+        self.write("m/index.html", b"<html>")
+        self.write("m/code.zip", npz({"a.py": b""}))
+        self.write("m/__init__.py", b"")
+        os.mkfifo(self.folder / "m/pipe")
+        (self.folder / "m/loop").symlink_to(self.folder / "m")
+        (self.folder / "m/broken").symlink_to("nowhere")
+        report = self.report("m")
+        found = [(tensor["file"], tensor["name"]) for tensor in report["tensors"]]
+        self.assertEqual(found, [("m/misnamed.npy", "b"), ("m/sub/weights.bin", "a")])
+        self.assertEqual(report["skipped"], [])
+
+    def test_a_hugging_face_cache_counts_each_weight_once(self):
+        files = {
+            "one.safetensors": vectors(**{"layer.10": [0]}),
+            "two.safetensors": vectors(**{"layer.2": [0, 0]}),
+            "consolidated.safetensors": vectors(whole=[0, 0, 0]),
+            "model.safetensors.index.json": shard_index(
+                **{"layer.10": "one.safetensors", "layer.2": "two.safetensors"}
+            ),
+        }
+        (self.folder / "m/snapshots/main").mkdir(parents=True)
+        for number, (name, data) in enumerate(files.items()):
+            self.write(f"m/blobs/{number}", data)
+            (self.folder / "m/snapshots/main" / name).symlink_to(f"../../blobs/{number}")
+        report = self.report("m", "m/snapshots/main/one.safetensors", "m")
+        self.assertEqual([tensor["name"] for tensor in report["tensors"]], ["layer.2", "layer.10"])
+        self.assertEqual(
+            [skipped["file"] for skipped in report["skipped"]],
+            ["m/snapshots/main/consolidated.safetensors"],
+        )
+
+    def test_an_index_is_read_as_editors_save_it(self):
+        self.write("one.safetensors", vectors(a=[0]))
+        text = shard_index(a="./one.safetensors").replace(b"\n", b"\r\n")
+        self.assertEqual(self.zeros(self.write("index.json", b"\xef\xbb\xbf" + text)), {"a": 1})
+
+    def test_a_variant_is_skipped_only_beside_its_original(self):
+        for name in ("unet", "unet.fp16", "vae.fp16", "unet.1"):
+            self.write(f"{name}.safetensors", vectors(**{name: [0]}))
+        report = self.report(".")
+        self.assertEqual({t["name"] for t in report["tensors"]}, {"unet", "unet.1", "vae.fp16"})
+        self.assertEqual(report["skipped"][0]["reason"], "a variant of unet.safetensors")
+
+    def test_a_variant_that_links_to_its_original_does_not_hide_it(self):
+        self.write("unet.safetensors", vectors(a=[0]))
+        (self.folder / "unet.fp16.safetensors").symlink_to("unet.safetensors")
+        self.assertEqual(self.zeros("."), {"a": 1})
+
+    def test_other_model_formats_are_listed_beside_readable_files(self):
+        self.write("a.npy", npy([0]))
+        self.write("b.bin", npz({"archive/version": b"3", "x" * 300: b"", "archive/data.pkl": b""}))
+        self.write("c.gguf", b"GGUF\3\0\0\0{\0\0\0")
+        self.write("d.bin", b"version https://git-lfs.github.com/spec/v1\n")
+        reasons = [skipped["reason"] for skipped in self.report(".")["skipped"]]
+        for reason, word in zip(reasons, ("pickled PyTorch", "GGUF", "LFS"), strict=True):
+            self.assertIn(word, reason)
+
+
+class Shards(CommandTest):
+    def save(self, index, **shards):
+        """Writes shards of the named matrices, and an index that gives each to its last shard."""
+        listed = {}
+        for shard, names in shards.items():
+            self.write(f"m/{shard}.safetensors", safetensors(dict.fromkeys(names, MATRIX)))
+            listed |= dict.fromkeys(names, f"{shard}.safetensors")
+        if index:
+            self.write(f"m/{index}", shard_index(**listed))
+
+    def counted(self, *words):
+        """Under a gate, which a mere copy must not fail."""
+        report = self.report(*(words or ["m"]), "--require-nm")
+        return [(os.path.basename(tensor["file"]), tensor["name"]) for tensor in report["tensors"]]
+
+    def test_the_index_says_which_copy_of_a_tensor_counts(self):
+        self.save("model.safetensors.index.json", a="vw", b="w")
+        expected = [("a.safetensors", "v"), ("b.safetensors", "w")]
+        self.assertEqual(self.counted(), expected)
+        self.assertEqual(self.counted(*sorted((self.folder / "m").iterdir())), expected)
+        self.assertEqual(self.counted("m/a.safetensors", "m"), expected)
+        self.assertIn("stale copy", self.report("m")["skipped"][0]["reason"])
+
+    def test_two_paths_to_one_shard_do_not_make_its_tensors_stale(self):
+        self.save(None, a="vw")
+        (self.folder / "m/b.safetensors").symlink_to("a.safetensors")
+        self.write("m/m.safetensors.index.json", shard_index(v="a.safetensors", w="b.safetensors"))
+        self.assertEqual([name for _, name in self.counted()], ["v", "w"])
+
+    def test_a_tensor_that_the_index_omits_counts_only_if_there_is_one(self):
+        self.save(None, a="vxy", b="wy")
+        self.write("m/m.safetensors.index.json", shard_index(v="a.safetensors", w="b.safetensors"))
+        self.assertEqual(list(self.tensors("m")), ["v", "w", "x"])
+        self.assertIn("--exclude 'y'", self.ndops("report", "m", "--require-nm", status=2).stderr)
+
+    def test_a_listed_tensor_that_is_missing_is_an_error(self):
+        self.save("model.safetensors.index.json", a="vwx", b="y")
+        self.save(None, a="v", b="wy")
+        report = self.report("m", status=2)
+        self.assertEqual([tensor["name"] for tensor in report["tensors"]], ["v", "y"])
+        self.assertIn(
+            "'a.safetensors' does not hold 'w', nor 1 more", report["errors"][0]["reason"]
+        )
+
+    def test_a_consolidated_copy_never_doubles_the_total(self):
+        self.save("consolidated.safetensors.index.json", **{"consolidated-1": "c", "part": "d"})
+        self.assertEqual([name for _, name in self.counted()], ["c", "d"])
+        self.save(None, model="w", consolidated="c")
+        self.assertEqual(self.counted(), [("model.safetensors", "w")])
+        (self.folder / "m/model.safetensors").unlink()
+        self.save("model.safetensors.index.json", one="w")
+        self.assertEqual(self.counted(), [("one.safetensors", "w")])
+
+    def test_indexes_of_different_models_both_count(self):
+        self.save("encoder.safetensors.index.json", a="v")
+        self.save("decoder.safetensors.index.json", b="w")
+        self.assertEqual([name for _, name in self.counted()], ["w", "v"])
+
+    def test_a_sharded_variant_counts_only_without_its_original(self):
+        for shard in ("model.fp16-00001-of-00001", "model-00001-of-00001.fp16"):
+            with self.subTest(shard):
+                self.setUp()
+                self.save("model.safetensors.index.fp16.json", **{shard: "vw"})
+                self.assertEqual(
+                    [entry["path"] for entry in self.report("m")["checkpoints"]],
+                    ["m/model.safetensors.index.fp16.json"],
+                )
+                self.save(None, model="w")
+                self.assertEqual(self.counted(), [("model.safetensors", "w")])
+                (self.folder / "m/model.safetensors.index.fp16.json").unlink()
+                self.assertEqual(self.counted(), [("model.safetensors", "w")])
+
+    def test_of_variants_alone_the_widest_counts(self):
+        self.save(None, **{"unet.fp16": "w", "unet.bf16": "w", "unet.fp8": "w"})
+        self.assertEqual(self.counted(), [("unet.bf16.safetensors", "w")])
+
+    def test_a_file_outside_the_index_fails_a_gate_unless_it_is_an_older_save(self):
+        self.save("model.safetensors.index.json", a="vw")
+        self.save(None, older="w")
+        self.assertEqual(len(self.counted()), 2)
+        self.save(None, adapter="x")
+        errors = self.ndops("report", "m", "--require-nm", status=2).stderr
+        self.assertIn("--exclude 'm/adapter.safetensors'", errors)
+        for glob in ("m/adapter.safetensors", "adapter.*"):
+            self.assertEqual(len(self.counted("m", "--exclude", glob)), 2)
+
+    def test_there_may_be_more_shards_than_open_files(self):
+        self.save("model.safetensors.index.json", **{f"s{k}": [f"w{k}"] for k in range(100)})
+        tensors = self.tensors(
+            "m", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+        )
+        self.assertEqual(len(tensors), 100)
