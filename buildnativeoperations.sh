@@ -84,7 +84,7 @@ else
 fi
 
 packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libdlpack-dev
-  libcli11-dev nlohmann-json3-dev zlib1g-dev)
+  libcli11-dev nlohmann-json3-dev zlib1g-dev libprotozero-dev)
 [[ $modules == OFF ]] || packages+=(pkgconf libopenblas-dev)
 [[ $java == OFF ]] || packages+=(default-jdk-headless maven libcereal-dev)
 [[ $tests == OFF ]] || packages+=(catch2 libboost-context-dev python3)

@@ -23,7 +23,10 @@ Catalog::Catalog(const std::string& path) : path_(path) {
   for (const Candidate& found : search.candidates) contents_.append(readCheckpoint(storage, found));
   if (!search.refusals.empty()) throw Refusal(search.refusals.front());
   if (!contents_.refusals.empty()) throw Refusal(contents_.refusals.front());
-  std::ranges::stable_sort(contents_.tensors, naturalLess, &Tensor::name);
+  std::ranges::sort(contents_.tensors, naturalLess, &Tensor::name);
+  const auto isBeside = [](const Tensor& tensor) { return tensor.standing != Standing::kModel; };
+  std::ranges::copy_if(contents_.tensors, std::back_inserter(beside_), isBeside);
+  std::erase_if(contents_.tensors, isBeside);
 }
 
 const Tensor& Catalog::find(const std::optional<std::string>& name) const {
@@ -32,6 +35,8 @@ const Tensor& Catalog::find(const std::optional<std::string>& name) const {
   };
   std::span<const Tensor> matches = tensors();
   if (name) matches = std::ranges::equal_range(tensors(), *name, naturalLess, &Tensor::name);
+  if (name && matches.empty())
+    matches = std::ranges::equal_range(beside_, *name, naturalLess, &Tensor::name);
   if (matches.size() == 1) return matches[0];
   if (matches.empty()) {
     if (std::ranges::count_if(tensors(), isAlias) == 1) {

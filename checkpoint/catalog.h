@@ -11,7 +11,7 @@ class Catalog {
   /// Throws the first Refusal, if any file cannot be read.
   explicit Catalog(const std::string& path);
 
-  /// In natural order.
+  /// Those of the model, in natural order. What lies beside it is not listed, but can be found.
   const std::vector<Tensor>& tensors() const { return contents_.tensors; }
   const Remarks& remarks() const { return contents_; }
 
@@ -26,6 +26,7 @@ class Catalog {
 
   std::string path_;
   Contents contents_;
+  std::vector<Tensor> beside_;
 };
 
 }  // namespace nd4j::checkpoint

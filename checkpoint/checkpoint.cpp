@@ -3,9 +3,57 @@
 #include <unordered_set>
 
 #include "checkpoint/conventions/conventions.h"
+#include "checkpoint/names.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
+
+namespace {
+
+// What transformers' Trainer, Accelerate and DeepSpeed leave beside a model.
+bool isTrainersFile(const std::string& name) {
+  const std::string stem = stemOf(name);
+  const std::string plain = stem.substr(0, stem.find_last_not_of("_0123456789") + 1);
+  return plain == "optimizer" || plain == "scheduler" || plain == "scaler" ||
+         plain == "rng_state" || plain == "random_states" || plain == "training_args" ||
+         plain.ends_with("_optim_states");
+}
+
+Verdict judgeModel(const Format& format, const Candidate& candidate) {
+  const std::string& path = candidate.file.path;
+  if (candidate.isBesideSafetensors) {
+    return {nullptr, Skipped{path, {}, kBesideSafetensors}};
+  }
+  if (isTrainersFile(candidate.file.name())) {
+    return {nullptr, Skipped{path, {}, "a trainer's state, not weights"}};
+  }
+  if (format.read != nullptr) return {&format};
+  return {nullptr, Skipped{path, {}, format.whyUnread, Role::kWeight}};
+}
+
+void readAlone(const std::shared_ptr<Storage>& storage, Candidate candidate, Contents& contents) {
+  candidate.file = storage->status(candidate.file.path);  // the search may be long past
+  const Verdict verdict = judge(storage, candidate);
+  if (verdict.skipped) contents.skipped.push_back(*verdict.skipped);
+  if (verdict.format == nullptr) return;
+  try {
+    contents.append(readAs(*verdict.format, sourceOf(storage, candidate.file)));
+  } catch (const Refusal& refusal) {
+    // Other formats begin as ONNX and PyTorch do, and a folder may have those too.
+    if (candidate.origin == Candidate::kNamed || verdict.format->kind != Format::kModel ||
+        promisedBy(candidate.file.name()) != Format::kOther) {
+      throw;
+    }
+    contents.skipped.push_back({candidate.file.path, {}, refusal.cause, Role::kWeight});
+  }
+  contents.files.push_back(candidate.file);
+  if (candidate.origin == Candidate::kNamed && contents.tensors.empty() &&
+      contents.skipped.empty()) {
+    contents.notices.push_back(text(candidate.file.path, ": it holds no tensor"));
+  }
+}
+
+}  // namespace
 
 Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
   const std::string name = candidate.file.name();
@@ -17,7 +65,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
         Skipped{
             candidate.file.path, {}, std::move(reason), isUnseen ? Role::kWeight : Role::kOther}};
   };
-  const bool isCopy = isFound && candidate.isBesideSafetensors;
+  const bool isCopy = candidate.isBesideSafetensors;
 
   const Format* format = nullptr;
   try {
@@ -32,25 +80,20 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
     return isLeftOut ? skip(kNotIndexed, true) : Verdict{format};
   }
   if (isFound && name.starts_with('.')) return {};
-  if (format->kind == Format::kModel) return skip(format->whyUnread, !isCopy);
+  if (format->kind == Format::kModel) return judgeModel(*format, candidate);
   if (promised == Format::kTensors) return {format};
   // What a failed download leaves in a model's place.
   const bool isStandIn = promised == Format::kModel && format->name == "lfs";
   return isStandIn || !isFound ? skip(format->whyUnread, isStandIn && !isCopy) : Verdict{};
 }
 
-Contents readCheckpoint(const std::shared_ptr<Storage>& storage, Candidate candidate) {
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
   Contents contents;
   const bool isRead = contents.attempt([&] {
     if (candidate.origin == Candidate::kIndex) {
       contents = readShards(*sourceOf(storage, candidate.file), candidate.shards);
     } else {
-      candidate.file = storage->status(candidate.file.path);  // the search may be long past
-      const Verdict verdict = judge(storage, candidate);
-      if (verdict.skipped) contents.skipped.push_back(*verdict.skipped);
-      if (verdict.format == nullptr) return;
-      contents.files.push_back(candidate.file);
-      contents.append(readAs(*verdict.format, sourceOf(storage, candidate.file)));
+      readAlone(storage, candidate, contents);
     }
     applyConventions(contents);
   });

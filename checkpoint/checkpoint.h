@@ -8,6 +8,8 @@
 namespace nd4j::checkpoint {
 
 constexpr const char* kNotIndexed = "the folder's shard index does not name it";
+constexpr const char* kBesideSafetensors =
+    "taken for another copy of the safetensors weights; name it to read it";
 
 /// What becomes of a file. With neither, it is ignored.
 struct Verdict {
@@ -21,7 +23,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
 
 /// What a checkpoint holds, with the conventions applied. A file that cannot be read is left out,
 /// and is among the refusals.
-Contents readCheckpoint(const std::shared_ptr<Storage>& storage, Candidate candidate);
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
 
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 

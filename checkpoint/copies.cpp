@@ -15,12 +15,12 @@ namespace {
 constexpr std::string_view kPrecisions[] = {"", ".fp32", ".bf16", ".fp16", ".fp8"};
 
 struct Name {
-  explicit Name(const std::string& whole) : file(whole) {
-    const size_t ending = whole.rfind(".safetensors");
+  Name(const std::string& whole, std::string_view format) : file(whole) {
+    const size_t ending = whole.rfind(format);
     model = whole.substr(0, ending);
     const bool isIndex = isShardIndex(whole);
     if (isIndex) {
-      const size_t variant = ending + std::string_view(".safetensors.index").size();
+      const size_t variant = ending + text(format, ".index").size();
       model += whole.substr(variant, whole.rfind('.') - variant);
     }
     takePrecision();
@@ -47,14 +47,13 @@ struct Name {
   size_t precision = 0;
 };
 
-}  // namespace
-
-std::map<std::string, std::string> findCopies(const std::vector<std::string>& names) {
+void addCopies(const std::vector<std::string>& names, std::string_view format,
+               std::map<std::string, std::string>& copies) {
   std::vector<Name> all;
   for (const std::string& name : names) {
-    if (isShardIndex(name) || (name.ends_with(".safetensors") && !name.starts_with('.'))) {
-      all.emplace_back(name);
-    }
+    const bool isOwn = isShardIndex(name) ? name.find(text(format, ".index.")) != std::string::npos
+                                          : name.ends_with(format);
+    if (isOwn && !name.starts_with('.')) all.emplace_back(name, format);
   }
   // A model goes by its index, if it has one.
   const auto rankOf = [](const Name* name) {
@@ -66,7 +65,6 @@ std::map<std::string, std::string> findCopies(const std::vector<std::string>& na
     if (original == nullptr || rankOf(&name) < rankOf(original)) original = &name;
   }
 
-  std::map<std::string, std::string> copies;
   const auto model = originals.find("model");
   for (const Name& name : all) {
     if (name.model.starts_with("consolidated") && model != originals.end()) {
@@ -75,6 +73,13 @@ std::map<std::string, std::string> findCopies(const std::vector<std::string>& na
       copies[name.file] = "a variant of " + original.file;
     }
   }
+}
+
+}  // namespace
+
+std::map<std::string, std::string> findCopies(const std::vector<std::string>& names) {
+  std::map<std::string, std::string> copies;
+  for (const char* format : {".safetensors", ".bin"}) addCopies(names, format, copies);
   return copies;
 }
 

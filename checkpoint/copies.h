@@ -7,7 +7,7 @@
 
 namespace nd4j::checkpoint {
 
-/// For each safetensors file or shard index among `names` that is another copy, why it is one.
+/// For each file or shard index among `names` that is another copy, why it is one.
 std::map<std::string, std::string> findCopies(const std::vector<std::string>& names);
 
 }  // namespace nd4j::checkpoint

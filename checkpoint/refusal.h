@@ -1,4 +1,4 @@
-// Why a file cannot be read.
+// Why a file cannot be read, or a tensor cannot be counted.
 #pragma once
 
 #include <exception>
@@ -22,5 +22,16 @@ class Refusal : public std::exception {
   std::string cause;
   std::string message;  ///< "file: cause".
 };
+
+/// Thrown where stored tensors do not make up what they should. The tensor is then skipped, with
+/// this reason.
+struct Unfit {
+  std::string reason;
+};
+
+template <class... Pieces>
+void requireFit(bool condition, const Pieces&... reason) {
+  if (!condition) throw Unfit{text(reason...)};
+}
 
 }  // namespace nd4j::checkpoint

@@ -53,7 +53,7 @@ bool isEmbedding(std::string_view name, std::string_view own) {
 
 }  // namespace
 
-const char* toText(Role role) {
+const char* nameOfRole(Role role) {
   return role == Role::kWeight ? "weight" : role == Role::kEmbedding ? "embedding" : "other";
 }
 

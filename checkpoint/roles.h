@@ -10,7 +10,7 @@ namespace nd4j::checkpoint {
 
 enum class Role : uint8_t { kWeight, kEmbedding, kOther };
 
-const char* toText(Role role);
+const char* nameOfRole(Role role);
 
 Role roleOf(std::string_view name, std::span<const int64_t> shape, DataType type);
 

@@ -6,6 +6,7 @@
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/copies.h"
 #include "checkpoint/formats/format.h"
+#include "checkpoint/formats/gguf.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/names.h"
 #include "checkpoint/shards.h"
@@ -15,6 +16,10 @@ namespace {
 
 bool isNamedSafetensors(const std::string& name) {
   return name.ends_with(".safetensors") && !name.starts_with('.');
+}
+
+bool isOfSafetensors(const std::string& index) {
+  return index.find(".safetensors.") != std::string::npos;
 }
 
 // Of several paths to one file, the one that says most about it goes first. In a Hugging Face cache
@@ -38,16 +43,26 @@ class Searcher {
   Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin)
       : storage_(std::move(storage)), origin_(origin) {}
 
+  // What a glob matches in one folder is judged as that folder's files are.
+  void expect(const std::string& path) {
+    if (origin_ == Candidate::kMatched && isNamedSafetensors(File{path}.name())) {
+      withSafetensors_.insert(besidePath(path, ""));
+    }
+  }
+
   void add(const std::string& path) {
     const File file = storage_->status(path);
     if (file.kind == File::kFolder || file.kind == File::kLinkToFolder) return addTree(path);
     found_.attempt([&] {
       const SharedSource source = sourceOf(storage_, file);
-      if (isShardIndex(file.name()) ||
-          (origin_ == Candidate::kNamed && identify(*source).name == "json")) {
+      const bool isBeside = withSafetensors_.contains(besidePath(path, ""));
+      if (isBeside && isShardIndex(file.name()) && !isOfSafetensors(file.name())) {
+        found_.skipped.push_back({path, {}, kBesideSafetensors});
+      } else if (isShardIndex(file.name()) ||
+                 (origin_ == Candidate::kNamed && identify(*source).name == "json")) {
         addIndex(file, ShardIndex(*source));
       } else if (claim(file)) {
-        addAlone({file, origin_, file.size});
+        addAlone({file, origin_, file.size, {}, isBeside});
       } else if (const auto earlier = alone_.find(file.identity); earlier != alone_.end()) {
         found_.candidates[earlier->second].origin = origin_;
       }
@@ -69,6 +84,14 @@ class Searcher {
   }
 
   void addAlone(Candidate candidate) {
+    // Any part of a split GGUF model stands for the first, and that for all.
+    const std::vector<std::string> parts = ggufPartsOf(candidate.file.path);
+    for (const std::string& path : parts) {
+      const File part = storage_->status(path);
+      if (part.kind != File::kRegular) break;
+      if (claim(part)) candidate.bytes += part.size;
+      if (path == parts[0]) candidate.file = part;
+    }
     alone_[candidate.file.identity] = found_.candidates.size();
     found_.candidates.push_back(std::move(candidate));
   }
@@ -123,6 +146,8 @@ class Searcher {
     for (const File& file : folder.files) {
       const std::string name = file.name();
       if (!isShardIndex(name)) continue;
+      if (!isOfSafetensors(name) && folder.isBesideSafetensors)
+        folder.copies.emplace(name, kBesideSafetensors);
       const auto copy = folder.copies.find(name);
       const bool isCopy = copy != folder.copies.end();
       if (isCopy) passedOver_.emplace_back(file, Skipped{file.path, {}, copy->second});
@@ -135,7 +160,7 @@ class Searcher {
         }
         addIndex(file, index);
         // A variant's index speaks only of that variant.
-        folder.hasIndex |= name.ends_with(".index.json");
+        folder.hasIndex |= name.ends_with(".safetensors.index.json");
         for (const auto& listed : index.shardOf) folder.indexedTensors.insert(listed.first);
       });
     }
@@ -214,7 +239,8 @@ class Searcher {
         }
       }
     }
-    found_.refusals.emplace_back(root, "the folder has no npy, npz or safetensors file");
+    found_.refusals.emplace_back(
+        root, "the folder has no safetensors, PyTorch, GGUF, ONNX, npy or npz file");
     moveAll(unread, found_.refusals);
     std::erase_if(alone_, [&](const auto& entry) { return entry.second >= first; });
     found_.candidates.resize(first);
@@ -225,6 +251,7 @@ class Searcher {
   Search found_;
   std::unordered_set<std::string> claimed_;
   std::unordered_set<std::string> shardPaths_;
+  std::unordered_set<std::string> withSafetensors_;
   std::unordered_map<std::string, size_t> alone_;  ///< Candidates of one file, by its identity.
   std::vector<std::pair<File, Skipped>> passedOver_;
 };
@@ -234,6 +261,7 @@ class Searcher {
 Search findCandidates(const std::shared_ptr<Storage>& storage,
                       const std::vector<std::string>& paths, Candidate::Origin origin) {
   Searcher searcher(storage, origin);
+  for (const std::string& path : paths) searcher.expect(path);
   for (const std::string& path : paths) searcher.add(path);
   return searcher.finish();
 }

@@ -98,7 +98,8 @@ class Shards {
 }  // namespace
 
 bool isShardIndex(std::string_view name) {
-  return name.find(".safetensors.index.") != std::string_view::npos && name.ends_with(".json") &&
+  const auto has = [&](const char* piece) { return name.find(piece) != std::string_view::npos; };
+  return (has(".safetensors.index.") || has(".bin.index.")) && name.ends_with(".json") &&
          !name.starts_with('.');
 }
 
@@ -128,14 +129,6 @@ Contents readShards(const Source& index, const std::vector<std::string>& shards)
   Remarks refused;
   for (const std::string& shard : shards) refused.attempt([&] { reader.read(shard); });
   return reader.finish(std::move(refused));
-}
-
-std::vector<std::string> namesIn(const Contents& contents) {
-  std::vector<std::string> names;
-  names.reserve(contents.tensors.size() + contents.skipped.size());
-  for (const Tensor& tensor : contents.tensors) names.push_back(tensor.name);
-  for (const Skipped& skipped : contents.skipped) names.push_back(skipped.name);
-  return names;
 }
 
 }  // namespace nd4j::checkpoint

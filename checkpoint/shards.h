@@ -8,7 +8,8 @@
 
 namespace nd4j::checkpoint {
 
-/// "model.safetensors.index.json", or a variant's "model.safetensors.index.fp16.json".
+/// "model.safetensors.index.json" or "pytorch_model.bin.index.json"; or a variant's, such as
+/// "model.safetensors.index.fp16.json".
 bool isShardIndex(std::string_view name);
 
 struct ShardIndex {
@@ -26,8 +27,5 @@ struct ShardIndex {
 /// index gives it to, and it is an error if it is not there. A shard that cannot be read is left
 /// out.
 Contents readShards(const Source& index, const std::vector<std::string>& shards);
-
-/// The names of the tensors, skipped or not.
-std::vector<std::string> namesIn(const Contents& contents);
 
 }  // namespace nd4j::checkpoint

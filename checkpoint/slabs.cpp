@@ -82,12 +82,11 @@ class Runs {
   SlabBuffer buffer_;
 };
 
-NDArray viewOf(const NDArray& array, const Box& box) {
+NDArray viewOf(const Tensor& tensor, const NDArray& array, const Box& box) {
   int64_t first = 0;
-  for (int axis = 0; axis < array.rankOf(); ++axis)
-    first += box.corner[axis] * array.strides()[axis];
+  for (int axis = 0; axis < tensor.rank(); ++axis) first += box.corner[axis] * tensor.strides[axis];
   return {static_cast<std::byte*>(array.buffer()) + first * static_cast<int64_t>(array.sizeOfT()),
-          array.dataType(), box.lengths, array.strides()};
+          tensor.type, box.lengths, tensor.strides};
 }
 
 }  // namespace
@@ -108,6 +107,24 @@ Dims packedStrides(const Dims& lengths, const List<int>& finestFirst) {
     strides[axis] = std::exchange(stride, stride * lengths[axis]);
   }
   return strides;
+}
+
+NDArray packed(const NDArray& array, const List<int>& finestFirst) {
+  Dims lengths;
+  Dims strides;
+  for (size_t k = finestFirst.size(); k-- > 0;) {
+    lengths.push_back(array.lengths()[finestFirst[k]]);
+    strides.push_back(array.strides()[finestFirst[k]]);
+  }
+  const NDArray turned(array.buffer(), array.dataType(), std::move(lengths), std::move(strides));
+  if (turned.isContiguous()) return array;
+  const auto copy = std::make_shared<NDArray>(turned.to({}));
+  return {copy->buffer(),
+          array.dataType(),
+          array.lengths(),
+          packedStrides(array.lengths(), finestFirst),
+          {},
+          copy};
 }
 
 // A slab has whole axes while they fit, then part of one, then single units.
@@ -147,12 +164,26 @@ const Box* Slabs::next() {
 SlabReader openSlabs(const Tensor& tensor, Checksums* checksums) {
   if (const auto open = decoderOf(tensor).slabs) return open(tensor, checksums);
   if (tensor.encoding == Encoding::kPlain && tensor.source->array) {
-    return [&tensor](const Box& box) { return viewOf(*tensor.source->array, box); };
+    return [&tensor](const Box& box) { return viewOf(tensor, *tensor.source->array, box); };
   }
   return Runs(tensor, checksums);
 }
 
+std::optional<Tensor> patternOf(const Tensor& tensor) {
+  if (!decoderOf(tensor).hasPattern) return std::nullopt;
+  Tensor pattern = tensor;
+  pattern.type = UINT8;
+  if (tensor.encoding == Encoding::kReshaped) {
+    std::optional<Tensor> flat = patternOf(tensor.parts[0]);
+    if (!flat) return std::nullopt;
+    pattern.parts[0] = std::move(*flat);
+  }
+  return pattern;
+}
+
 bool isSequential(const Tensor& tensor) {
+  // Its groups are in any order, so each reader holds the scales of them all.
+  if (tensor.scaling && tensor.scaling->groups != 0) return true;
   return decoderOf(tensor).isSequential || tensor.source->isSequential() ||
          std::ranges::any_of(tensor.parts, isSequential);
 }
@@ -164,28 +195,18 @@ void verify(const Tensor& tensor, const Checksums& checksums) {
 
 NDArray load(const Tensor& tensor) {
   if (const auto densify = decoderOf(tensor).densify) return densify(tensor);
-  List<int> order = finestFirst(tensor);
-  Dims strides = packedStrides(tensor.shape, order);
-  std::ranges::reverse(order);
-  const auto coarsestFirst = [&](const Dims& values) {
-    Dims sorted;
-    for (const int axis : order) sorted.push_back(values[axis]);
-    return sorted;
-  };
-
+  const List<int> order = finestFirst(tensor);
   const auto memory = std::make_shared<NDArray>(Shape{tensor.type, tensor.shape});
   auto* to = static_cast<std::byte*>(memory->buffer());
   Checksums checksums;
   const SlabReader read = openSlabs(tensor, &checksums);
   for (Slabs slabs(tensor, wholeOf(tensor)); const Box* box = slabs.next();) {
-    const NDArray slab = read(*box);
-    NDArray run(slab.buffer(), tensor.type, coarsestFirst(slab.lengths()),
-                coarsestFirst(slab.strides()));
-    if (!run.isContiguous()) run = run.to({});
+    const NDArray run = packed(read(*box), order);
     to = std::copy_n(static_cast<std::byte*>(run.buffer()), run.lengthOf() * run.sizeOfT(), to);
   }
   verify(tensor, checksums);
-  return {memory->buffer(), tensor.type, tensor.shape, std::move(strides), {}, memory};
+  return {
+      memory->buffer(), tensor.type, tensor.shape, packedStrides(tensor.shape, order), {}, memory};
 }
 
 Lengths loadIntegers(const Tensor& tensor) {

@@ -22,6 +22,9 @@ List<int> finestFirst(const Tensor& tensor);
 /// The strides of a box without gaps whose axes are in that order.
 Dims packedStrides(const Dims& lengths, const List<int>& finestFirst);
 
+/// The array, or a copy of it, with those strides.
+NDArray packed(const NDArray& array, const List<int>& finestFirst);
+
 /// Covers a region with slabs, in the order in which a tensor is stored.
 class Slabs {
  public:
@@ -45,6 +48,10 @@ using SlabReader = std::function<NDArray(const Box& box)>;
 
 /// For one thread. The tensor is not sparse, and must outlive the reader, as must `checksums`.
 SlabReader openSlabs(const Tensor& tensor, Checksums* checksums = nullptr);
+
+/// If a quantised tensor's zeros can be found more quickly than its values, a tensor of bytes that
+/// has zeros in the same places.
+std::optional<Tensor> patternOf(const Tensor& tensor);
 
 /// Whether going back in the tensor, or skipping ahead, costs as much as reading from its start.
 bool isSequential(const Tensor& tensor);

@@ -1,6 +1,7 @@
 #include "checkpoint/tensor.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/types.h"
 
@@ -32,9 +33,16 @@ Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vec
   tensor.encoding = encoding;
   tensor.storedAs = parts[0].storedAs;
   tensor.storedBits = parts[0].storedBits;
+  tensor.standing = parts[0].standing;
   tensor.notes = parts[0].notes;
   tensor.parts = std::move(parts);
   return tensor;
+}
+
+void guessRole(Tensor& tensor) {
+  const bool isState = tensor.standing == Standing::kOptimiser;
+  tensor.role = isState ? Role::kOther : roleOf(tensor.name, tensor.shape, tensor.type);
+  if (tensor.inputAxis == 1) tensor.inputAxis = inputAxisOf(tensor.name, tensor.shape.size());
 }
 
 Lengths rowMajorStrides(const Lengths& shape) {
@@ -63,6 +71,21 @@ void checkShape(const Source& source, const std::string& name, const Lengths& sh
   }
 }
 
+std::vector<std::string> namesIn(const Contents& contents) {
+  std::vector<std::string> names;
+  names.reserve(contents.tensors.size() + contents.skipped.size());
+  for (const Tensor& tensor : contents.tensors) names.push_back(tensor.name);
+  for (const Skipped& skipped : contents.skipped) names.push_back(skipped.name);
+  return names;
+}
+
+void makeNamesUnique(std::vector<Tensor>& tensors) {
+  std::unordered_map<std::string, int> uses;
+  for (Tensor& tensor : tensors) {
+    for (int use = 0; (use = ++uses[tensor.name]) > 1;) tensor.name += text("#", use);
+  }
+}
+
 void Remarks::append(Remarks&& other) {
   moveAll(other.skipped, skipped);
   moveAll(other.notices, notices);
@@ -82,6 +105,8 @@ bool Remarks::attempt(const std::function<void()>& work) {
 void Contents::append(Contents&& other) {
   moveAll(other.tensors, tensors);
   moveAll(other.files, files);
+  isInterpreted |= other.isInterpreted;
+  mayBeTied |= other.mayBeTied;
   Remarks::append(std::move(other));
 }
 

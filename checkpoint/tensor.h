@@ -17,14 +17,58 @@ enum class Encoding : uint8_t {
   kPlain,      ///< As the processor stores the type.
   kBigEndian,  ///< The same, with the bytes of each number reversed.
   kFloat4,     ///< float4_e2m1fn, two to a byte and the low half first, widened to float8_e4m3fn.
-  kMasked,     ///< The parts are a weight and a mask. It is zero wherever the mask is.
-  kBitmask,    ///< The parts are the values, and a bit for each element that has one.
-  // Sparse matrices. The parts have SciPy's names, and the first is "data".
-  kCsr,
+  kNegated,    ///< Floats, or the imaginary parts of complex numbers, with the other sign.
+  kVarints,   ///< Protocol Buffers' integers, cut to the type's width. They take Packing::rowBytes.
+  kMasked,    ///< The parts are a weight and a mask. It is zero wherever the mask is.
+  kBitmask,   ///< The parts are the values, and a bit for each element that has one.
+  kReshaped,  ///< The part is a vector of its elements, in row-major order.
+  kSlice,     ///< The part is a matrix, and this is its row number `offset`.
+  kPacked,    ///< The part holds integers of up to 8 bits, as Packing says.
+  kScaled,    ///< The first part has codes, which stand for numbers as Scaling says.
+  kGgml,      ///< Blocks of the GGUF type that Tensor::storedAs names.
+  kScattered,  ///< The part is a sparse matrix whose entries are in order, read as the dense one.
+  // Sparse matrices, of which only the zeros are counted. The first part has the values.
+  kCsr,  ///< Then come each value's column, and where each row ends.
   kCsc,
   kBsr,
-  kCoo,
+  kCoo,  ///< Then come a vector of indexes for each axis, or one of row-major positions.
 };
+
+/// A row is a run of decoded elements, and starts a new byte.
+struct Packing {
+  enum Order : uint8_t {
+    kLowFirst,   ///< A row is one stream of bits.
+    kHighFirst,  ///< The same for 4 bits, with the halves of each byte swapped.
+    kAwq,        ///< Of eight 4-bit codes, the four even ones come first.
+    kLessOne,    ///< As kLowFirst, after GPTQ has taken one from each code.
+    kAcross,     ///< A column is one stream of bits, cut in rows of 32-bit words.
+  };
+
+  int64_t rowLength = 0;
+  int64_t rowBytes = 0;
+  int bits = 0;
+  Order order = kLowFirst;
+};
+
+/// An element is (level - zero) * scale + offset, where the level is what its code stands for. The
+/// other three are shared by a group of elements, and are each a constant with perhaps a part.
+struct Scaling {
+  Lengths block{};              ///< The elements along each axis of a group.
+  std::vector<float> levels{};  ///< By code. With none, the codes' type says.
+  float zero = 0;               ///< Added to its part.
+  float scale = 1;              ///< Multiplies its part, and then `divisor` divides that.
+  float divisor = 1;
+  float offset = 0;             ///< Added to its part.
+  DataType rounding = FLOAT32;  ///< The type in which the file's own library multiplies and adds.
+  // Places among the parts, or 0. The first three have an element for each group.
+  uint8_t zeros = 0;
+  uint8_t scales = 0;
+  uint8_t offsets = 0;
+  uint8_t groups = 0;  ///< A vector with the group of each slice of the last axis.
+};
+
+/// A training checkpoint holds more than the model.
+enum class Standing : uint8_t { kModel, kBeside, kOptimiser };
 
 /// A description, which can be sent to another machine.
 struct Tensor {
@@ -36,10 +80,13 @@ struct Tensor {
   uint64_t offset = 0;    ///< Of the first element.
   Encoding encoding = Encoding::kPlain;
   std::vector<Tensor> parts{};  ///< The stored tensors that make it up. The first has the values.
+  Packing packing{};
+  std::shared_ptr<const Scaling> scaling{};
 
   std::string storedAs{};  ///< What the report calls its type, if `type` only holds it.
   int storedBits = 0;      ///< Then, the bits that a value takes.
   Role role = Role::kOther;
+  Standing standing = Standing::kModel;
   int inputAxis = 1;
   std::vector<std::string> aliases{};  ///< Other names that select it.
   std::vector<std::string> notes{};
@@ -62,6 +109,9 @@ Tensor plainTensor(std::string name, DataType type, Lengths shape, SharedSource 
 /// A tensor of these parts, with the type and the source of the first, in row-major order.
 Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vector<Tensor> parts);
 
+/// Sets the role and the input axis from the name, the shape and the type.
+void guessRole(Tensor& tensor);
+
 Lengths rowMajorStrides(const Lengths& shape);
 Lengths columnMajorStrides(const Lengths& shape);
 
@@ -80,6 +130,7 @@ struct Skipped {
   Role role = Role::kOther;
   std::vector<std::string> aliases{};
   std::vector<std::string> otherParts{};  ///< The names of its mask, its scales and the like.
+  Standing standing = Standing::kModel;
 };
 
 /// What is said of files, apart from their tensors.
@@ -97,10 +148,18 @@ struct Remarks {
 /// One file, or all the shards of one checkpoint.
 struct Contents : Remarks {
   std::vector<Tensor> tensors{};
-  std::vector<File> files{};  ///< As they were before any of them was read.
+  std::vector<File> files{};   ///< As they were before any of them was read.
+  bool isInterpreted = false;  ///< Whether the format has settled roles and encodings by itself.
+  bool mayBeTied = false;      ///< Whether two tensors may be the same stored elements.
 
   void append(Contents&& other);
 };
+
+/// The names of the tensors, skipped or not.
+std::vector<std::string> namesIn(const Contents& contents);
+
+/// Adds "#2", "#3" and so on to names that earlier tensors have, where a format allows that.
+void makeNamesUnique(std::vector<Tensor>& tensors);
 
 /// Moves the items of `from` to the end of `to`.
 template <class T>

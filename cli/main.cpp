@@ -64,7 +64,7 @@ void addRepeated(CLI::App& app, const char* flag, std::vector<std::string>& word
 
 void declareReport(CLI::App& app, ReportOptions& options) {
   app.footer(kReportExamples);
-  app.add_option("PATH", options.paths, "npy, npz and safetensors files, and folders of them")
+  app.add_option("PATH", options.paths, "Model and tensor files, and folders of them")
       ->type_name("")
       ->required();
   app.add_flag_callback("--json", [&] { options.json = true; }, "Print JSON instead of the table");

@@ -35,6 +35,11 @@ void countDead(const std::vector<uint8_t>& live, int64_t first, int64_t cell,
   }
 }
 
+std::shared_ptr<const Tensor> patternFor(const Tensor& tensor, const Settings& settings) {
+  std::optional<Tensor> pattern = settings.threshold == 0 ? patternOf(tensor) : std::nullopt;
+  return pattern ? std::make_shared<const Tensor>(std::move(*pattern)) : nullptr;
+}
+
 }  // namespace
 
 void Counts::merge(Counts other) {
@@ -80,7 +85,7 @@ class Bands::Scan {
       } else {
         counts_.nonzeros += slab.lengthOf() - groups_.profile(slab, kNoAxis).at(0)->e<int64_t>(0);
       }
-      advance_(slab.lengthOf() * slab.sizeOfT());
+      advance_(slab.lengthOf() * sizeOf(bands_.tensor_.type));
     }
     if (bands_.isMatrix_) countDead(windowLive_, first, bands_.cell_[cutAxis_], counts_.dead);
   }
@@ -139,7 +144,10 @@ class Bands::Scan {
 
 Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
     : tensor_(tensor),
-      stored_(tensor.isSparse() ? tensor.parts[0] : tensor),
+      pattern_(patternFor(tensor, settings)),
+      stored_(pattern_            ? *pattern_
+              : tensor.isSparse() ? tensor.parts[0]
+                                  : tensor),
       grain_(grain),
       isMatrix_(!tensor.isSparse() && tensor.rank() >= 2 && tensor.elements() > 0),
       groups_(tensor, settings) {
@@ -194,8 +202,8 @@ void Bands::noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) co
   for (size_t k = 0; k < groups_.others().size(); ++k) {
     if ((refuted >> k & 1) != 0) continue;
     const int axis = groups_.others()[k];
-    const SlabReader read = openSlabs(tensor_);
-    Slabs slabs(tensor_, wholeOf(tensor_), groups_.unitsFor(axis));
+    const SlabReader read = openSlabs(stored_);
+    Slabs slabs(stored_, wholeOf(stored_), groups_.unitsFor(axis));
     const Box* box = nullptr;
     while ((box = slabs.next()) != nullptr && groups_.violationsIn(read(*box), axis) == 0) {
       advance(0);
@@ -214,7 +222,7 @@ Row Bands::finish(Counts whole, const Advance& advance) const {
   row.file = tensor_.file();
   row.name = tensor_.name;
   row.dtype = tensor_.dtype();
-  row.role = toText(tensor_.role);
+  row.role = nameOfRole(tensor_.role);
   row.shape = tensor_.shape;
   row.elements = tensor_.elements();
   row.zeros = row.elements - whole.nonzeros;

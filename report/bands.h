@@ -60,7 +60,8 @@ class Bands {
   void noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) const;
 
   const checkpoint::Tensor& tensor_;
-  const checkpoint::Tensor& stored_;  ///< The tensor, or the values of a sparse one.
+  std::shared_ptr<const checkpoint::Tensor> pattern_;
+  const checkpoint::Tensor& stored_;  ///< The tensor, its pattern, or the values of a sparse one.
   Grain grain_;
   bool isMatrix_;  ///< Dense, with elements, and of rank 2 or more.
   Groups groups_;

@@ -35,7 +35,7 @@ Groups::Groups(const checkpoint::Tensor& tensor, const Settings& settings)
 int64_t Groups::depth() const { return tensor_.elements() / tensor_.shape[0] / tensor_.shape[1]; }
 
 std::string Groups::whyNot(int axis) const {
-  if (tensor_.isSparse()) return "a SciPy matrix cannot be checked; save it dense";
+  if (tensor_.isSparse()) return "a sparse matrix cannot be checked; save it dense";
   if (axis != kFlat && (axis < 0 || axis >= tensor_.rank())) return text("no axis ", axis);
   if (axis == kFlat && depth() > kLargestKernel) {
     return text("flat takes kernels of up to ", kLargestKernel, " elements, not ", depth());

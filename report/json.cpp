@@ -49,10 +49,11 @@ std::string objectOf(const Settings& settings) {
       settings.nmAxis == kFlat ? "\"flat\"" : orNull(std::optional<int64_t>(settings.nmAxis));
   return text(R"({"threshold": )", real(settings.threshold), R"(, "nm": [)", settings.n, ", ",
               settings.m, R"(], "nm_axis": )", axis, R"(, "weights": )", truth(settings.weights),
-              R"(, "include": )", list(settings.include), R"(, "exclude": )",
-              list(settings.exclude), R"(, "min_sparsity": )", orNull(settings.minSparsity),
-              R"(, "max_sparsity": )", orNull(settings.maxSparsity), R"(, "each": )",
-              truth(settings.each), R"(, "require_nm": )", truth(settings.requireNm), "}");
+              R"(, "all": )", truth(settings.all), R"(, "include": )", list(settings.include),
+              R"(, "exclude": )", list(settings.exclude), R"(, "min_sparsity": )",
+              orNull(settings.minSparsity), R"(, "max_sparsity": )", orNull(settings.maxSparsity),
+              R"(, "each": )", truth(settings.each), R"(, "require_nm": )",
+              truth(settings.requireNm), "}");
 }
 
 std::string fields(const Row& row) {

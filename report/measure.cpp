@@ -86,7 +86,9 @@ class Measurement {
     std::vector<Row*> order;
     order.reserve(rows.size());
     for (Row& row : rows) order.push_back(&row);
-    std::ranges::stable_sort(order, naturalLess, &Row::name);
+    std::ranges::sort(order, [](const Row* a, const Row* b) {
+      return a->name != b->name ? naturalLess(a->name, b->name) : a < b;
+    });
     std::vector<Row> sorted;
     sorted.reserve(rows.size());
     for (Row* row : order) sorted.push_back(std::move(*row));

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 namespace nd4j::report {
 
@@ -17,6 +18,24 @@ void addNames(const Tensor& tensor, bool allParts, std::vector<const std::string
   for (const Tensor& part : tensor.parts) {
     addNames(part, allParts, names);
     if (!allParts) break;
+  }
+}
+
+// One line stands for all that a training checkpoint holds beside its model.
+void setAsideAllButModel(Contents& contents) {
+  std::map<std::string, std::set<std::string>> entriesByFile;
+  const auto setAside = [&](const auto& item, const std::string& file) {
+    if (item.standing == Standing::kModel) return false;
+    entriesByFile[file].insert(item.name.substr(0, item.name.find('.')));
+    return true;
+  };
+  std::erase_if(contents.tensors, [&](const Tensor& each) { return setAside(each, each.file()); });
+  std::erase_if(contents.skipped, [&](const Skipped& each) { return setAside(each, each.file); });
+  for (const auto& [file, entries] : entriesByFile) {
+    const std::string others = entries.size() > 1 ? text(" and ", entries.size() - 1, " more") : "";
+    contents.skipped.push_back(
+        {file, *entries.begin() + others,
+         "not part of the model, such as an optimiser's state; --all counts it too"});
   }
 }
 
@@ -70,6 +89,7 @@ void Selection::apply(std::vector<Skipped>& skipped) {
 }
 
 void Selection::apply(Contents& contents) {
+  if (!settings_.all) setAsideAllButModel(contents);
   apply(contents.skipped);
   Names own;
   Names all;

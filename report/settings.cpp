@@ -54,6 +54,8 @@ constexpr Flag kFlags[] = {
     {"--threshold", "T", "Count |x| <= T as zero", "a number that is 0 or more", takeThreshold},
     {"--weights", nullptr, "Only weights: no embeddings, biases or norms", nullptr,
      takeSwitch<&Settings::weights>},
+    {"--all", nullptr, "Also what a PyTorch checkpoint holds beside the model", nullptr,
+     takeSwitch<&Settings::all>},
     {"--include", "GLOB", "Only these tensors; repeatable", nullptr, takeGlob<&Settings::include>},
     {"--exclude", "GLOB", "Not these tensors; repeatable", nullptr, takeGlob<&Settings::exclude>},
     {"--nm", "N:M", "At most N nonzeros in each M (default 2:4)",

@@ -19,6 +19,7 @@ struct Settings {
   std::vector<std::string> include{};
   std::vector<std::string> exclude{};
   bool weights = false;
+  bool all = false;
 
   std::optional<double> minSparsity{};
   std::optional<double> maxSparsity{};

@@ -4,48 +4,72 @@ namespace nd4j::checkpoint {
 
 void Pool::forEach(const std::function<void(Tensor&)>& visit) {
   for (size_t k = 0; k < isTaken_.size(); ++k) {
-    if (!isTaken_[k] && contents_.tensors[k].parts.empty()) visit(contents_.tensors[k]);
+    if (!isTaken_[k]) visit(contents_.tensors[k]);
   }
 }
 
-Tensor* Pool::find(const std::string& name) {
-  // Most checkpoints never get here.
-  if (byName_.empty()) forEach([&](Tensor& tensor) { byName_.emplace(tensor.name, &tensor); });
-  const auto found = byName_.find(name);
-  if (found == byName_.end()) return nullptr;
+// Most checkpoints never need it.
+const std::map<std::string_view, const Tensor*>& Pool::byName() {
+  if (byName_.empty()) {
+    for (const Tensor& tensor : contents_.tensors) byName_.emplace(tensor.name, &tensor);
+  }
+  return byName_;
+}
+
+const Tensor* Pool::find(const std::string& name) {
+  const auto found = byName().find(name);
+  if (found == byName_.end() || found->second->isSparse()) return nullptr;
   return isTaken_[found->second - contents_.tensors.data()] ? nullptr : found->second;
 }
 
-std::vector<Tensor> Pool::take(const std::vector<Tensor*>& parts) {
-  std::vector<Tensor> taken;
-  for (const Tensor* part : parts) {
-    if (part == nullptr) continue;
-    isTaken_[part - contents_.tensors.data()] = true;
-    taken.push_back(*part);
+bool Pool::hasAny(const std::string& start, bool (*accept)(std::string_view rest)) {
+  // A weight's scales are among the first few names, and a module may have very many.
+  constexpr int kMostTried = 64;
+  auto next = byName().lower_bound(start);
+  for (int tried = 0; tried < kMostTried && next != byName_.end() && next->first.starts_with(start);
+       ++tried, ++next) {
+    if (accept(next->first.substr(start.size()))) return true;
   }
-  return taken;
+  return false;
 }
 
-void Pool::skip(const std::string& name, const std::vector<Tensor*>& parts,
-                const std::string& reason, const std::string& formerName) {
-  const std::vector<Tensor> taken = take(parts);
-  std::vector<std::string> aliases = {name, taken[0].name};
+void Pool::join(const std::string& name, std::vector<const Tensor*> parts,
+                const std::function<Tensor()>& join, const std::string& formerName) {
+  std::erase(parts, nullptr);
+  for (const Tensor* part : parts) isTaken_[part - contents_.tensors.data()] = true;
+  std::vector<std::string> aliases;
   if (!formerName.empty()) aliases.push_back(formerName);
-  std::vector<std::string> otherParts;
-  for (const Tensor& part : std::span(taken).subspan(1)) otherParts.push_back(part.name);
-  // A packed weight's stored shape says nothing of its own. Only its first part stands for it.
-  Role role = roleOf(name, Lengths{2, 2}, FLOAT32);
-  for (const Tensor& part : taken) {
-    contents_.skipped.push_back(
-        {part.file(), part.name, reason, std::exchange(role, Role::kOther), aliases, otherParts});
+  try {
+    requireFit(!parts[0]->isSparse(), "it is sparse, and has a mask or scales too");
+    Tensor joined = join();
+    moveAll(aliases, joined.aliases);
+    joined_.emplace_back(parts[0] - contents_.tensors.data(), std::move(joined));
+  } catch (const Unfit& unfit) {
+    aliases.insert(aliases.end(), {name, parts[0]->name});
+    std::vector<std::string> otherParts;
+    for (const Tensor* part : std::span(parts).subspan(1)) otherParts.push_back(part->name);
+    // A packed weight's stored shape says nothing of its own. Only its first part stands for it.
+    Role role = roleOf(name, Lengths{2, 2}, FLOAT32);
+    for (const Tensor* part : parts) {
+      contents_.skipped.push_back({part->file(), part->name, unfit.reason,
+                                   std::exchange(role, Role::kOther), aliases, otherParts,
+                                   part->standing});
+    }
   }
+}
+
+const Config& Pool::configFor(const Tensor& tensor) {
+  return config_ ? *config_ : config_.emplace(*tensor.source);
 }
 
 void Pool::finish() {
   std::vector<Tensor>& tensors = contents_.tensors;
+  for (auto& [place, joined] : joined_) {
+    tensors[place] = std::move(joined);
+    isTaken_[place] = false;
+  }
   std::erase_if(tensors,
                 [&](const Tensor& each) -> bool { return isTaken_[&each - tensors.data()]; });
-  moveAll(joined_, tensors);
 }
 
 }  // namespace nd4j::checkpoint

@@ -1,9 +1,9 @@
 // The tensors of a checkpoint, while conventions find the parts of a weight among them.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 
-#include "checkpoint/tensor.h"
+#include "checkpoint/conventions/config.h"
 
 namespace nd4j::checkpoint {
 
@@ -15,27 +15,37 @@ class Pool {
   void forEach(const std::function<void(Tensor&)>& visit);
 
   /// Null if there is none, or it has been taken.
-  Tensor* find(const std::string& name);
+  const Tensor* find(const std::string& name);
 
-  /// Takes the tensors out, less the nulls among them.
-  std::vector<Tensor> take(const std::vector<Tensor*>& parts);
+  /// Whether `accept` takes the rest of the name of any tensor, taken or not, that has this start.
+  bool hasAny(const std::string& start, bool (*accept)(std::string_view rest));
 
-  /// Adds a tensor that was made of taken ones.
-  void add(Tensor joined) { joined_.push_back(std::move(joined)); }
+  /// Takes the parts out, less the nulls among them, and puts in the tensor that `join` makes. If
+  /// that throws Unfit, each part is listed as skipped instead. The first part has the values. Any
+  /// of their names selects the weight, and so does `formerName`.
+  void join(const std::string& name, std::vector<const Tensor*> parts,
+            const std::function<Tensor()>& join, const std::string& formerName = {});
 
-  /// Takes the parts of the weight `name` out, and lists each as skipped. Any of these names
-  /// selects them all, and so does `formerName`.
-  void skip(const std::string& name, const std::vector<Tensor*>& parts, const std::string& reason,
-            const std::string& formerName = {});
+  /// That of the folder of this tensor's file. It is read on first use.
+  const Config& configFor(const Tensor& tensor);
 
-  /// Leaves the contents with what was not taken, and what was added.
+  /// Leaves the contents with what was not taken, and each joined tensor in its first part's place.
   void finish();
 
  private:
+  const std::map<std::string_view, const Tensor*>& byName();
+
   Contents& contents_;
   std::vector<bool> isTaken_;
-  std::unordered_map<std::string_view, Tensor*> byName_;
-  std::vector<Tensor> joined_;
+  std::map<std::string_view, const Tensor*> byName_;
+  std::vector<std::pair<size_t, Tensor>> joined_;
+  std::optional<Config> config_;
 };
+
+/// A name's last part, after any dot.
+inline std::string lastPart(const std::string& name) { return name.substr(name.rfind('.') + 1); }
+
+/// The name without its last part, but with the dot.
+inline std::string moduleOf(const std::string& name) { return name.substr(0, name.rfind('.') + 1); }
 
 }  // namespace nd4j::checkpoint

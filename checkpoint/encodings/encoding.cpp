@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace nd4j::checkpoint {
 namespace {
@@ -52,6 +53,29 @@ Reader decodeFloat4(const Tensor& tensor, Checksums* checksums) {
   };
 }
 
+Reader decodeNegated(const Tensor& tensor, Checksums* checksums) {
+  return [width = sizeOf(tensor.type), read = decodePlain(tensor, checksums)](
+             uint64_t offset, void* to, size_t bytes) {
+    read(offset, to, bytes);
+    for (size_t top = width - 1; top < bytes; top += width) static_cast<uint8_t*>(to)[top] ^= 0x80;
+  };
+}
+
+Reader decodeReshaped(const Tensor& tensor, Checksums* checksums) {
+  return [width = static_cast<int64_t>(sizeOf(tensor.type)),
+          read = openSlabs(tensor.parts[0], checksums)](int64_t offset, void* to, int64_t bytes) {
+    std::memcpy(to, packed(read({{offset / width}, {bytes / width}}), {0}).buffer(), bytes);
+  };
+}
+
+SlabReader decodeSlice(const Tensor& tensor, Checksums* checksums) {
+  return [row = static_cast<int64_t>(tensor.offset),
+          read = openSlabs(tensor.parts[0], checksums)](const Box& box) {
+    const NDArray slab = read({{row, box.corner[0]}, {1, box.lengths[0]}});
+    return NDArray(slab.buffer(), slab.dataType(), box.lengths, {slab.strides()[1]});
+  };
+}
+
 SlabReader decodeMasked(const Tensor& tensor, Checksums* checksums) {
   return [readWeight = openSlabs(tensor.parts[0], checksums),
           readMask = openSlabs(tensor.parts[1], checksums), order = finestFirst(tensor),
@@ -74,8 +98,16 @@ constexpr Decoder kDecoders[] = {
     {.elements = decodePlain},
     {.elements = decodeBigEndian},
     {.elements = decodeFloat4},
+    {.elements = decodeNegated},
+    {.elements = decodeVarints, .isSequential = true},
     {.slabs = decodeMasked},
     {.elements = decodeBitmask, .isSequential = true},
+    {.elements = decodeReshaped, .hasPattern = true},
+    {.slabs = decodeSlice},
+    {.elements = decodePacked},
+    {.slabs = decodeScaled, .hasPattern = true},
+    {.elements = decodeGgml, .hasPattern = true},
+    {.elements = decodeScattered, .isSequential = true},
     {.densify = densify},
     {.densify = densify},
     {.densify = densify},

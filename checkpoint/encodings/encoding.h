@@ -13,6 +13,7 @@ struct Decoder {
   SlabReader (*slabs)(const Tensor&, Checksums*) = nullptr;
   NDArray (*densify)(const Tensor&) = nullptr;
   bool isSequential = false;
+  bool hasPattern = false;  ///< Whether, given the type UINT8, it only tells zeros from the rest.
 };
 
 const Decoder& decoderOf(const Tensor& tensor);
@@ -23,10 +24,11 @@ inline Reader openElements(const Tensor& tensor, Checksums* checksums = nullptr)
 }
 
 Reader decodeBitmask(const Tensor& tensor, Checksums* checksums);
+Reader decodeGgml(const Tensor& tensor, Checksums* checksums);
+Reader decodePacked(const Tensor& tensor, Checksums* checksums);
+SlabReader decodeScaled(const Tensor& tensor, Checksums* checksums);
+Reader decodeScattered(const Tensor& tensor, Checksums* checksums);
+Reader decodeVarints(const Tensor& tensor, Checksums* checksums);
 NDArray densify(const Tensor& matrix);
-
-/// Refuses a sparse matrix whose indexes are damaged. Returns nothing if its zeros are its elements
-/// less its stored nonzeros, and else why they are not, as words that follow "a matrix that".
-std::string whyUncountable(const Tensor& matrix);
 
 }  // namespace nd4j::checkpoint

@@ -1,9 +1,12 @@
 // The zeros of a sparse matrix are its elements less its stored nonzeros, provided that every entry
 // is in range and none is stored twice. Most of this file makes sure of that, in bounded memory.
+#include "checkpoint/encodings/sparse.h"
+
 #include <algorithm>
 #include <cstring>
 
 #include "checkpoint/encodings/encoding.h"
+#include "checkpoint/encodings/quantised.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -11,178 +14,272 @@ namespace {
 constexpr int64_t kKeysInMemory = 8 << 20;
 constexpr int64_t kMaxPasses = 32;
 
-// The integers of a tensor, one after another.
-class Indexes {
+// The slices of a tensor's first axis, one after another, each in row-major order.
+class Slices {
  public:
-  explicit Indexes(const Tensor& tensor, int64_t first = 0)
-      : tensor_(tensor), read_(openElements(tensor)), unread_(first) {}
+  explicit Slices(const Tensor& tensor) : tensor_(tensor), read_(openSlabs(tensor)) {
+    box_.lengths[0] = 0;
+  }
 
-  int64_t next() {
-    if (at_ == buffer_.size()) {
-      const int64_t count = std::min<int64_t>(tensor_.elements() - unread_, 1 << 13);
-      buffer_.resize(count * width_);
-      read_(unread_ * width_, buffer_.data(), buffer_.size());
-      unread_ += count;
-      at_ = 0;
+  const std::byte* next() {
+    if (at_ == box_.lengths[0]) {
+      box_.corner[0] += std::exchange(at_, 0);
+      box_.lengths[0] =
+          std::min(tensor_.shape[0] - box_.corner[0], std::max<int64_t>((64 << 10) / bytes_, 1));
+      slab_ = read_(box_);
+      if (!slab_.isContiguous()) slab_ = slab_.to({});
     }
-    const std::byte* from = &buffer_[std::exchange(at_, at_ + width_)];
+    return static_cast<const std::byte*>(slab_.buffer()) + at_++ * bytes_;
+  }
+
+  int64_t nextInteger() {
+    const std::byte* from = next();
     int64_t value = 0;
     if (int32_t narrow = 0; tensor_.type == INT32) {
       std::memcpy(&narrow, from, sizeof narrow);
       return narrow;
     }
-    detail::convert(from, tensor_.type, &value, INT64);
+    if (tensor_.type == INT64) {
+      std::memcpy(&value, from, sizeof value);
+    } else {
+      detail::convert(from, tensor_.type, &value, INT64);
+    }
     return value;
   }
 
  private:
   const Tensor& tensor_;
-  size_t width_ = sizeOf(tensor_.type);
-  Reader read_;
-  int64_t unread_;
-  std::vector<std::byte> buffer_;
-  size_t at_ = 0;
+  SlabReader read_;
+  int64_t bytes_ = static_cast<int64_t>(tensor_.bytes()) / std::max<int64_t>(tensor_.shape[0], 1);
+  Box box_ = wholeOf(tensor_);
+  NDArray slab_{nullptr, tensor_.type, {0}};
+  int64_t at_ = 0;
 };
 
-// An entry is a block of values: one value, except in BSR. Its key is its place in a row-major
-// array of blocks, or a column-major one in CSC.
-class Matrix {
+// An entry is a block of values: one value, except in BSR and in a COO tensor with dense axes. Its
+// key is its place in a row-major array of blocks, or a column-major one in CSC.
+class Keys {
  public:
-  explicit Matrix(const Tensor& tensor)
-      : members_(tensor.parts), layout_(tensor.encoding), shape_(tensor.shape) {
-    const Tensor& data = members_[0];
-    const bool isBlocked = layout_ == Encoding::kBsr;
-    require(data.shape.size() == (isBlocked ? 3 : 1), "data has the wrong rank");
-    entries_ = data.shape[0];
-    blocks_ = shape_;
-    if (layout_ == Encoding::kCoo) return;
-
-    require(shape_.size() == 2 || (shape_.size() == 1 && layout_ == Encoding::kCsr),
-            "it is not a matrix");
-    if (shape_.size() == 1) blocks_ = {1, shape_[0]};
-    if (layout_ == Encoding::kCsc) std::swap(blocks_[0], blocks_[1]);
-    for (const int k : {0, 1}) {
-      if (isBlocked) block_[k] = data.shape[1 + k];
-      require(block_[k] > 0 && blocks_[k] % block_[k] == 0, "its blocks do not tile it");
-      blocks_[k] /= block_[k];
-    }
+  explicit Keys(const Tensor& matrix) : matrix_(matrix), blocks_(matrix.shape) {
+    const Tensor& data = matrix.parts[0];
+    require(data.rank() >= 1 && !data.isSparse(), "data has the wrong rank");
+    entries = data.shape[0];
+    matrix.encoding == Encoding::kCoo ? openCoordinates(data) : openCompressed(data);
   }
 
-  const Tensor* find(std::string_view name) const {
-    const auto found = std::ranges::find(members_, name, &Tensor::name);
-    return found == members_.end() ? nullptr : &*found;
-  }
-
-  // Nothing if every entry has a place of its own.
-  std::string whyUncountable() const {
-    int64_t previous = -1;
-    bool ascends = true;
-    forEachKey([&](int64_t key) { ascends &= std::exchange(previous, key) < key; });
-    if (ascends) return {};
-
-    // Each pass sorts the keys that hash to it.
-    const int64_t passes = (entries_ - 1) / kKeysInMemory + 1;
-    if (passes > kMaxPasses) return "has too many unsorted entries; call sum_duplicates() first";
-    std::vector<int64_t> keys;
-    const auto mostKeys =
-        static_cast<size_t>(std::min(entries_, kKeysInMemory + kKeysInMemory / 8));
-    keys.reserve(mostKeys);
-    for (int64_t pass = 0; pass < passes; ++pass) {
-      keys.clear();
-      bool overflows = false;
-      forEachKey([&](int64_t key) {
-        if (static_cast<int64_t>(key * 0x9e3779b97f4a7c15U >> 32) % passes != pass) return;
-        overflows |= keys.size() == mostKeys;
-        if (!overflows) keys.push_back(key);
-      });
-      std::ranges::sort(keys);
-      if (overflows || std::ranges::adjacent_find(keys) != keys.end()) {
-        return "has an entry stored twice; call sum_duplicates() before saving";
-      }
-    }
-    return {};
-  }
-
-  NDArray densify() const {
-    const NDArray data = load(members_[0]).to({});
-    NDArray dense =
-        NDArrayFactory::create(layout_ == Encoding::kCsc ? 'f' : 'c', shape_, data.dataType());
-    const size_t width = sizeOf(data.dataType());
-    const size_t rowBytes = block_[1] * width;
-    const auto* from = static_cast<const std::byte*>(data.buffer());
-    forEachKey([&](int64_t key) {
-      const int64_t across = blocks_.back();
-      for (int64_t row = 0; row < block_[0]; ++row, from += rowBytes) {
-        const int64_t place = (key / across * block_[0] + row) * across + key % across;
-        std::memcpy(static_cast<std::byte*>(dense.buffer()) + place * rowBytes, from, rowBytes);
-      }
-    });
-    return dense;
-  }
-
- private:
-  void require(bool condition, std::string_view problem) const {
-    if (condition) return;
-    refuse(*members_[0].source, "a damaged sparse matrix: ", problem);
-  }
-
-  Indexes indexes(const char* name, const Lengths& shape, int64_t first = 0) const {
-    const Tensor* tensor = find(name);
-    require(tensor != nullptr && isInteger(tensor->type) && tensor->shape == shape &&
-                tensor->isRowMajor(),
-            text(name, " must be integers of shape ", shape));
-    return Indexes(*tensor, first);
-  }
-
-  void forEachKey(const std::function<void(int64_t)>& visit) const {
-    const auto append = [&](int64_t key, Indexes& from, size_t axis) {
-      const int64_t index = from.next();
+  // -1 after the last.
+  int64_t next() {
+    const auto append = [&](int64_t key, size_t which, size_t axis) {
+      const int64_t index = indexes_[which].nextInteger();
       require(index >= 0 && index < blocks_[axis], "an index is out of range");
       return key * blocks_[axis] + index;
     };
-    if (layout_ == Encoding::kCoo) {
-      const bool isNamed = find("coords") == nullptr && blocks_.size() == 2;
-      std::vector<Indexes> axes;
-      axes.reserve(blocks_.size());
-      for (int64_t k = 0; k < std::ssize(blocks_); ++k) {
-        axes.push_back(isNamed ? indexes(k == 0 ? "row" : "col", {entries_})
-                               : indexes("coords", {std::ssize(blocks_), entries_}, k * entries_));
-      }
-      for (int64_t entry = 0; entry < entries_; ++entry) {
-        int64_t key = 0;
-        for (size_t k = 0; k < axes.size(); ++k) key = append(key, axes[k], k);
-        visit(key);
-      }
-      return;
+    if (matrix_.encoding == Encoding::kCoo) {
+      if (entry_ == entries) return -1;
+      ++entry_;
+      int64_t key = 0;
+      for (size_t axis = 0; axis < indexes_.size(); ++axis) key = append(key, axis, axis);
+      return key;
     }
-
-    Indexes ends = indexes("indptr", {blocks_[0] + 1});
-    Indexes minors = indexes("indices", {entries_});
-    require(ends.next() == 0, "indptr does not start at 0");
-    int64_t entry = 0;
-    for (int64_t major = 0; major < blocks_[0]; ++major) {
-      const int64_t end = ends.next();
-      require(end >= entry && end <= entries_, "indptr is out of order or range");
-      for (; entry < end; ++entry) visit(append(major, minors, 1));
+    for (; entry_ == end_ && major_ + 1 < blocks_[0]; ++major_) {
+      end_ = indexes_[1].nextInteger();
+      require(end_ >= entry_ && end_ <= entries, "indptr is out of order or range");
     }
-    require(entry == entries_, "indptr does not cover all of data");
+    if (entry_ == end_) {
+      require(entry_ == entries, "indptr does not cover all of data");
+      return -1;
+    }
+    ++entry_;
+    return append(major_, 0, 1);
   }
 
-  const std::vector<Tensor>& members_;
-  Encoding layout_;
-  const Lengths& shape_;
+  // Where row `row` of a block begins, in elements.
+  int64_t placeOf(int64_t key, int64_t row) const {
+    if (block[0] == 1) return key * block[1];
+    const int64_t across = blocks_[1];
+    return ((key / across * block[0] + row) * across + key % across) * block[1];
+  }
+
+  int64_t entries = 0;
+  int64_t block[2] = {1, 1};
+
+ private:
+  void require(bool condition, std::string_view problem) const {
+    if (!condition)
+      refuse(*matrix_.source, "the sparse matrix '", matrix_.name, "' is damaged: ", problem);
+  }
+
+  void open(size_t part, const char* name, int64_t length) {
+    require(part < matrix_.parts.size() && isInteger(matrix_.parts[part].type) &&
+                matrix_.parts[part].shape == Lengths{length},
+            text(name, " must be ", length, " integers"));
+    indexes_.emplace_back(matrix_.parts[part]);
+  }
+
+  void openCoordinates(const Tensor& data) {
+    const auto dense = std::span(data.shape).subspan(1);
+    require(dense.size() <= blocks_.size() &&
+                std::ranges::equal(dense, std::span(blocks_).last(dense.size())),
+            "data has the wrong shape");
+    for (const int64_t length : dense) block[1] *= length;
+    blocks_.resize(blocks_.size() - dense.size());
+    if (matrix_.parts.size() == 2 && blocks_.size() > 1 && dense.empty())
+      blocks_ = {matrix_.elements()};
+    require(matrix_.parts.size() == 1 + blocks_.size(), "it lacks indexes for an axis");
+    for (size_t axis = 0; axis < blocks_.size(); ++axis)
+      open(1 + axis, "an axis's indexes", entries);
+  }
+
+  void openCompressed(const Tensor& data) {
+    const bool isBlocked = matrix_.encoding == Encoding::kBsr;
+    require(data.rank() == (isBlocked ? 3 : 1), "data has the wrong rank");
+    if (blocks_.size() == 1 && matrix_.encoding == Encoding::kCsr) blocks_ = {1, blocks_[0]};
+    require(blocks_.size() == 2, "it is not a matrix");
+    if (matrix_.encoding == Encoding::kCsc) std::swap(blocks_[0], blocks_[1]);
+    for (const int k : {0, 1}) {
+      if (isBlocked) block[k] = data.shape[1 + k];
+      require(block[k] > 0 && blocks_[k] % block[k] == 0, "its blocks do not tile it");
+      blocks_[k] /= block[k];
+    }
+    open(1, "indices", entries);
+    open(2, "indptr", blocks_[0] + 1);
+    require(indexes_[1].nextInteger() == 0, "indptr does not start at 0");
+  }
+
+  const Tensor& matrix_;
   Lengths blocks_;
-  int64_t block_[2] = {1, 1};
-  int64_t entries_ = 0;
+  std::vector<Slices> indexes_;
+  int64_t entry_ = 0;
+  int64_t major_ = -1;
+  int64_t end_ = 0;
+};
+
+bool ascends(const Tensor& matrix) {
+  Keys keys(matrix);
+  bool isAscending = true;
+  for (int64_t previous = -1, key = 0; (key = keys.next()) >= 0; previous = key)
+    isAscending &= previous < key;
+  return isAscending;
+}
+
+class Scatter {
+ public:
+  explicit Scatter(const Tensor& matrix) : matrix_(matrix) {}
+
+  void read(int64_t offset, void* to, int64_t bytes) {
+    if (!walk_ || offset < position_) walk_ = std::make_unique<Walk>(matrix_);
+    position_ = offset + bytes;
+    std::memset(to, 0, bytes);
+    for (Walk& walk = *walk_; walk.values != nullptr && walk.start < position_; walk.advance()) {
+      const int64_t first = std::max(walk.start, offset);
+      const int64_t end = std::min(walk.start + walk.bytes, position_);
+      if (first < end)
+        std::memcpy(static_cast<std::byte*>(to) + (first - offset),
+                    walk.values + (first - walk.start), end - first);
+      if (walk.start + walk.bytes > position_) break;
+    }
+  }
+
+ private:
+  // The entry that comes next.
+  struct Walk {
+    explicit Walk(const Tensor& matrix)
+        : keys(matrix),
+          data(matrix.parts[0]),
+          bytes(keys.block[1] * static_cast<int64_t>(sizeOf(matrix.type))) {
+      advance();
+    }
+
+    void advance() {
+      start = keys.next() * bytes;
+      values = start < 0 ? nullptr : data.next();
+    }
+
+    Keys keys;
+    Slices data;
+    int64_t bytes;
+    int64_t start = 0;
+    const std::byte* values = nullptr;
+  };
+
+  const Tensor& matrix_;
+  std::unique_ptr<Walk> walk_;
+  int64_t position_ = 0;
 };
 
 }  // namespace
 
-NDArray densify(const Tensor& matrix) {
-  verify(matrix, {});
-  return Matrix(matrix).densify();
+Entries checkEntries(const Tensor& matrix) {
+  if (ascends(matrix)) return Entries::kInOrder;
+  // Each pass sorts the keys that hash to it.
+  const int64_t entries = Keys(matrix).entries;
+  const int64_t passes = (entries - 1) / kKeysInMemory + 1;
+  if (passes > kMaxPasses) return Entries::kTooMany;
+  std::vector<int64_t> own;
+  const auto most = static_cast<size_t>(std::min(entries, kKeysInMemory + kKeysInMemory / 8));
+  own.reserve(most);
+  for (int64_t pass = 0; pass < passes; ++pass, own.clear()) {
+    Keys keys(matrix);
+    for (int64_t key = 0; (key = keys.next()) >= 0;) {
+      if (static_cast<int64_t>(key * 0x9e3779b97f4a7c15U >> 32) % passes != pass) continue;
+      if (own.size() == most) return Entries::kRepeated;
+      own.push_back(key);
+    }
+    std::ranges::sort(own);
+    if (std::ranges::adjacent_find(own) != own.end()) return Entries::kRepeated;
+  }
+  return Entries::kOutOfOrder;
 }
 
-std::string whyUncountable(const Tensor& matrix) { return Matrix(matrix).whyUncountable(); }
+std::vector<Tensor> indexVectors(const Tensor& coordinates, int axis) {
+  requireFit(coordinates.rank() == 2 && coordinates.shape[axis] <= kMaxRank,
+             "has indexes that are no matrix of coordinates");
+  std::vector<Tensor> vectors;
+  for (int64_t k = 0; k < coordinates.shape[axis]; ++k) {
+    Tensor& vector = vectors.emplace_back(joinedTensor(
+        coordinates.name, Encoding::kSlice, {coordinates.shape[1 - axis]}, {coordinates}));
+    if (axis == 1) vector.parts[0] = transposed(coordinates);
+    vector.offset = k;
+  }
+  return vectors;
+}
+
+Tensor countable(Tensor matrix, Allowance& allowance) {
+  const Entries entries = checkEntries(matrix);
+  requireFit(entries != Entries::kRepeated && entries != Entries::kTooMany,
+             "a sparse tensor that may have an entry stored twice; call coalesce() before saving");
+  matrix.notes.emplace_back("a sparse tensor; counted as the dense one");
+  if (entries != Entries::kInOrder || matrix.encoding == Encoding::kBsr ||
+      !allowance.take(matrix.elements() * sizeOf(matrix.type))) {
+    return matrix;
+  }
+  const bool isByColumn = matrix.encoding == Encoding::kCsc;
+  Tensor dense = joinedTensor(matrix.name, Encoding::kScattered, matrix.shape, {matrix});
+  if (isByColumn) dense.strides = columnMajorStrides(dense.shape);
+  return dense;
+}
+
+Reader decodeScattered(const Tensor& tensor, Checksums* /*checksums*/) {
+  return std::bind_front(&Scatter::read, std::make_shared<Scatter>(tensor.parts[0]));
+}
+
+NDArray densify(const Tensor& matrix) {
+  verify(matrix, {});
+  NDArray dense = NDArrayFactory::create(matrix.encoding == Encoding::kCsc ? 'f' : 'c',
+                                         matrix.shape, matrix.type);
+  if (dense.isEmpty()) return dense;
+  Keys keys(matrix);
+  Slices data(matrix.parts[0]);
+  const size_t rowBytes = keys.block[1] * dense.sizeOfT();
+  for (int64_t key = 0; (key = keys.next()) >= 0;) {
+    const std::byte* from = data.next();
+    for (int64_t row = 0; row < keys.block[0]; ++row, from += rowBytes) {
+      std::memcpy(
+          static_cast<std::byte*>(dense.buffer()) + keys.placeOf(key, row) * dense.sizeOfT(), from,
+          rowBytes);
+    }
+  }
+  return dense;
+}
 
 }  // namespace nd4j::checkpoint

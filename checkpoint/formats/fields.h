@@ -12,6 +12,7 @@ class Fields {
  public:
   Fields(const Source& source, uint64_t position) : source_(source), position_(position) {}
 
+  const Source& source() const { return source_; }
   uint64_t position() const { return position_; }
   void moveTo(uint64_t position) { position_ = position; }
 

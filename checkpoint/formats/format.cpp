@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "checkpoint/formats/gguf.h"
 #include "checkpoint/formats/npy.h"
 #include "checkpoint/formats/npz.h"
+#include "checkpoint/formats/onnx.h"
+#include "checkpoint/formats/pytorch.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/formats/zip.h"
 
@@ -46,10 +49,22 @@ bool hasMember(const Sample& file, std::string_view ending) {
                              [&](const auto& name) { return name.ends_with(ending); });
 }
 
+// The first member's name shows even where the archive is cut short.
+bool isTorchArchive(const Sample& file) {
+  return isZip(file) &&
+         (file.head.find("/data.pkl") != std::string_view::npos || hasMember(file, "/data.pkl"));
+}
+
+// It begins with a pickle of a magic number, in decimal under protocol 1.
+bool isTorchStream(const Sample& file) {
+  return file.head.starts_with("L119547037146038801333356L") ||
+         (file.head.starts_with('\x80') &&
+          file.head.substr(0, 24).find("\x8a\nl\xfc\x9c"
+                                       "F\xf9 j\xa8P\x19") != std::string_view::npos);
+}
+
 bool isPickle(const Sample& file) {
-  const std::string_view head = file.head;
-  if (isZip(file)) return head.find("/data.pkl") != head.npos || hasMember(file, "/data.pkl");
-  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+  return file.head.size() > 2 && file.head[0] == '\x80' && file.head[1] >= 2 && file.head[1] <= 5;
 }
 
 // A ModelProto opens with its IR version, and then a field that is a string or a message.
@@ -59,6 +74,8 @@ bool isOnnx(const Sample& file) {
          "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string_view::npos;
 }
 
+#define NDOPS_WAY_OUT "save its arrays with numpy.savez, or pass them to the report in Java or C++"
+
 // The first that matches is the file's.
 constexpr Format kFormats[] = {
     {"safetensors", Format::kTensors, isSafetensors, readSafetensors, nullptr},
@@ -66,23 +83,28 @@ constexpr Format kFormats[] = {
      readNpyFile, nullptr},
     {"npz", Format::kTensors, [](const Sample& file) { return hasMember(file, ".npy"); }, readNpz,
      nullptr},
-    {"pytorch", Format::kModel, isPickle, nullptr,
-     "a pickled PyTorch checkpoint, which is never unpickled; convert it with "
-     "safetensors.torch.save_file(torch.load(PATH, weights_only=True), OUT)"},
+    {"pytorch", Format::kModel, isTorchArchive, readTorchArchive, nullptr},
+    {"pytorch", Format::kModel, isTorchStream, readTorchStream, nullptr},
     {"gguf", Format::kModel, [](const Sample& file) { return file.head.starts_with("GGUF"); },
+     readGguf, nullptr},
+    {"tflite", Format::kModel, [](const Sample& file) { return file.head.find("TFL3") == 4; },
      nullptr,
-     "a GGUF file, which is not read; convert it by saving the tensors of gguf.GGUFReader with "
-     "numpy.savez, after gguf.dequantize"},
-    {"onnx", Format::kModel, isOnnx, nullptr,
-     "an ONNX model, which is not read; convert it by saving graph.initializer, through "
-     "onnx.numpy_helper.to_array, with numpy.savez"},
-    {"hdf5", Format::kModel,
+     "a TFLite model, which is not read; load it with TFLite's interpreter, and " NDOPS_WAY_OUT},
+    {"onnx", Format::kModel, isOnnx, readOnnx, nullptr},
+    {"keras", Format::kModel,
      [](const Sample& file) {
        return file.head.starts_with("\x89HDF\r\n\x1a\n") || hasMember(file, ".h5");
      },
      nullptr,
-     "an HDF5 file, which is not read; convert it by saving its datasets from h5py with "
-     "numpy.savez"},
+     "a Keras or other HDF5 file, which is not read; load it with Keras or h5py, "
+     "and " NDOPS_WAY_OUT},
+    {"deeplearning4j", Format::kModel,
+     [](const Sample& file) { return hasMember(file, "coefficients.bin"); }, nullptr,
+     "a Deeplearning4j model, which is not read; load it with ModelSerializer, and pass its "
+     "paramTable() to Report.of in Java"},
+    {"pickle", Format::kModel, isPickle, nullptr,
+     "a pickle that torch.save did not write, which is never unpickled; load it in Python, "
+     "and " NDOPS_WAY_OUT},
     // Its members may be npy files under other names.
     {"zip", Format::kOther, isZip, readNpz, "a zip archive, but not an npz file"},
     {"lfs", Format::kOther,
@@ -98,7 +120,7 @@ constexpr Format kFormats[] = {
     {"short", Format::kOther, [](const Sample& file) { return file.head.size() <= 8; }, nullptr,
      "cut short: any tensor file has at least 10 bytes"},
     {"unknown", Format::kOther, [](const Sample&) { return true; }, nullptr,
-     "not an npy, npz or safetensors file"},
+     "not a safetensors, PyTorch, GGUF, ONNX, npy or npz file"},
 };
 
 const Format& formatOf(const Sample& sample) {
@@ -129,7 +151,8 @@ Format::Kind promisedBy(std::string_view name) {
   };
   if (name.starts_with('.')) return Format::kOther;
   if (endsWithAny({".safetensors", ".npy", ".npz"})) return Format::kTensors;
-  const bool isModel = endsWithAny({".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx"});
+  const bool isModel = endsWithAny(
+      {".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx", ".pth.tar", ".keras", ".tflite"});
   return isModel ? Format::kModel : Format::kOther;
 }
 

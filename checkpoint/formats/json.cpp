@@ -47,8 +47,9 @@ struct Events {
   const JsonVisitor& visit;
   std::vector<std::string> path{};
 
-  bool value(JsonValue::Kind kind, std::string_view text = {}, int64_t count = 0) const {
-    visit(path, {kind, text, count});
+  bool value(JsonValue::Kind kind, std::string_view text = {}, int64_t count = 0,
+             double real = 0) const {
+    visit(path, {kind, text, count, real});
     return true;
   }
   bool enter(JsonValue::Kind kind) {
@@ -63,11 +64,17 @@ struct Events {
 
   bool null() const { return value(JsonValue::kOther); }
   bool boolean(bool) const { return null(); }
-  bool number_integer(int64_t) const { return null(); }
-  bool number_float(double, const std::string&) const { return null(); }
+  bool number_integer(int64_t number) const {
+    return number_float(static_cast<double>(number), {});
+  }
+  bool number_float(double number, const std::string&) const {
+    return value(JsonValue::kReal, {}, 0, number);
+  }
   bool binary(nlohmann::json::binary_t&) const { return null(); }
   bool number_unsigned(uint64_t number) const {
-    return number > INT64_MAX ? null() : value(JsonValue::kCount, {}, static_cast<int64_t>(number));
+    return number > INT64_MAX ? null()
+                              : value(JsonValue::kCount, {}, static_cast<int64_t>(number),
+                                      static_cast<double>(number));
   }
   bool string(std::string& text) const { return value(JsonValue::kString, text); }
   bool key(std::string& text) {
@@ -91,7 +98,10 @@ void readJson(const Source& source, uint64_t offset, uint64_t bytes, const char*
   if (bytes > kMaxBytes) {
     refuse(source, "the ", what, " has ", bytes, " bytes, which is over the limit of 100 MB");
   }
-  std::string json = source.read(offset, bytes);
+  parseJson(source, source.read(offset, bytes), what, visit);
+}
+
+void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit) {
   prepare(source, what, json);
   Events events{source, what, visit};
   nlohmann::json::sax_parse(json, &events);

@@ -8,11 +8,12 @@
 namespace nd4j::checkpoint {
 
 struct JsonValue {
-  enum Kind : uint8_t { kObject, kArray, kString, kCount, kOther };
+  enum Kind : uint8_t { kObject, kArray, kString, kCount, kReal, kOther };
 
   Kind kind = kOther;
   std::string_view text;  ///< Of a string; empty from 64 KiB on.
   int64_t count = 0;      ///< Of a count, which is an integer from 0 to 2^63 - 1.
+  double real = 0;        ///< Of a count or of any other number.
 };
 
 /// `path` has a key for each object that the value is in, and an empty one for each array.
@@ -22,6 +23,9 @@ using JsonVisitor = std::function<void(std::span<const std::string> path, const 
 /// text that is too long, malformed or nested too deep, and calls it `what`.
 void readJson(const Source& source, uint64_t offset, uint64_t bytes, const char* what,
               const JsonVisitor& visit);
+
+/// The same for text that has been read from the source already.
+void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit);
 
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD. All but printable ASCII is escaped, so
 /// that it is safe on a terminal; and so is '<', which could end the script element of a page.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "checkpoint/encodings/encoding.h"
+#include "checkpoint/encodings/sparse.h"
+#include "checkpoint/slabs.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -13,6 +14,27 @@ std::optional<Encoding> encodingOf(std::string_view layout) {
   if (layout == "bsr") return Encoding::kBsr;
   if (layout == "coo") return Encoding::kCoo;
   return std::nullopt;
+}
+
+// Those that are missing are left out, and checking the entries then refuses the matrix.
+std::vector<Tensor> partsOf(const std::vector<Tensor>& members, Encoding encoding) {
+  std::vector<Tensor> parts;
+  const auto add = [&](const char* name) {
+    const auto member = std::ranges::find(members, name, &Tensor::name);
+    if (member != members.end()) parts.push_back(*member);
+    return member != members.end();
+  };
+  add("data");
+  if (encoding != Encoding::kCoo) {
+    if (add("indices")) add("indptr");
+  } else if (add("coords")) {
+    std::vector<Tensor> vectors = indexVectors(parts[1], 0);
+    parts.pop_back();
+    moveAll(vectors, parts);
+  } else if (!add("row") || !add("col")) {
+    parts.resize(1);
+  }
+  return parts;
 }
 
 }  // namespace
@@ -33,18 +55,21 @@ void joinSparseMatrix(Contents& contents, const std::string& layout, const std::
   const std::string file = lengths->file();
   const Lengths shape = loadIntegers(*lengths);
   const Role role = roleOf(name, shape, hasData ? data->type : FLOAT32);
-  std::string reason = hasData ? "is in a layout that is not read; save it after tocsr()"
-                               : text("cannot be counted: ", skippedData->reason);
   Contents joined;
-  if (encoding && hasData) {
-    std::iter_swap(members.begin(), data);
-    Tensor matrix = joinedTensor(name, *encoding, shape, std::move(members));
+  try {
+    requireFit(hasData, "cannot be counted: ", hasData ? "" : skippedData->reason);
+    if (!encoding) throw Unfit{"is in a layout that is not read; save it after tocsr()"};
+    Tensor matrix = joinedTensor(name, *encoding, shape, partsOf(members, *encoding));
     matrix.notes.push_back(text("a SciPy ", layout, " matrix; counted as the dense one"));
-    reason = whyUncountable(matrix);
-    if (reason.empty()) joined.tensors.push_back(std::move(matrix));
-  }
-  if (!reason.empty()) {
-    joined.skipped.push_back({file, name, text("a SciPy ", layout, " matrix that ", reason), role});
+    const Entries entries = checkEntries(matrix);
+    requireFit(entries != Entries::kTooMany,
+               "has too many unsorted entries; call sum_duplicates() first");
+    requireFit(entries != Entries::kRepeated,
+               "has an entry stored twice; call sum_duplicates() before saving");
+    joined.tensors.push_back(std::move(matrix));
+  } catch (const Unfit& unfit) {
+    joined.skipped.push_back(
+        {file, name, text("a SciPy ", layout, " matrix that ", unfit.reason), role});
   }
   contents = std::move(joined);
 }

@@ -31,9 +31,12 @@ NDOPS_SENT(Refusal, file, cause, message)
 NDOPS_SENT(File, path, kind, size, identity, version, problem)
 NDOPS_SENT(Member, name, start, packedSize, isDeflated, checksum, checkAt)
 NDOPS_SENT(Checksum, sum, bytes, begin, end)
-NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, storedAs,
-           storedBits, role, inputAxis, aliases, notes)
-NDOPS_SENT(Skipped, file, name, reason, role, aliases, otherParts)
+NDOPS_SENT(Packing, rowLength, rowBytes, bits, order)
+NDOPS_SENT(Scaling, block, levels, zero, scale, divisor, offset, rounding, zeros, scales, offsets,
+           groups)
+NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, packing, scaling,
+           storedAs, storedBits, role, standing, inputAxis, aliases, notes)
+NDOPS_SENT(Skipped, file, name, reason, role, aliases, otherParts, standing)
 NDOPS_SENT(Remarks, skipped, notices, refusals)
 NDOPS_SENT(Candidate, file, origin, bytes, shards, isBesideSafetensors, isBesideIndex)
 

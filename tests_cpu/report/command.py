@@ -11,6 +11,7 @@ from pathlib import Path
 NDOPS = os.environ["NDOPS_COMMAND"]
 SANITIZED = bool(os.environ.get("NDOPS_SANITIZE"))
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "fashion"
+SAMPLES = Path(__file__).resolve().parent / "samples"
 FIGURES = ("zeros", "zero_rows", "zero_columns", "nm_violations")
 
 for variable in ("COLUMNS", "NO_COLOR"):

@@ -12,7 +12,7 @@ void checkAll(Role role, const std::vector<int64_t>& shape,
               std::initializer_list<const char*> names) {
   for (const char* name : names) {
     CAPTURE(name);
-    CHECK(std::string(toText(roleOf(name, shape, FLOAT32))) == toText(role));
+    CHECK(std::string(nameOfRole(roleOf(name, shape, FLOAT32))) == nameOfRole(role));
   }
 }
 

@@ -58,7 +58,7 @@ class Masks(CommandTest):
         packed = ["a.qweight", "a.qzeros", "b.weight_packed", "c.weight"]
         names = [*packed, "c.weight.quant_state.bitsandbytes__nf4", "a.scales", "my_qweight"]
         report = self.report(self.write("a", safetensors({n: ("I32", [1], [0]) for n in names})))
-        self.assertEqual([t["name"] for t in report["tensors"]], ["a.scales", "my_qweight"])
+        self.assertEqual([t["name"] for t in report["tensors"]], ["my_qweight"])
         reasons = {skipped["name"]: skipped["reason"] for skipped in report["skipped"]}
         for name in packed:
             self.assertIn("packed integers", reasons[name])

@@ -3,9 +3,11 @@
 import json
 import os
 import resource
+import shutil
 
-from command import EXAMPLE, CommandTest
+from command import EXAMPLE, SAMPLES, CommandTest
 from files import npy, npz, safetensors, shard_index, vectors
+from model_files import TorchTensor, torch_archive
 
 MATRIX = ("F32", [1, 4], [0, 0, 1, 1])
 
@@ -75,14 +77,53 @@ class Folders(CommandTest):
         (self.folder / "unet.fp16.safetensors").symlink_to("unet.safetensors")
         self.assertEqual(self.zeros("."), {"a": 1})
 
-    def test_other_model_formats_are_listed_beside_readable_files(self):
+    def test_models_that_are_not_read_are_listed_beside_readable_files(self):
         self.write("a.npy", npy([0]))
-        self.write("b.bin", npz({"archive/version": b"3", "x" * 300: b"", "archive/data.pkl": b""}))
-        self.write("c.gguf", b"GGUF\3\0\0\0{\0\0\0")
+        self.write("b.keras", npz({"config.json": b"{}", "model.weights.h5": b""}))
+        self.write("c.tflite", b"\x1c\0\0\0TFL3")
         self.write("d.bin", b"version https://git-lfs.github.com/spec/v1\n")
+        self.write("e.pb", b"\x08\x01\x12\x01x")
         reasons = [skipped["reason"] for skipped in self.report(".")["skipped"]]
-        for reason, word in zip(reasons, ("pickled PyTorch", "GGUF", "LFS"), strict=True):
+        for reason, word in zip(reasons, ("Keras", "TFLite", "LFS", "no ONNX graph"), strict=True):
             self.assertIn(word, reason)
+
+    def test_beside_safetensors_other_formats_are_copies_unless_they_are_named(self):
+        for name, sample in {
+            "m/pytorch_model.bin": "state_dict_zip2/m.pth",
+            "m/onnx/model.onnx": "onnx_nbits_4/m.onnx",
+            "m/q.gguf": "gguf_quantised/m.gguf",
+        }.items():
+            self.write(name, (SAMPLES / sample).read_bytes())
+        self.assertEqual(len(self.report("m")["checkpoints"]), 3)
+        self.write("m/model.safetensors", safetensors({"w": MATRIX}))
+        self.write("m/pytorch_model.bin.index.json", shard_index(w="absent.bin"))
+        report = self.report("m", "--require-nm")
+        self.assertEqual((len(report["tensors"]), len(report["skipped"])), (1, 4))
+        self.assertEqual(list(self.tensors("m/pytorch_model.bin")), ["fc.bias", "fc.weight"])
+
+    def test_a_trainers_files_are_neither_weights_nor_errors(self):
+        self.write("m/model.pt", torch_archive({"w": TorchTensor((1, 4))}, [0, 0, 1, 1]))
+        for name in ("optimizer.pt", "scheduler.pt", "rng_state_0.pth", "training_args.bin"):
+            self.write(f"m/{name}", torch_archive({"x": TorchTensor((1, 4))}, [1] * 4))
+        self.write("m/settings.pt", torch_archive({"lr": 0.1}))
+        self.write("m/tokens.bin", bytes(range(100)))
+        report = self.report("m", "--require-nm")
+        self.assertEqual([tensor["name"] for tensor in report["tensors"]], ["w"])
+        self.assertEqual(
+            {each["reason"] for each in report["skipped"]}, {"a trainer's state, not weights"}
+        )
+
+    def test_any_part_of_a_split_gguf_stands_for_all_of_them_once(self):
+        shutil.copytree(SAMPLES / "gguf_split", self.folder / "m")
+        parts = sorted((self.folder / "m").iterdir())
+        for paths in (["m"], parts, parts[2:3]):
+            report = self.report(*paths)
+            self.assertEqual((len(report["tensors"]), len(report["checkpoints"])), (5, 1))
+        parts[1].unlink()
+        self.assertIn(f"'{parts[1].name}' is missing", self.ndops("report", "m", status=2).stderr)
+        for part in (parts[0], parts[2]):
+            part.rename(self.folder / "alone.gguf")
+            self.assertIn("of 4 of a split", self.ndops("report", "alone.gguf", status=2).stderr)
 
 
 class Shards(CommandTest):

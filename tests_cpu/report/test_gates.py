@@ -30,7 +30,7 @@ class Gates(CommandTest):
         errors = self.ndops("report", NETWORK, ".", "--require-nm", status=1).stderr
         self.assertRegex(errors, "head.weight in .*: 160 violations")
         self.assertIn("odd.npy: 4 does not divide the length 3 of axis 1", errors)
-        self.assertIn("s.npz: a SciPy matrix cannot be checked", errors)
+        self.assertIn("s.npz: a sparse matrix cannot be checked", errors)
         self.assertNotIn("fc2", errors)
 
     def test_nothing_selected_is_an_error(self):
@@ -113,7 +113,7 @@ class Selecting(CommandTest):
 
 class Unseen(CommandTest):
     def advice(self, *words):
-        """The gate cannot pass, but does once its advice is followed. Returns what that excludes."""
+        """The globs that a failing gate says to exclude, after which it passes."""
         errors = self.ndops("report", *words, status=2).stderr.splitlines()
         advice = [word for line in errors for word in shlex.split(line.split(", add ")[1])]
         self.assertFalse(self.report(*words, status=2)["gates"]["passed"])

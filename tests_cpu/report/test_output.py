@@ -94,7 +94,7 @@ class Json(CommandTest):
         total |= {"bytes": {"dense": 32, "bitmask": 9, "csr": 28}}
         settings = {"threshold": 0, "nm": [2, 4], "nm_axis": None, "weights": False}
         settings |= {"include": [], "exclude": [], "min_sparsity": None, "max_sparsity": None}
-        settings |= {"each": False, "require_nm": False}
+        settings |= {"all": False, "each": False, "require_nm": False}
         self.assertEqual(
             self.report("w.npy"),
             {
@@ -112,7 +112,6 @@ class Json(CommandTest):
     def test_each_checkpoint_has_its_total_and_the_flags_are_stated(self):
         self.write("run/step-10/m.safetensors", vectors(w=[0, 0]))
         self.write("run/step-9/m.safetensors", vectors(w=[0, 9]))
-        report = self.report("run", "--threshold", "inf", "--nm-axis", "flat", "--exclude", '"')
         self.assertEqual(
             [
                 (entry["path"], entry["total"]["zeros"])
@@ -120,6 +119,7 @@ class Json(CommandTest):
             ],
             [("run/step-9/m.safetensors", 1), ("run/step-10/m.safetensors", 2)],
         )
+        report = self.report("run", "--threshold", "inf", "--nm-axis", "flat", "--exclude", '"')
         stated = [report["settings"][field] for field in ("threshold", "nm_axis", "exclude")]
         self.assertEqual(stated, ["inf", "flat", ['"']])
 

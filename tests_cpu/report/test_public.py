@@ -8,7 +8,8 @@ from command import CommandTest, skip_all
 
 if "NDOPS_TEST_DATA" not in os.environ:
     skip_all("NDOPS_TEST_DATA is not set")
-PUBLIC = Path(os.environ["NDOPS_TEST_DATA"]).resolve() / "public"
+DATA = Path(os.environ["NDOPS_TEST_DATA"]).resolve()
+PUBLIC, MODELS, FAULTS = DATA / "public", DATA / "models", DATA / "faults"
 UNCOUNTED = {"coo-dupes": "stored twice", "dia": "layout", "dia-long": "layout"}
 
 
@@ -32,3 +33,53 @@ class Public(CommandTest):
         folder = PUBLIC / "SafeTensors.jl"
         by_index = self.report(folder / "model.safetensors.index.json")
         self.assertEqual(self.report(folder)["tensors"], by_index["tensors"])
+
+    def test_every_model_has_its_expected_counts(self):
+        for name, expected in json.loads((MODELS / "expected.json").read_text()).items():
+            with self.subTest(name):
+                found = {
+                    key: {"shape": tensor["shape"], "zeros": tensor["zeros"]}
+                    for key, tensor in self.tensors(MODELS / name).items()
+                    if len(tensor["shape"]) >= 2 or not name.endswith(".onnx")
+                }
+                self.assertEqual(found, expected)
+
+    def test_tensorrts_sparse_weights_are_checked_along_the_summed_axis(self):
+        for name in ("sparse.conv.onnx", "sparse.matmul.onnx"):
+            self.ndops("report", MODELS / "TensorRT" / name, "--require-nm")
+
+    def test_other_libraries_models_are_named(self):
+        for pattern, name in {
+            "*.keras": "Keras",
+            "*.tflite": "TFLite",
+            "*.zip": "Deeplearning4j",
+        }.items():
+            (path,) = MODELS.glob(f"*/{pattern}")
+            self.assertIn(f"a {name}", self.ndops("report", path, status=2).stderr)
+
+    def test_inputs_that_once_misled_the_report(self):
+        for words, status, expected in (
+            ("zero_points.safetensors --include fc.weight", 0, {"fc.weight": (5, 8)}),
+            ("mxfp4.safetensors", 0, {"up": (16, 32)}),
+            (
+                "unread_weight.safetensors --include *proj.weight --require-nm",
+                2,
+                {"q_proj.weight": (4, 8)},
+            ),
+            (
+                "bitmask.safetensors --include *.weight",
+                0,
+                {"norm.weight": (0, 2), "q_proj.weight": (4, 8)},
+            ),
+            ("experts.safetensors --require-nm", 0, {"mlp.experts.down_proj": (16, 32)}),
+            ("stale_shard", 0, {"v": (4, 8), "w": (4, 8)}),
+            ("missing_tensor", 2, {"v": (4, 8)}),
+            ("two_indexes", 0, {"w": (4, 8)}),
+            ("sharded_variant", 0, {"w": (4, 8)}),
+            ("negative_zeros.ckpt", 0, {"fc.weight": (3, 4)}),
+            ("sparse.pt", 0, {"sparse": (19, 20)}),
+        ):
+            path, *flags = words.split()
+            tensors = self.report(FAULTS / path, *flags, status=status)["tensors"]
+            found = [(t["name"], (t["zeros"], t["elements"])) for t in tensors]
+            self.assertEqual(found, list(expected.items()), words)

@@ -1,12 +1,14 @@
 """Each refusal names the file and the cause, within 1 GB and 5 seconds of processor time."""
 
 import os
+import pickle
 import resource
 import struct
 import warnings
 
-from command import SANITIZED, CommandTest
+from command import SAMPLES, SANITIZED, CommandTest
 from files import npy, npz, raw_npy, raw_safetensors, scipy_npz, shard_index, vectors
+from model_files import TorchTensor, doubled, gguf, nested_graphs, onnx, onnx_tensor, torch_archive
 
 CAPS = {"ASAN_OPTIONS": "hard_rss_limit_mb=1000:max_allocation_size_mb=1000"}
 
@@ -45,15 +47,42 @@ REFUSALS = [
     (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull"),
     (b"\n<!DOCTYPE html><title>404</title>", "HTML page"),
     (b"", "empty"),
-    (b"Entry not found", "not an npy, npz or safetensors"),
+    (b"Entry not found", "not a safetensors, PyTorch, GGUF, ONNX, npy or npz"),
     (b'{"error": "gated"}', "JSON text"),
-    (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "pickled PyTorch.*save_file"),
-    (npz({"model/data.pkl": b"\x80\x02."}), "pickled PyTorch"),
+    (pickle.dumps({"w": [1.0]}), "torch.save did not write.*numpy.savez"),
     (npz({"notes.txt": b"words"}), "no npy member"),
     (npz({}), "no npy member"),
-    (b"GGUF\3\0\0\0" + bytes(16), "GGUF.*convert"),
-    (b"\x89HDF\r\n\x1a\n" + bytes(16), "HDF5.*convert"),
-    (b"\x08\x09\x12\x07pytorch", "ONNX.*convert"),
+    (b"\x89HDF\r\n\x1a\n" + bytes(16), "Keras.*pass them to the report"),
+    (b"\x1c\0\0\0TFL3", "TFLite.*pass them to the report"),
+    (npz({"configuration.json": b"{}", "coefficients.bin": b""}), "Deeplearning4j.*paramTable"),
+    # PyTorch.
+    (npz({"model/data.pkl": b"\x80\x02."}), "pickle is damaged"),
+    (npz({"model/data.pkl": b"\x80\x06N."}), "protocol 6"),
+    (npz({"model/data.pkl": b"]" * 3_000_000}, deflate=True), "limit of 2 million values"),
+    (npz({"model/data.pkl": b"N" * 11_000_000}, deflate=True), "limit of 10 million opcodes"),
+    (npz({"model/data.pkl": b"]" * 99 + b"a" * 98 + b"."}), "nesting over the limit of 64"),
+    (torch_archive(TorchTensor((2**25, 2**25), (0, 0)), [1]), "over the limit: a file's views"),
+    (torch_archive(doubled([TorchTensor((1,))], 50), [1]), "under too many names"),
+    (torch_archive(TorchTensor((2, 2), (2, 1), offset=1), [1] * 4), "outside its storage"),
+    (torch_archive(TorchTensor((2, 2), (2**62, 2**62)), [1]), "outside its storage"),
+    (torch_archive(TorchTensor((2,), (-1,), offset=1), [1] * 2), "whole numbers from 0"),
+    (torch_archive(TorchTensor((2,), key="9"), [1] * 2), "storage '9'.* is missing"),
+    # GGUF.
+    (b"GGUF\1\0\0\0" + bytes(16), "version 1 is not read"),
+    (b"GGUF\0\0\0\3" + bytes(16), "big-endian"),
+    (b"GGUF\3\0\0\0" + b"\xff" * 16, "limit of 100 MB"),
+    (gguf([("a", [33], 2, 0)], bytes(99)), "not whole blocks of Q4_0"),
+    (gguf([("a", [16], 0, 0), ("b", [1], 0, 32)], bytes(99)), "'b' overlaps"),
+    (gguf([("a", [1], 0, 0), ("a", [1], 0, 32)], bytes(99)), "'a' is used twice"),
+    (gguf([("a", [2**40, 2**40], 0, 0)]), "overflows"),
+    # ONNX.
+    (onnx(onnx_tensor("w", [2, 2], 1, raw=bytes(12))), "12 bytes do not fit"),
+    (onnx(onnx_tensor("w", [2], 6, typed=b"\1\2\3")), "more numbers than its shape"),
+    (onnx(onnx_tensor("w", [2], 6, typed=b"\x81\2")), "ends early"),
+    (onnx(onnx_tensor("w", [1], 1, location="../secret")), "leaves the folder"),
+    (onnx(onnx_tensor("w", [1], 1, location="/etc/passwd")), "leaves the folder"),
+    (onnx(onnx_tensor("w", [1], 1, location="absent")), "'absent' is missing"),
+    (onnx(nested_graphs(70)), "nesting over the limit of 64"),
     # Cut short.
     (npy([1] * 8)[:-5], "160 bytes are expected, but 155 are there"),
     (npy([1])[:40], "128 bytes are expected, but 40 are there"),
@@ -147,10 +176,27 @@ class Refusals(CommandTest):
         self.assertIn("absent: No such file", self.refusal("absent").stderr)
 
     def test_a_folder_with_nothing_to_read_says_what_it_has(self):
-        self.write("m/pytorch_model.bin", b"\x80\x02\x8a\n")
+        self.write("m/model.tflite", b"\x1c\0\0\0TFL3")
         errors = self.refusal("m").stderr
-        self.assertIn("m: the folder has no npy, npz or safetensors file", errors)
-        self.assertIn("m/pytorch_model.bin: a pickled", errors)
+        self.assertIn("m: the folder has no safetensors, PyTorch, GGUF, ONNX, npy or npz", errors)
+        self.assertIn("m/model.tflite: a TFLite model", errors)
+
+    def test_a_model_that_is_cut_short_says_so(self):
+        for sample in (
+            "views_zip/m.pt",
+            "views_stream/m.pt",
+            "gguf_quantised/m.gguf",
+            "onnx_nbits_4/m.onnx",
+        ):
+            data = (SAMPLES / sample).read_bytes()
+            for length in (60, len(data) // 2, len(data) - 99):
+                self.assertIn("cut short", self.refusal(self.write("cut", data[:length])).stderr)
+
+    def test_a_cycle_and_a_list_that_doubles_are_answered(self):
+        cycle = [TorchTensor((1,))]
+        cycle.append(cycle)
+        self.write("a.pt", torch_archive({"junk": doubled([1], 50), "cycle": cycle}, [0]))
+        self.assertEqual(self.zeros("a.pt", env=CAPS, preexec_fn=cap), {"cycle.0": 1})
 
     def test_readable_files_are_still_reported_and_an_error_outranks_a_gate(self):
         self.write("m/one.safetensors", vectors(a=[1]))

@@ -2,7 +2,7 @@
 
 get_target_property(sources ndops_checkpoint SOURCES)
 add_library(ndops_fuzzed_readers OBJECT ${sources})
-target_compile_options(ndops_fuzzed_readers PRIVATE -fsanitize=fuzzer-no-link)
+target_compile_options(ndops_fuzzed_readers PRIVATE -fsanitize=fuzzer-no-link -ffp-contract=off)
 target_include_directories(ndops_fuzzed_readers PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ndops_fuzzed_readers PUBLIC ndops nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
@@ -10,7 +10,7 @@ add_executable(fuzz_readers readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE ndops_fuzzed_readers ndops_engine)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 
-foreach(name IN ITEMS npy npz safetensors)
+foreach(name IN ITEMS npy npz safetensors pytorch gguf onnx)
   ndops_add_test(fuzz_${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py ${name}
                  $<TARGET_FILE:fuzz_readers>)
   set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT "${environment}")

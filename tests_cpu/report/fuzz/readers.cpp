@@ -12,6 +12,8 @@ using namespace nd4j;
 using namespace nd4j::checkpoint;
 
 static void count(const Tensor& tensor) {
+  // A view may stand for 256 MiB, which takes long under the sanitizers.
+  if (tensor.bytes() > 1 << 22) return;
   const report::Advance unwatched = [](uint64_t /*bytes*/) {};
   const report::Bands bands(tensor, {}, {.gridSide = 4});
   const report::Row row = bands.finish(bands.count(0, bands.size(), unwatched), unwatched);
@@ -42,7 +44,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::vector<uint8_t> bytes(data, data + size);
   if (fuzzed == "npz") repairChecksums(bytes);
   const auto storage = std::make_shared<testing::MemoryStorage>();
-  storage->files["model"] = bytes;
+  storage->files["model"] = storage->files["m.data"] = bytes;
+  static const std::string config =
+      R"({"quantization_config": {"quant_method": "gptq", "bits": 4}})";
+  if (size % 2 == 0) {
+    storage->files["config.json"] = {reinterpret_cast<const uint8_t*>(config.data()),
+                                     config.size()};
+  }
   const SharedSource source = sourceOf(storage, storage->status("model"));
 
   const std::string_view format = identify(*source).name;

@@ -44,12 +44,17 @@ SEEDS = {
     ],
 }
 
+SAMPLES = Path(__file__).resolve().parents[1] / "samples"
+WRITTEN = {"pytorch": "*.p*", "gguf": "*.gguf", "onnx": "*.onnx", "safetensors": "*.safetensors"}
+for kind, pattern in WRITTEN.items():
+    SEEDS.setdefault(kind, []).extend(path.read_bytes() for path in sorted(SAMPLES.rglob(pattern)))
+
 
 def main():
     name, fuzzer = sys.argv[1:]
     seconds = os.environ.get("NDOPS_FUZZ_SECONDS")
     length = f"-max_total_time={seconds}" if seconds else "-runs=10000"
-    limits = ["-max_len=4096", "-timeout=5", "-rss_limit_mb=1000"]
+    limits = [f"-max_len={max(4096, *map(len, SEEDS[name]))}", "-timeout=5", "-rss_limit_mb=1000"]
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(SEEDS[name]):
             (Path(corpus) / str(number)).write_bytes(seed)

@@ -1,0 +1,60 @@
+#include "checkpoint/conventions/config.h"
+
+#include <algorithm>
+
+#include "checkpoint/formats/json.h"
+#include "checkpoint/names.h"
+
+namespace nd4j::checkpoint {
+
+// Where two files give one key, the first counts, as it does for transformers.
+Config::Config(const Source& beside) {
+  if (!beside.storage) return;
+  read(beside, "config.json", true);
+  if (read(beside, "quantize_config.json", false)) words_.emplace("quant_method", "gptq");
+  read(beside, "quant_config.json", false);
+}
+
+bool Config::read(const Source& beside, const char* name, bool isNested) {
+  // Python writes Infinity where JSON has none. What comes ahead of that is still good.
+  return Remarks().attempt([&] {
+    const SharedSource file =
+        sourceOf(beside.storage, beside.storage->status(besidePath(beside.file.path, name)));
+    readJson(
+        *file, 0, file->size, "config",
+        [&](std::span<const std::string> path, const JsonValue& value) {
+          if (isNested) {
+            if (!path.empty() && path[0] == "text_config") path = path.subspan(1);
+            if (path.empty() || (path[0] != "quantization_config" && path[0] != "quantization"))
+              return;
+            path = path.subspan(1);
+          }
+          std::string key;
+          for (const std::string& step : path)
+            key += key.empty() || step.empty() ? step : "." + step;
+          if (value.kind == JsonValue::kString) words_.emplace(key, value.text);
+          if (value.kind != JsonValue::kCount) return;
+          numbers_.emplace(key, value.count);
+          const auto add = [&](Lengths& all) {
+            if (all.size() < kMaxRank && std::ranges::count(all, value.count) == 0)
+              all.push_back(value.count);
+          };
+          if (key.ends_with("weights.num_bits")) add(widths);
+          const bool isSize = key.ends_with("group_size") || key.ends_with("weight_block_size") ||
+                              key.ends_with("block_structure");
+          if (isSize && key.find("_activations.") == std::string::npos) add(groupSizes);
+        });
+  });
+}
+
+std::string Config::word(const std::string& key) const {
+  const auto found = words_.find(key);
+  return found == words_.end() ? "" : found->second;
+}
+
+std::optional<int64_t> Config::number(const std::string& key) const {
+  const auto found = numbers_.find(key);
+  return found == numbers_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace nd4j::checkpoint

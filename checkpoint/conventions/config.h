@@ -1,0 +1,32 @@
+// The settings of quantisation that are saved beside a checkpoint.
+#pragma once
+
+#include <map>
+
+#include "checkpoint/tensor.h"
+
+namespace nd4j::checkpoint {
+
+/// From config.json's "quantization_config" or MLX's "quantization", and from the files of AutoGPTQ
+/// and AutoAWQ. A key is the path below those, such as "config_groups.group_0.weights.num_bits".
+class Config {
+ public:
+  /// Reads those in the folder of a file. One that is absent or is no JSON says nothing.
+  explicit Config(const Source& beside);
+
+  /// Empty if there is no such string.
+  std::string word(const std::string& key) const;
+  std::optional<int64_t> number(const std::string& key) const;
+
+  Lengths groupSizes;  ///< The lengths that any groups or blocks are said to have.
+  Lengths widths;      ///< The bits that compressed-tensors says any weights have.
+
+ private:
+  /// Returns whether all of the file was read.
+  bool read(const Source& beside, const char* name, bool isNested);
+
+  std::map<std::string, std::string> words_;
+  std::map<std::string, int64_t> numbers_;
+};
+
+}  // namespace nd4j::checkpoint

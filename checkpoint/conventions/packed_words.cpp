@@ -1,0 +1,194 @@
+// Weights whose codes are packed in words: compressed-tensors, GPTQ, AWQ and MLX.
+#include <algorithm>
+
+#include "checkpoint/conventions/schemes.h"
+#include "checkpoint/encodings/quantised.h"
+#include "checkpoint/slabs.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+bool isMatrixOf(DataType type, const Tensor* tensor) {
+  return tensor != nullptr && tensor->type == type && tensor->rank() == 2 && tensor->elements() > 0;
+}
+
+// The width at which a row of `length` codes takes `words` words.
+int widthOf(int64_t length, int64_t words, const Lengths& stated) {
+  List<int> widths;
+  for (const int bits : {2, 4, 8}) {
+    if ((length * bits + 31) / 32 == words &&
+        (stated.empty() || std::ranges::count(stated, bits) != 0))
+      widths.push_back(bits);
+  }
+  requireFit(widths.size() == 1,
+             "packed integers that are not of 2, 4 or 8 bits, or no config says of which");
+  return widths[0];
+}
+
+// The parts that GPTQ and AWQ have. Scales and zero points are [groups, out].
+struct Triple {
+  const Tensor& words;
+  const Tensor* zeros;
+  const Tensor* scales;
+  const Tensor* groups;
+};
+
+Quantised awqWeight(const Triple& parts, const Config& config) {
+  std::string version = config.word("version") + config.word("format");
+  std::ranges::transform(version, version.begin(), [](char c) { return c | 0x20; });
+  const std::string method = config.word("quant_method");
+  requireFit((method.empty() || method == "awq") &&
+                 (version.empty() || version == "gemm" || version == "gemmgemm") &&
+                 parts.groups == nullptr,
+             "packed integers, in a form of AWQ that is not read");
+  const int64_t outputs = parts.scales->shape[1];
+  Quantised weight(
+      transposed(unpacked(parts.words, {parts.words.shape[0], outputs}, 4, Packing::kAwq)),
+      "awq_int4");
+  weight.scales(transposed(*parts.scales), config.groupSizes);
+  return weight.zeros(transposed(unpacked(*parts.zeros, parts.scales->shape, 4, Packing::kAwq)));
+}
+
+Quantised gptqWeight(const Triple& parts, const Config& config) {
+  const std::string method = config.word("quant_method");
+  requireFit(!method.empty(),
+             "packed integers, from GPTQ, with no config to say whether its zero points are stored "
+             "less one");
+  std::string format = config.word("checkpoint_format");
+  if (format.empty()) format = config.word("format");
+  requireFit(method == "gptq" && (format.empty() || format == "gptq" || format == "gptq_v2"),
+             "packed integers, in the form '", method == "gptq" ? format : method,
+             "', which is not read");
+
+  const int64_t outputs = parts.scales->shape[1];
+  const int64_t bits = parts.zeros->shape[1] * 32 / outputs;
+  requireFit((bits == 2 || bits == 3 || bits == 4 || bits == 8) &&
+                 bits * outputs == parts.zeros->shape[1] * 32,
+             kUnknownScheme);
+  const auto width = static_cast<int>(bits);
+  const int64_t inputs =
+      parts.groups != nullptr ? parts.groups->elements() : parts.words.shape[0] * 32 / bits;
+  Quantised weight(transposed(unpacked(parts.words, {inputs, outputs}, width, Packing::kAcross)),
+                   text("gptq_int", bits));
+  if (parts.groups != nullptr) weight.groups(*parts.groups);
+  weight.scales(transposed(*parts.scales), config.groupSizes);
+  const Packing::Order order = format == "gptq_v2" ? Packing::kLowFirst : Packing::kLessOne;
+  return weight.zeros(transposed(unpacked(*parts.zeros, parts.scales->shape, width, order)));
+}
+
+// The shapes give only the product of a code's width and a group's length.
+int mlxWidthOf(int64_t groupBits, const Config& config, const std::string& module) {
+  const std::optional<int64_t> own = config.number(module + "bits");
+  const std::optional<int64_t> stated = own ? own : config.number("bits");
+  List<int> widths;
+  for (const int bits : {1, 2, 3, 4, 5, 6, 8}) {
+    const bool fits = groupBits == bits * 32 || groupBits == bits * 64 || groupBits == bits * 128;
+    if (fits && stated.value_or(bits) == bits) widths.push_back(bits);
+  }
+  requireFit(widths.size() == 1,
+             "packed integers, from MLX, with no config that gives their width");
+  return widths[0];
+}
+
+}  // namespace
+
+// compressed-tensors' pack-quantized, NVFP4 and MXFP4.
+bool joinCompressed(Pool& pool, const Tensor& words) {
+  if (!words.name.ends_with("weight_packed") || lastPart(words.name) != "weight_packed")
+    return false;
+  const std::string name = moduleOf(words.name) + "weight";
+  const Tensor* scales = pool.find(name + "_scale");
+  const Tensor* zeros = pool.find(name + "_zero_point");
+  const Tensor* global = pool.find(name + "_global_scale");
+  const Tensor* lengths = pool.find(name + "_shape");
+  const Tensor* groups = pool.find(name + "_g_idx");
+  pool.join(name, {&words, scales, zeros, global, lengths, groups}, [&] {
+    requireFit(scales != nullptr && pool.find(name + "_codebook") == nullptr, kUnknownScheme);
+    if (words.type == UINT8) {
+      requireFit(zeros == nullptr && groups == nullptr, kUnknownScheme);
+      Quantised weight = float4Weight(words, *scales);
+      weight.scaling.rounding = BFLOAT16;
+      if (global != nullptr) weight.with(*global).scaling.divisor = loadNumber(*global);
+      if (lengths != nullptr) weight.with(*lengths);
+      return weight.named(name);
+    }
+
+    requireFit(words.type == INT32 && words.rank() >= 2 && global == nullptr &&
+                   lengths != nullptr && isInteger(lengths->type) &&
+                   lengths->elements() == words.rank(),
+               kUnknownScheme);
+    const Lengths shape = loadIntegers(*lengths);
+    checkShape(*lengths->source, name, shape);
+    requireFit(std::equal(shape.begin(), shape.end() - 1, words.shape.begin()), kUnknownScheme);
+    const Config& config = pool.configFor(words);
+    const int bits = widthOf(shape.back(), words.shape.back(), config.widths);
+    Quantised weight(unpacked(words, shape, bits));
+    if (groups != nullptr) weight.groups(*groups);
+    weight.scales(scales->rank() == words.rank() ? *scales : alongAxis(*scales, shape, 0),
+                  config.groupSizes);
+    // Half the range is added to codes as they are packed, and so to zero points if they are.
+    if (zeros != nullptr && zeros->type == INT32) {
+      requireFit(words.rank() == 2 && scales->rank() == 2, kUnknownScheme);
+      weight.zeros(unpacked(*zeros, scales->shape, bits, Packing::kAcross));
+    } else {
+      weight.scaling.zero = static_cast<float>(1 << (bits - 1));
+      if (zeros != nullptr) weight.zeros(*zeros);
+    }
+    return weight.with(*lengths).named(name);
+  });
+  return true;
+}
+
+bool joinGptqOrAwq(Pool& pool, const Tensor& words) {
+  if (!words.name.ends_with("qweight") || lastPart(words.name) != "qweight") return false;
+  const std::string module = moduleOf(words.name);
+  const Triple parts = {words, pool.find(module + "qzeros"), pool.find(module + "scales"),
+                        pool.find(module + "g_idx")};
+  pool.join(module + "weight", {&words, parts.zeros, parts.scales, parts.groups}, [&] {
+    requireFit(isMatrixOf(INT32, &words) && isMatrixOf(INT32, parts.zeros) &&
+                   parts.scales != nullptr && isMatrixOf(parts.scales->type, parts.scales) &&
+                   parts.zeros->shape[0] == parts.scales->shape[0],
+               kUnknownScheme);
+    // GPTQ packs along the inputs, and AWQ along the outputs.
+    const int64_t outputs = parts.scales->shape[1];
+    const bool isAwq = 8 * words.shape[1] == outputs && parts.zeros->shape[1] == words.shape[1];
+    requireFit(isAwq || words.shape[1] == outputs, kUnknownScheme);
+    return (isAwq ? awqWeight : gptqWeight)(parts, pool.configFor(words)).named(module + "weight");
+  });
+  return true;
+}
+
+bool joinMlx(Pool& pool, const Tensor& words) {
+  if (words.type != UINT32 || lastPart(words.name) != "weight") return false;
+  const std::string module = moduleOf(words.name);
+  const Tensor* scales = pool.find(module + "scales");
+  const Tensor* offsets = pool.find(module + "biases");
+  if (scales == nullptr && offsets == nullptr) return false;
+  pool.join(words.name, {&words, scales, offsets}, [&] {
+    requireFit(scales != nullptr && words.rank() >= 2 && scales->rank() == words.rank() &&
+                   scales->elements() > 0 &&
+                   std::equal(words.shape.begin(), words.shape.end() - 1, scales->shape.begin()) &&
+                   words.shape.back() * 32 % scales->shape.back() == 0,
+               kUnknownScheme);
+    const int64_t groupBits = words.shape.back() * 32 / scales->shape.back();
+    Tensor weight;
+    if (offsets == nullptr) {
+      // Its NVFP4 saves scales of float8_e4m3fn as plain bytes.
+      Tensor typed = *scales;
+      requireFit(typed.type == UINT8 && typed.encoding == Encoding::kPlain, kUnknownScheme);
+      if (groupBits == 4 * 16) typed.type = FLOAT8_E4M3FN;
+      weight = float4Weight(words, typed).named(words.name);
+    } else {
+      const int bits = mlxWidthOf(groupBits, pool.configFor(words), module);
+      Lengths shape = words.shape;
+      shape.back() = shape.back() * 32 / bits;
+      Quantised affine(unpacked(words, shape, bits), text("mlx_int", bits));
+      weight = affine.scales(*scales, {groupBits / bits}).offsets(*offsets).named(words.name);
+    }
+    weight.inputAxis = weight.rank() - 1;
+    return weight;
+  });
+  return true;
+}
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,61 @@
+// Weights that are stored with where their zeros are.
+#include "checkpoint/conventions/schemes.h"
+#include "checkpoint/slabs.h"
+
+namespace nd4j::checkpoint {
+
+// torch.nn.utils.prune.
+bool joinMask(Pool& pool, const Tensor& weight) {
+  if (!weight.name.ends_with("_orig")) return false;
+  const std::string name = weight.name.substr(0, weight.name.rfind('_'));
+  const Tensor* mask = pool.find(name + "_mask");
+  if (mask == nullptr) return false;
+  pool.join(name, {&weight, mask}, [&] {
+    // A deflated mask would be inflated anew for each slab.
+    const bool isCrossed = weight.isRowMajor() != mask->isRowMajor() && isSequential(*mask);
+    requireFit(mask->shape == weight.shape && !isCrossed && weight.type != FLOAT8_E8M0FNU,
+               "a weight and its pruning mask differ in shape or order, or have no zero");
+    Tensor masked = joinedTensor(name, Encoding::kMasked, weight.shape, {weight, *mask});
+    masked.strides = weight.strides;
+    masked.notes.push_back(text(lastPart(weight.name), " with ", lastPart(mask->name), " applied"));
+    return masked;
+  });
+  return true;
+}
+
+// llm-compressor's sparse-bitmask and sparse-24-bitmask. Its loader names the result X.weight.
+bool joinBitmask(Pool& pool, const Tensor& values) {
+  if (!values.name.ends_with(".compressed")) return false;
+  const std::string module = moduleOf(values.name);
+  const Tensor* bitmask = pool.find(module + "bitmask");
+  const Tensor* lengths = pool.find(module + "shape");
+  const Tensor* rowOffsets = pool.find(module + "row_offsets");
+  if (bitmask == nullptr && lengths == nullptr) return false;
+  const std::string formerName = module.substr(0, module.size() - 1);
+  const std::string name = lastPart(formerName) == "weight" ? formerName : module + "weight";
+
+  const auto join = [&] {
+    const char* const unfit = "a sparse weight whose values, bitmask and shape do not fit together";
+    requireFit(bitmask != nullptr && lengths != nullptr && isInteger(lengths->type) &&
+                   lengths->elements() > 0 && lengths->elements() <= kMaxRank,
+               unfit);
+    const Lengths shape = loadIntegers(*lengths);
+    checkShape(*lengths->source, name, shape);
+    Lengths packed = shape;
+    packed.back() = (packed.back() + 7) / 8;
+    const auto isOnePiece = [](const Tensor& part) {
+      return part.parts.empty() && part.isRowMajor();
+    };
+    requireFit(bitmask->shape == packed && sizeOf(bitmask->type) == 1 && isOnePiece(*bitmask) &&
+                   isOnePiece(values) && values.type != FLOAT8_E8M0FNU,
+               unfit);
+    Tensor dense = joinedTensor(name, Encoding::kBitmask, shape, {values, *bitmask, *lengths});
+    if (rowOffsets != nullptr) dense.parts.push_back(*rowOffsets);
+    dense.notes.emplace_back("stored as values and a bitmask; counted as the dense tensor");
+    return dense;
+  };
+  pool.join(name, {&values, bitmask, lengths, rowOffsets}, join, formerName);
+  return true;
+}
+
+}  // namespace nd4j::checkpoint

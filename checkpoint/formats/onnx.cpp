@@ -1,0 +1,321 @@
+#include "checkpoint/formats/onnx.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "checkpoint/encodings/quantised.h"
+#include "checkpoint/formats/onnx_graph.h"
+
+namespace nd4j::checkpoint {
+namespace {
+
+using Node = OnnxGraph::Node;
+using Constant = OnnxGraph::Constant;
+
+constexpr int kNone = -1;
+
+// An input of an op that may be a weight. Axes may count from the end.
+struct Operand {
+  std::string_view op;
+  int input;
+  int summed;        ///< The axis that the op sums over.
+  int channels = 0;  ///< The axis that a vector of scales runs along.
+  int scale = kNone;
+  int zero = kNone;
+  const char* transposer = nullptr;  ///< The attribute that swaps the two axes.
+};
+
+// ONNX's ops, and then those of ONNX Runtime.
+constexpr Operand kOperands[] = {
+    {"MatMul", 0, -1},
+    {"MatMul", 1, -2},
+    {"Gemm", 0, 1, 0, kNone, kNone, "transA"},
+    {"Gemm", 1, 0, 1, kNone, kNone, "transB"},
+    {"Conv", 1, 1},
+    {"ConvTranspose", 1, 0},
+    {"LSTM", 1, 2},
+    {"LSTM", 2, 2},
+    {"GRU", 1, 2},
+    {"GRU", 2, 2},
+    {"QLinearMatMul", 0, -1, -2, 1, 2},
+    {"QLinearMatMul", 3, -2, -1, 4, 5},
+    {"QLinearConv", 3, 1, 0, 4, 5},
+    {"MatMulInteger", 0, -1, -2, kNone, 2},
+    {"MatMulInteger", 1, -2, -1, kNone, 3},
+    {"ConvInteger", 1, 1, 0, kNone, 3},
+    {"FusedMatMul", 1, -2, -1, kNone, kNone, "transB"},
+    {"Attention", 1, 0},
+    {"QGemm", 3, 0, 1, 4, 5, "transB"},
+    {"QAttention", 1, 0, 1, 4, 7},
+    {"DynamicQuantizeMatMul", 1, -2, -1, 2, 3},
+    {"MatMulIntegerToFloat", 1, -2, -1, 3, 5},
+};
+
+// Where a constant ends up, past the nodes that only pass it on.
+struct Use {
+  const Node* node;
+  int input;
+  Lengths axes;  ///< For each axis of what the node gets, the constant's. Empty once that is lost.
+};
+
+class Interpreter {
+ public:
+  Interpreter(OnnxGraph graph, std::string file)
+      : graph_(std::move(graph)),
+        file_(std::move(file)),
+        consumers_(graph_.values),
+        producers_(graph_.values),
+        constants_(graph_.values) {
+    for (const Node& node : graph_.nodes) {
+      for (int place = 0; place < std::ssize(node.inputs); ++place) {
+        if (node.inputs[place] != OnnxGraph::kAbsent)
+          consumers_[node.inputs[place]].emplace_back(&node, place);
+      }
+      for (const int output : node.outputs) {
+        if (output != OnnxGraph::kAbsent) producers_[output] = &node;
+      }
+    }
+    for (const Constant& constant : graph_.constants) {
+      if (constant.value != OnnxGraph::kAbsent) constants_[constant.value] = &constant;
+    }
+  }
+
+  Contents run() {
+    Contents all;
+    all.isInterpreted = true;
+    all.files = graph_.files;
+    std::vector<const Constant*> readFrom;
+    std::vector<std::pair<const Constant*, Skipped>> skipped;
+    for (const Constant& constant : graph_.constants) {
+      const Tensor& stored = constant.tensor;
+      if (!constant.isInitializer && stored.rank() < 2) continue;
+      const std::vector<Use> uses = usesOf(constant);
+      try {
+        requireFit(constant.whyUnread.empty(), constant.whyUnread);
+        all.tensors.push_back(interpret(stored, uses));
+        readFrom.push_back(&constant);
+      } catch (const Unfit& unfit) {
+        // Packed words may be a mere vector.
+        const bool isPacked =
+            constant.whyUnread.empty() && (stored.rank() >= 2 || stored.elements() > kMaxRank);
+        const Role role = isPacked ? roleOf(stored.name, Lengths{2, 2}, FLOAT32)
+                                   : roleOf(stored.name, stored.shape, stored.type);
+        skipped.emplace_back(&constant, Skipped{file_, stored.name, unfit.reason, role});
+      }
+    }
+    std::erase_if(all.tensors, [&](const Tensor& each) {
+      return parts_.contains(readFrom[&each - all.tensors.data()]);
+    });
+    for (auto& [constant, entry] : skipped) {
+      if (!parts_.contains(constant)) all.skipped.push_back(std::move(entry));
+    }
+    makeNamesUnique(all.tensors);
+    return all;
+  }
+
+ private:
+  // Breadth first, so a dequantiser comes ahead of what it feeds.
+  std::vector<Use> usesOf(const Constant& constant) const {
+    constexpr size_t kMostUses = 64;
+    std::vector<Use> uses;
+    const auto addConsumers = [&](int value, const Lengths& axes) {
+      if (value == OnnxGraph::kAbsent) return;
+      for (const auto& [node, input] : consumers_[value]) {
+        if (uses.size() == kMostUses) break;
+        uses.push_back({node, input, axes});
+      }
+    };
+    Lengths axes(constant.tensor.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    addConsumers(constant.value, axes);
+    for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
+      const Use use = uses[k];
+      const std::string& op = use.node->op;
+      if (use.input != 0 || use.node->outputs.empty()) continue;
+      if (op == "Identity" || op == "Cast" || op == "QuantizeLinear" || op == "DequantizeLinear") {
+        addConsumers(use.node->outputs[0], use.axes);
+      } else if (op == "Transpose") {
+        addConsumers(use.node->outputs[0], permuted(use.axes, *use.node));
+      } else if (op == "Gather" || op == "Reshape" || op == "Squeeze" || op == "Unsqueeze") {
+        addConsumers(use.node->outputs[0], {});
+      }
+    }
+    return uses;
+  }
+
+  static Lengths permuted(const Lengths& axes, const Node& transpose) {
+    const auto order = transpose.attributes.find("perm");
+    if (order == transpose.attributes.end()) return {axes.rbegin(), axes.rend()};
+    Lengths result;
+    for (const int64_t axis : order->second) {
+      if (axis < 0 || axis >= std::ssize(axes)) return {};
+      result.push_back(axes[axis]);
+    }
+    return result;
+  }
+
+  // The constant's axis that is `axis` where it is used, or kMaxRank if there is none.
+  static int ownAxis(const Use& use, int64_t axis) {
+    if (axis < 0) axis += std::ssize(use.axes);
+    return axis >= 0 && axis < std::ssize(use.axes) ? static_cast<int>(use.axes[axis]) : kMaxRank;
+  }
+
+  static std::optional<Operand> operandOf(const Use& use) {
+    for (Operand operand : kOperands) {
+      if (operand.op != use.node->op || operand.input != use.input) continue;
+      if (operand.transposer != nullptr && use.node->attribute(operand.transposer, 0) != 0) {
+        std::swap(operand.summed, operand.channels);
+      }
+      return operand;
+    }
+    return std::nullopt;
+  }
+
+  static bool isDequantiser(const Use& use) {
+    const std::optional<Operand> operand = operandOf(use);
+    return (use.node->op == "DequantizeLinear" && use.input == 0) ||
+           (use.node->op == "MatMulNBits" && use.input == 1) || (operand && operand->zero != kNone);
+  }
+
+  Tensor interpret(const Tensor& stored, const std::vector<Use>& uses) {
+    const auto isOp = [](const char* op) {
+      return [op](const Use& use) { return use.node->op == op && use.input == 0; };
+    };
+    Tensor tensor = stored;
+    const auto dequantiser = std::ranges::find_if(uses, isDequantiser);
+    if (std::ranges::any_of(uses.begin(), dequantiser, isOp("QuantizeLinear"))) {
+      tensor.notes.emplace_back("the graph quantises it as it runs; it is counted as it is stored");
+    } else if (dequantiser != uses.end()) {
+      tensor = dequantised(stored, *dequantiser);
+    } else if (isInteger(stored.type) && sizeOf(stored.type) == 1 && stored.elements() > 1 &&
+               !uses.empty()) {
+      const Use& use = uses.back();
+      requireFit(stored.rank() < 2 && use.node->isStandard,
+                 "integers whose zero point and packing are not known, as they go to ",
+                 use.node->op);
+    }
+
+    guessRole(tensor);
+    if (tensor.role == Role::kWeight && std::ranges::any_of(uses, isOp("Gather")))
+      tensor.role = Role::kEmbedding;
+    for (const Use& use : uses) {
+      const std::optional<Operand> operand = operandOf(use);
+      if (!operand || ownAxis(use, operand->summed) == kMaxRank) continue;
+      tensor.inputAxis = ownAxis(use, operand->summed);
+      break;
+    }
+    return tensor;
+  }
+
+  // A constant that goes into a weight. It is then no row of its own.
+  std::optional<Tensor> part(int value) {
+    if (value == OnnxGraph::kAbsent) return std::nullopt;
+    // An exporter may store equal constants once, and pass that one through Identity.
+    const Node* maker = producers_[value];
+    if (maker != nullptr && maker->op == "Identity" && maker->input(0) != OnnxGraph::kAbsent)
+      value = maker->input(0);
+    const Constant* constant = constants_[value];
+    requireFit(constant != nullptr && constant->whyUnread.empty(),
+               "its scale or zero point is no constant that can be read");
+    parts_.insert(constant);
+    return constant->tensor;
+  }
+
+  Tensor dequantised(const Tensor& codes, const Use& use) {
+    const Node& node = *use.node;
+    if (node.op == "MatMulNBits") return unblocked(codes, node);
+    const Operand operand =
+        operandOf(use).value_or(Operand{.op = {}, .input = 0, .summed = 0, .scale = 1, .zero = 2});
+    const bool isLinear = node.op == "DequantizeLinear";
+    const int axis = ownAxis(use, isLinear ? node.attribute("axis", 1) : operand.channels);
+    const int64_t blockSize = isLinear ? node.attribute("block_size", 0) : 0;
+    Lengths block;
+    if (blockSize > 0) {
+      requireFit(std::ranges::is_sorted(use.axes) && axis < codes.rank(),
+                 "its scales or zero points do not fit it");
+      block.assign(codes.rank(), 1);
+      block[axis] = blockSize;
+    }
+    const auto fitted = [&](const Tensor& figures) {
+      return block.empty() ? alongAxis(figures, codes.shape, axis) : figures;
+    };
+
+    Quantised weight(codes);
+    const std::optional<Tensor> zeros = part(node.input(operand.zero));
+    const std::optional<Tensor> scales =
+        part(operand.scale != kNone ? node.input(operand.scale) : laterScaleOf(node));
+    if (scales) weight.scales(fitted(*scales), {}, block);
+    if (zeros) weight.zeros(fitted(*zeros));
+    Tensor tensor = weight.named(codes.name);
+    if (!scales)
+      tensor.notes.emplace_back("no scale was found, so a threshold compares its integers");
+    return tensor;
+  }
+
+  // The Integer ops take no scale. A quantiser casts their result, and multiplies it by the product
+  // of the input's scale and the weight's.
+  int laterScaleOf(const Node& product) const {
+    const auto next = [&](const Node* node, const char* op) -> std::pair<const Node*, int> {
+      if (node == nullptr || node->outputs.empty() || node->outputs[0] == OnnxGraph::kAbsent)
+        return {};
+      const auto& consumers = consumers_[node->outputs[0]];
+      return consumers.size() == 1 && consumers[0].first->op == op ? consumers[0]
+                                                                   : std::pair<const Node*, int>();
+    };
+    const auto [scaling, place] = next(next(&product, "Cast").first, "Mul");
+    const int both = scaling != nullptr ? scaling->input(1 - place) : OnnxGraph::kAbsent;
+    const Node* scales = both != OnnxGraph::kAbsent ? producers_[both] : nullptr;
+    if (scales == nullptr || scales->op != "Mul") return OnnxGraph::kAbsent;
+    const auto isConstant = [&](int value) {
+      return value != OnnxGraph::kAbsent && constants_[value] != nullptr;
+    };
+    if (std::ranges::count_if(scales->inputs, isConstant) != 1) return OnnxGraph::kAbsent;
+    return *std::ranges::find_if(scales->inputs, isConstant);
+  }
+
+  // MatMulNBits keeps its weight as [out, in], in blocks along the inputs.
+  Tensor unblocked(const Tensor& words, const Node& node) {
+    const Lengths shape = {node.attribute("N", 0), node.attribute("K", 0)};
+    const int64_t bits = node.attribute("bits", 4);
+    const int64_t block = node.attribute("block_size", 0);
+    checkShape(*words.source, words.name, shape);
+    requireFit(bits >= 1 && bits <= 8 && block > 0 && block <= 1 << 20 &&
+                   node.attribute("weight_prepacked", 0) == 0,
+               "the attributes of its MatMulNBits are not read");
+    const Lengths groups = {shape[0], (shape[1] + block - 1) / block};
+    const auto width = static_cast<int>(bits);
+    Quantised weight(unpacked(words, shape, width));
+    requireFit(std::cmp_equal(words.bytes() / shape[0], groups[1] * block * bits / 8),
+               "its packed words do not fit the shape ", shape);
+
+    const std::optional<Tensor> scales = part(node.input(2));
+    const std::optional<Tensor> zeros = part(node.input(3));
+    if (const std::optional<Tensor> indexes = part(node.input(4))) weight.groups(*indexes);
+    if (!scales) throw Unfit{"its MatMulNBits has no scales"};
+    weight.scales(reshaped(*scales, groups), {}, {1, block});
+    if (!zeros) {
+      weight.scaling.zero = static_cast<float>(1 << (bits - 1));
+    } else {
+      weight.zeros(zeros->type == UINT8 ? unpacked(*zeros, groups, width)
+                                        : reshaped(*zeros, groups));
+    }
+    return weight.named(words.name);
+  }
+
+  OnnxGraph graph_;
+  std::string file_;
+  // By value.
+  std::vector<std::vector<std::pair<const Node*, int>>> consumers_;
+  std::vector<const Node*> producers_;
+  std::vector<const Constant*> constants_;
+  std::set<const Constant*> parts_;
+};
+
+}  // namespace
+
+Contents readOnnx(const SharedSource& source) {
+  return Interpreter(readOnnxGraph(source), source->file.path).run();
+}
+
+}  // namespace nd4j::checkpoint
