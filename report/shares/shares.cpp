@@ -1,5 +1,7 @@
 #include "report/shares/shares.h"
 
+#include <set>
+
 #include "report/selection.h"
 #include "report/shares/parcel.h"
 
@@ -32,6 +34,23 @@ NDOPS_SENT(Work, bandBytes, pieces, rows, files, remarks)
 
 const Advance kUnwatched = [](uint64_t /*bytes*/) {};
 
+// Where a tensor's values begin: the file, the member of an archive, and the offset in that.
+std::tuple<std::string_view, uint64_t, uint64_t> startOf(const Tensor& tensor) {
+  if (!tensor.parts.empty()) return startOf(tensor.parts[0]);
+  const std::optional<Member>& member = tensor.source->member;
+  return {tensor.file(), member ? member->start : 0, tensor.offset};
+}
+
+// Several shares may each find another fault in one file, where the command stops at the first. The
+// one that is kept does not depend on the order of the shares. An index keeps all of its faults.
+void keepOneRefusalEach(const std::vector<File>& files, std::vector<Refusal>& refusals) {
+  std::ranges::sort(refusals, {}, &Refusal::message);
+  std::set<std::string> said;
+  std::erase_if(refusals, [&](const Refusal& each) {
+    return !said.insert(each.file).second && std::ranges::count(files, each.file, &File::path) != 0;
+  });
+}
+
 }  // namespace
 
 Found search(const SharedStorage& storage, const std::vector<std::string>& paths,
@@ -51,6 +70,9 @@ std::vector<Share> plan(const SharedStorage& storage, const Parcel& parcel,
   Contents contents = readCheckpoint(storage, candidate);
   Selection(settings).apply(contents);
   if (contents.files.empty() && contents.skipped.empty() && contents.refusals.empty()) return {};
+
+  // The conventions put joined tensors last. An object store would then send each file twice.
+  std::ranges::sort(contents.tensors, {}, startOf);
 
   // The tensors' bands are spread evenly over the splits that the files' bytes fall in.
   double bytes = 1;
@@ -88,6 +110,9 @@ Parcel count(const SharedStorage& storage, const Parcel& share, const Settings& 
   auto work = unpack<Work>(share, storage);
   std::vector<Piece> unfinished;
   for (Piece& piece : work.pieces) {
+    // On an object store, each further tensor of a refused file would cost a request.
+    if (std::ranges::count(work.remarks.refusals, piece.tensor.file(), &Refusal::file) != 0)
+      continue;
     work.remarks.attempt([&] {
       const Bands bands(piece.tensor, settings, {work.bandBytes});
       piece.counts = bands.count(piece.first, piece.end, kUnwatched);
@@ -128,6 +153,7 @@ Finished finish(const SharedStorage& storage, const std::vector<Parcel>& counted
         [&] { finished.rows.push_back(bands.finish(std::move(whole.counts), kUnwatched)); });
   }
   settle(*storage, files, finished.rows, finished);
+  keepOneRefusalEach(files, finished.refusals);
   return finished;
 }
 
