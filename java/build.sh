@@ -6,9 +6,9 @@ usage() {
   cat <<USAGE
 usage: java/build.sh BUILD_DIR [--tests] [--lint] [--install]
 
-  --tests    also runs the JUnit tests, and the example against the jar
+  --tests    also runs the JUnit tests, and the examples against the jar
   --lint     also checks the formatting (needs Java 17) and compiles the benchmarks
-  --install  also puts the jars in the local Maven repository, then builds and runs the example
+  --install  also puts the jars in the local Maven repository, then builds and runs the examples
              from there, outside the checkout
 USAGE
   exit 2
@@ -37,7 +37,7 @@ maven=(mvn --batch-mode --no-transfer-progress)
 targets=(ndops_jar_contents)
 arguments=(-Dndops.build="$build")
 if $tests; then
-  targets+=(ndops_jni_test_plugin)
+  targets+=(ndops_jni_test_plugin ndops_cli)
 else
   arguments+=(--quiet -Dmaven.test.skip)
 fi
@@ -68,12 +68,19 @@ outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 cp -r "$example"/{pom.xml,src} "$outside"
 cd "$outside"
-java -Xcheck:jni -cp "$jar" src/main/java/Sparsity.java | diff "$example/expected.txt" -
-echo "The example runs against the jar"
+model=$example/../fashion/pruned_mlp.safetensors
+{
+  java -Xcheck:jni -cp "$jar" src/main/java/Sparsity.java
+  java -Xcheck:jni -cp "$jar" src/main/java/ModelReport.java "$model"
+} | diff "$example/expected.txt" -
+echo "The examples run against the jar"
 
 if $install; then
   "${maven[@]}" --quiet compile dependency:build-classpath -Dmdep.outputFile=classpath
   cmp "$jar" "$(<classpath)"
-  java -cp "target/classes:$(<classpath)" Sparsity | diff "$example/expected.txt" -
-  echo "The example runs from the local Maven repository"
+  {
+    java -cp "target/classes:$(<classpath)" Sparsity
+    java -cp "target/classes:$(<classpath)" ModelReport "$model"
+  } | diff "$example/expected.txt" -
+  echo "The examples run from the local Maven repository"
 fi

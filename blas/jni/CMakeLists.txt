@@ -5,8 +5,12 @@ find_program(NDOPS_JAVAC javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin REQUIRED)
 file(REAL_PATH ${NDOPS_JAVAC} javac)
 get_filename_component(JAVA_HOME ${javac}/../.. ABSOLUTE)
 find_package(JNI REQUIRED COMPONENTS JVM)
+find_package(ZLIB REQUIRED)
 
-add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp library.cpp tensors.cpp)
+# Spark needs more of the engine than libndops_report exports. So the engine is linked in, with its
+# C++ interface, and the jar carries it once.
+add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp java_storage.cpp library.cpp
+                             reports.cpp shares.cpp tensors.cpp ../report/cpp_interface.cpp)
 target_include_directories(ndops_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
 target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_shares)
 
@@ -31,6 +35,11 @@ foreach(library ndops TBB::tbb)
     list(APPEND copy COMMAND ${CMAKE_STRIP} -o ${native}/${name} $<TARGET_FILE:${library}>)
   endif()
 endforeach()
+# FindZLIB does not give the library's soname, which is the same for all of zlib 1.x.
+if(NOT ZLIB_LIBRARIES MATCHES "\\.a$")
+  string(APPEND libraries " libz.so.1")
+  list(APPEND copy COMMAND ${CMAKE_STRIP} -o ${native}/libz.so.1 $<TARGET_FILE:ZLIB::ZLIB>)
+endif()
 add_custom_target(ndops_jar_contents ALL ${copy} DEPENDS ndops_jni)
 
 file(GENERATE OUTPUT ${native}/contents.properties CONTENT "version=${PROJECT_VERSION}

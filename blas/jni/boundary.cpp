@@ -82,7 +82,18 @@ std::string textOf(JNIEnv* env, jbyteArray bytes) {
   return text;
 }
 
+std::vector<std::string> textsOf(JNIEnv* env, jobjectArray array) {
+  std::vector<std::string> texts;
+  for (jsize n = 0, size = env->GetArrayLength(array); n < size; ++n) {
+    jobject bytes = env->GetObjectArrayElement(array, n);
+    texts.push_back(textOf(env, static_cast<jbyteArray>(bytes)));
+    env->DeleteLocalRef(bytes);
+  }
+  return texts;
+}
+
 jbyteArray bytesOf(JNIEnv* env, std::string_view text) {
+  if (text.size() > INT32_MAX) throw std::bad_alloc();  // no Java array is that long
   const auto size = static_cast<jsize>(text.size());
   jbyteArray bytes = checked(env->NewByteArray(size));
   env->SetByteArrayRegion(bytes, 0, size, reinterpret_cast<const jbyte*>(text.data()));

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// Declares the static native method `name` of org.ndops.Native.
 #define NDOPS_NATIVE(Result, name) extern "C" JNIEXPORT Result JNICALL Java_org_ndops_Native_##name
@@ -61,6 +62,7 @@ jlongArray handOver(JNIEnv* env, NDArray array);
 
 /// Text crosses as UTF-8 bytes: JNI's own strings use another encoding, and must be well formed.
 std::string textOf(JNIEnv* env, jbyteArray bytes);
+std::vector<std::string> textsOf(JNIEnv* env, jobjectArray array);
 jbyteArray bytesOf(JNIEnv* env, std::string_view text);
 
 /// A null array is empty.

@@ -13,6 +13,7 @@
   <properties>
     <!-- Short jobs do better without the optimising compiler. -->
     <ndops.testOptions>-XX:TieredStopAtLevel=1 @spark.options</ndops.testOptions>
+    <aws.version>1.12.797</aws.version>
   </properties>
 
   <dependencies>
@@ -26,6 +27,38 @@
       <artifactId>spark-sql_2.12</artifactId>
       <version>${spark.version}</version>
       <scope>provided</scope>
+    </dependency>
+    <!-- Spark's download has this version among its jars. Only ReportJob uses it. -->
+    <dependency>
+      <groupId>commons-cli</groupId>
+      <artifactId>commons-cli</artifactId>
+      <version>1.5.0</version>
+      <scope>provided</scope>
+    </dependency>
+    <!-- S3A, at the version of Spark's Hadoop. Two parts of the AWS SDK replace its large bundle. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>3.3.4</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.amazonaws</groupId>
+      <artifactId>aws-java-sdk-s3</artifactId>
+      <version>${aws.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.amazonaws</groupId>
+      <artifactId>aws-java-sdk-dynamodb</artifactId>
+      <version>${aws.version}</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

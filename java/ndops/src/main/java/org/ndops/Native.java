@@ -3,6 +3,8 @@ package org.ndops;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
+import java.nio.file.FileSystems;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -34,6 +36,19 @@ final class Native {
       text += NativeLibrary.adviceOnModules();
     }
     throw new NdopsException(status, text);
+  }
+
+  /** How a report learns that it is cancelled. The flag stays set, for the caller to see. */
+  private static boolean isInterrupted() {
+    return Thread.currentThread().isInterrupted();
+  }
+
+  /** Native code reads only this machine's files, so a path in a zip or the like is refused. */
+  static String nameOf(Path path) {
+    if (path.getFileSystem() != FileSystems.getDefault()) {
+      throw new IllegalArgumentException(path.toUri() + " is not on the default file system");
+    }
+    return path.toString().isEmpty() ? "." : path.toString();
   }
 
   static native String version();
@@ -80,4 +95,20 @@ final class Native {
 
   /** The sum of a counting op over the slices of a primitive array. */
   static native long countArray(long op, Object values, int type, int length, double threshold);
+
+  static native long openCheckpoint(byte[] path);
+
+  static native void freeCheckpoint(long checkpoint);
+
+  static native long[] load(long checkpoint, byte[] name);
+
+  // Each of the rest returns the bytes of a Reply.
+
+  static native byte[] namesIn(long checkpoint);
+
+  static native byte[] describe(long checkpoint, byte[] name);
+
+  static native byte[] reportOnPaths(byte[][] paths, byte[][] flags);
+
+  static native byte[] reportOnArrays(byte[][] names, long[] handles, byte[][] flags);
 }

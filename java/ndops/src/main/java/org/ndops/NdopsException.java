@@ -20,7 +20,7 @@ public final class NdopsException extends RuntimeException {
   /** A failed {@code REQUIRE_TRUE} in an op. */
   public static final int VALIDATION = 20;
 
-  /** The integer, real or boolean arguments. */
+  /** The integer, real or boolean arguments, or a report's flags. */
   public static final int BAD_ARGUMENTS = 34;
 
   /** A device error, or an exception from an op. */
@@ -34,6 +34,12 @@ public final class NdopsException extends RuntimeException {
 
   /** A module, a driver or a device is missing. */
   public static final int BACKEND_UNAVAILABLE = 102;
+
+  /** A path cannot be read as tensors, or holds no tensor of the name that was asked for. */
+  public static final int BAD_FILE = 103;
+
+  /** The thread that was making a {@link Report} was interrupted. */
+  public static final int CANCELLED = 104;
 
   private static final long serialVersionUID = 1;
 

@@ -1,6 +1,5 @@
 package org.ndops;
 
-import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -24,13 +23,11 @@ import java.util.function.Consumer;
  * integer (NaN gives 0), nonzero is true, and an imaginary part is dropped.
  */
 public final class Tensor implements AutoCloseable {
-  private static final Cleaner CLEANER = Cleaner.create();
   private static final DataType[] TYPES = DataType.values();
   private static final int CPU = -1;
   private static final int MAX_ARRAY_LENGTH = Integer.MAX_VALUE - 8;
 
   private final Handle handle;
-  private final Cleaner.Cleanable cleanable;
   private final DataType type;
   private final int cudaDevice;
   private final long[] shape;
@@ -38,12 +35,11 @@ public final class Tensor implements AutoCloseable {
 
   /** Takes over the array that {@code fields} describe from {@code at} on; see blas/jni. */
   private Tensor(long[] fields, int at, boolean writable, Runnable lender) {
-    handle = new Handle(fields[at], lender);
+    handle = new Handle(this, Handle.Kind.TENSOR, fields[at], lender);
     type = TYPES[(int) fields[at + 1]];
     cudaDevice = (int) fields[at + 2];
     shape = Arrays.copyOfRange(fields, at + 4, at + 4 + (int) fields[at + 3]);
     this.writable = writable;
-    cleanable = CLEANER.register(this, handle::close);
   }
 
   private Tensor(long[] fields) {
@@ -338,8 +334,7 @@ public final class Tensor implements AutoCloseable {
   /** Frees the tensor: now, or when the calls that are using it end. It may be called again. */
   @Override
   public void close() {
-    handle.close(); // clean() alone could return while another thread's close was still under way
-    cleanable.clean();
+    handle.close();
   }
 
   /** Returns the type, shape and device, such as {@code float32[2, 2] on cpu}. */

@@ -5,19 +5,15 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.ndops.Fixtures.assertHolds;
 import static org.ndops.Fixtures.assertRefused;
+import static org.ndops.Fixtures.assertStatus;
 import static org.ndops.Fixtures.shape;
 
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 
 class CallTest {
   private final Tensor x = Tensor.of(new double[] {0, 1, 0, 2}, 2, 2);
-
-  private static void assertStatus(int status, String cause, Executable call) {
-    assertEquals(status, assertRefused(NdopsException.class, cause, call).status());
-  }
 
   @Test
   void aCallCanBeChangedAndRunAgain() {

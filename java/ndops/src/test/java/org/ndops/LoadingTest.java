@@ -9,6 +9,7 @@ import static org.ndops.Fixtures.assertContains;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -68,6 +69,24 @@ class LoadingTest {
       jvm.output();
     }
     assertEquals(List.of(), filesIn(tmp));
+  }
+
+  /** The JVM may have loaded the machine's zlib already, so the test above cannot see the jar's. */
+  @Test
+  void theJarCarriesEveryLibraryButThoseOfCAndCpp() throws Exception {
+    Path library = Path.of(Ops.class.getResource("native/libndops_jni.so").toURI());
+    Path listing = library.resolveSibling("contents.properties");
+    for (String name : Files.readString(listing).split("libraries=")[1].strip().split(" ")) {
+      Files.copy(library.resolveSibling(name), folder.resolve(name));
+    }
+    Process ldd = new ProcessBuilder("ldd", folder + "/libndops_jni.so").start();
+    String needed = new String(ldd.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    assertContains(needed, "libndops.so");
+    String ofTheMachine = "\\s*(lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so|\\S*ld-linux).*";
+    needed
+        .lines()
+        .filter(line -> line.contains("=>") && !line.matches(ofTheMachine))
+        .forEach(line -> assertContains(line, "=> " + folder));
   }
 
   static final class ManyLoaders {

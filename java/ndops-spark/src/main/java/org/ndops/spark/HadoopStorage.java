@@ -1,135 +1,108 @@
 package org.ndops.spark;
 
 import java.io.Closeable;
-import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.nio.file.NoSuchFileException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FSDataInputStream;
-import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.security.AccessControlException;
 import org.ndops.internal.DamagedFileException;
 import org.ndops.internal.Storage;
+import org.ndops.internal.StoredFile;
 
-/** Reads files on any Hadoop file system, for one thread. */
+/**
+ * The files of any Hadoop file system, for one thread. Every path has its scheme.
+ *
+ * <p>A failure is lasting if the file is gone, forbidden or changed. Any other is left to Spark,
+ * which tries the task again.
+ */
 final class HadoopStorage implements Storage, Closeable {
-  /** Enough for a weight and its mask, and far below an object store's pool of connections. */
-  private static final int MOST_OPEN_FILES = 4;
-
-  private final Configuration configuration;
-  private final Map<String, OpenFile> leastRecentFirst = new LinkedHashMap<>(8, 1, true);
+  private final FileAccess local = new LocalAccess();
+  private final FileAccess remote;
+  private final OpenFiles openFiles = new OpenFiles();
+  private final Set<String> foundUnchanged = new HashSet<>();
 
   HadoopStorage(Configuration configuration) {
-    this.configuration = configuration;
-  }
-
-  static boolean isLocal(Path path) {
-    return "file".equals(path.toUri().getScheme());
+    remote = new RemoteAccess(configuration);
   }
 
   @Override
-  public void read(String file, long offset, ByteBuffer into) throws IOException {
+  public StoredFile status(String path) throws IOException {
     try {
-      open(file).read(offset, into);
-    } catch (EOFException shrunk) {
-      throw new DamagedFileException(file, "the file has become shorter since it was listed");
-    } catch (FileNotFoundException | AccessDeniedException | AccessControlException lasting) {
-      throw new DamagedFileException(file, "cannot be opened: " + lasting.getMessage());
-    } catch (IOException passing) {
-      throw new IOException(file + ": " + passing, passing); // Spark tries the task again
+      return accessTo(path).status(path);
+    } catch (IOException failure) {
+      return StoredFile.unreadable(path, reasonOrThrow(path, failure));
     }
   }
 
-  private OpenFile open(String file) throws IOException {
-    OpenFile open = leastRecentFirst.get(file);
-    if (open == null) {
-      closeAllBut(MOST_OPEN_FILES - 1);
-      Path path = new Path(file);
-      open =
-          isLocal(path)
-              ? new LocalFile(path)
-              : new RemoteFile(path.getFileSystem(configuration).open(path));
-      leastRecentFirst.put(file, open);
+  @Override
+  public List<StoredFile> list(String folder) throws IOException {
+    try {
+      return accessTo(folder).list(folder);
+    } catch (IOException failure) {
+      throw new DamagedFileException(folder, reasonOrThrow(folder, failure));
     }
-    return open;
   }
 
-  private void closeAllBut(int kept) throws IOException {
-    for (Iterator<OpenFile> files = leastRecentFirst.values().iterator();
-        leastRecentFirst.size() > kept; ) {
-      OpenFile file = files.next();
-      files.remove();
-      file.close();
+  @Override
+  public void read(String path, long size, String version, long offset, ByteBuffer into)
+      throws IOException {
+    // An earlier stage read the header, and its offsets mean nothing in another version.
+    if (!foundUnchanged.contains(path)) {
+      requireUnchanged(path, size, version);
+      foundUnchanged.add(path);
+    }
+    try {
+      OpenFile file = openFiles.nearest(path, offset);
+      if (file == null) {
+        file = accessTo(path).open(path, offset);
+        openFiles.add(path, file);
+      }
+      file.read(offset, into);
+    } catch (IOException failure) {
+      openFiles.close();
+      // A stream ends early both when its file shrinks and when its connection breaks. Only the
+      // file's status tells which.
+      foundUnchanged.remove(path);
+      requireUnchanged(path, size, version);
+      throw new DamagedFileException(path, "cannot be opened: " + reasonOrThrow(path, failure));
     }
   }
 
   @Override
   public void close() throws IOException {
-    closeAllBut(0);
+    openFiles.close();
   }
 
-  private interface OpenFile extends Closeable {
-    void read(long offset, ByteBuffer into) throws IOException;
+  private FileAccess accessTo(String path) {
+    return path.startsWith("file:") ? local : remote;
   }
 
-  /** Reads straight into the buffer. Hadoop's local stream would copy each byte twice more. */
-  private static final class LocalFile implements OpenFile {
-    private final FileChannel channel;
-
-    LocalFile(Path path) throws FileNotFoundException {
-      channel = new RandomAccessFile(path.toUri().getPath(), "r").getChannel();
+  private void requireUnchanged(String path, long size, String version) throws IOException {
+    StoredFile now = status(path);
+    if (now.kind == StoredFile.Kind.UNREADABLE) {
+      throw new DamagedFileException(path, "cannot be opened: " + now.problem);
     }
-
-    @Override
-    public void read(long offset, ByteBuffer into) throws IOException {
-      for (long at = offset; into.hasRemaining(); ) {
-        int bytes = channel.read(into, at);
-        if (bytes < 0) {
-          throw new EOFException();
-        }
-        at += bytes;
-      }
-    }
-
-    @Override
-    public void close() throws IOException {
-      channel.close();
+    if (!now.version.equals(version)) {
+      String change = now.size < size ? "became shorter" : "changed";
+      throw new DamagedFileException(
+          path, "the file " + change + " while it was read; try again once it has been saved");
     }
   }
 
-  /**
-   * Seeks and reads on. A positioned read would cost HDFS or an object store a request each time.
-   */
-  private static final class RemoteFile implements OpenFile {
-    private final FSDataInputStream stream;
-    private final byte[] staging = new byte[64 << 10];
-
-    RemoteFile(FSDataInputStream stream) {
-      this.stream = stream;
+  /** Returns the reason for a lasting failure, in the command's words, and throws any other. */
+  private static String reasonOrThrow(String path, IOException failure) throws IOException {
+    if (failure instanceof FileNotFoundException || failure instanceof NoSuchFileException) {
+      return "No such file or directory";
     }
-
-    @Override
-    public void read(long offset, ByteBuffer into) throws IOException {
-      if (stream.getPos() != offset) {
-        stream.seek(offset);
-      }
-      while (into.hasRemaining()) {
-        int bytes = Math.min(into.remaining(), staging.length);
-        stream.readFully(staging, 0, bytes);
-        into.put(staging, 0, bytes);
-      }
+    if (failure instanceof AccessDeniedException || failure instanceof AccessControlException) {
+      return "Permission denied: " + failure.getMessage();
     }
-
-    @Override
-    public void close() throws IOException {
-      stream.close();
-    }
+    throw new IOException(path + ": " + failure, failure);
   }
 }

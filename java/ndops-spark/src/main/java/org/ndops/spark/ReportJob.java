@@ -1,91 +1,104 @@
 package org.ndops.spark;
 
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
-import java.util.function.Consumer;
+import org.apache.commons.cli.CommandLine;
+import org.apache.commons.cli.DefaultParser;
+import org.apache.commons.cli.MissingArgumentException;
+import org.apache.commons.cli.Option;
+import org.apache.commons.cli.Options;
+import org.apache.commons.cli.ParseException;
+import org.apache.commons.cli.UnrecognizedOptionException;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
+import org.ndops.NdopsException;
+import org.ndops.internal.Shares;
 
 /** The main class for spark-submit: writes a {@link SparsityReport} as Parquet. */
 public final class ReportJob {
   private static final String USAGE =
       "usage: spark-submit --jars ndops.jar ndops-spark.jar --output DIR [--threshold T] [--nm N:M]"
-          + " [--nm-axis A] [--include GLOB] [--exclude GLOB] [--split-bytes B] [--errors-as-rows]"
-          + " PATH...";
+          + " [--nm-axis A|flat] [--weights] [--include GLOB] [--exclude GLOB] [--split-bytes B]"
+          + " [--errors-as-rows] PATH...";
 
-  /** Held until the whole command line is known to be right, since Spark is slow to start. */
-  private final List<Consumer<SparsityReport>> options = new ArrayList<>();
+  /** The flags that the job shares with the command. The engine reads their values. */
+  private final List<String> flags = new ArrayList<>();
 
-  private final List<String> paths = new ArrayList<>();
+  private final String[] paths;
   private String output;
+  private Long splitBytes;
+  private boolean errorsAsRows;
 
+  /** Checks the whole command line, since Spark is slow to start. */
   ReportJob(String... arguments) {
-    Deque<String> rest = new ArrayDeque<>(List.of(arguments));
-    while (!rest.isEmpty()) {
-      String word = rest.pop();
-      if (!word.startsWith("-")) {
-        paths.add(word);
-      } else if (word.equals("--errors-as-rows")) {
-        options.add(report -> report.errorsAsRows(true));
-      } else {
-        String[] pair = word.split("=", 2);
-        String value = pair.length == 2 ? pair[1] : rest.poll();
-        try {
-          set(pair[0], value == null ? "" : value);
-        } catch (NumberFormatException notANumber) {
-          throw new IllegalArgumentException(pair[0] + " cannot be '" + value + "'", notANumber);
-        }
-        if (value == null) {
-          throw new IllegalArgumentException(word + " needs a value");
-        }
-      }
+    CommandLine line = parse(arguments);
+    for (Option option : line.getOptions()) {
+      take(option);
     }
-    if (output == null || paths.isEmpty()) {
+    try {
+      new Shares(flags);
+    } catch (NdopsException wrong) {
+      throw new IllegalArgumentException(wrong.getMessage(), wrong);
+    }
+    paths = line.getArgs();
+    if (output == null || paths.length == 0) {
       throw new IllegalArgumentException("--output and at least one path are needed");
     }
   }
 
-  private void set(String option, String value) {
-    switch (option) {
-      case "--output":
+  private static CommandLine parse(String[] arguments) {
+    Options options = new Options();
+    for (String name :
+        List.of("output", "split-bytes", "threshold", "nm", "nm-axis", "include", "exclude")) {
+      options.addOption(Option.builder().longOpt(name).hasArg().build());
+    }
+    for (String name : List.of("errors-as-rows", "weights")) {
+      options.addOption(Option.builder().longOpt(name).build());
+    }
+    try {
+      return DefaultParser.builder()
+          .setAllowPartialMatching(false)
+          .setStripLeadingAndTrailingQuotes(false)
+          .build()
+          .parse(options, arguments);
+    } catch (MissingArgumentException wrong) {
+      throw new IllegalArgumentException(
+          "--" + wrong.getOption().getLongOpt() + " needs a value", wrong);
+    } catch (UnrecognizedOptionException wrong) {
+      throw new IllegalArgumentException("there is no option " + wrong.getOption(), wrong);
+    } catch (ParseException wrong) {
+      throw new IllegalArgumentException(wrong.getMessage(), wrong);
+    }
+  }
+
+  private void take(Option option) {
+    String value = option.getValue();
+    switch (option.getLongOpt()) {
+      case "output":
         output = value;
         break;
-      case "--threshold":
-        double threshold = Double.parseDouble(value);
-        options.add(report -> report.threshold(threshold));
+      case "errors-as-rows":
+        errorsAsRows = true;
         break;
-      case "--nm":
-        int colon = value.indexOf(':');
-        int n = Integer.parseInt(value.substring(0, Math.max(colon, 0)));
-        int m = Integer.parseInt(value.substring(colon + 1));
-        options.add(report -> report.nm(n, m));
-        break;
-      case "--nm-axis":
-        int axis = Integer.parseInt(value);
-        options.add(report -> report.nmAxis(axis));
-        break;
-      case "--include":
-        options.add(report -> report.include(value));
-        break;
-      case "--exclude":
-        options.add(report -> report.exclude(value));
-        break;
-      case "--split-bytes":
-        long bytes = Long.parseLong(value);
-        options.add(report -> report.splitBytes(bytes));
+      case "split-bytes":
+        try {
+          splitBytes = SparsityReport.checkedSplit(Long.parseLong(value));
+        } catch (IllegalArgumentException wrong) {
+          throw new IllegalArgumentException("--split-bytes cannot be '" + value + "'", wrong);
+        }
         break;
       default:
-        throw new IllegalArgumentException("there is no option " + option);
+        flags.add("--" + option.getLongOpt() + (option.hasArg() ? "=" + value : ""));
     }
   }
 
   /** Like any Spark job, this refuses an output folder that exists. */
   void run(SparkSession spark) {
-    SparsityReport report = new SparsityReport(spark);
-    options.forEach(option -> option.accept(report));
-    report.load(paths.toArray(String[]::new)).write().parquet(output);
+    SparsityReport report = new SparsityReport(spark).flags(flags).errorsAsRows(errorsAsRows);
+    if (splitBytes != null) {
+      report.splitBytes(splitBytes);
+    }
+    report.load(paths).write().parquet(output);
   }
 
   /** Runs the job, in Spark's local mode unless a master is set. A wrong call exits with 2. */

@@ -5,11 +5,16 @@ import static org.apache.spark.sql.types.DataTypes.LongType;
 import static org.apache.spark.sql.types.DataTypes.StringType;
 import static org.apache.spark.sql.types.DataTypes.createArrayType;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
 import org.ndops.internal.DamagedFileException;
-import org.ndops.internal.Listing;
+import org.ndops.internal.Remarks;
+import org.ndops.internal.RowFields;
+import org.slf4j.LoggerFactory;
 
 /** The DataFrame's columns, and its three kinds of row. */
 final class Rows {
@@ -27,34 +32,46 @@ final class Rows {
           .add("nm_violations", LongType)
           .add("notes", createArrayType(StringType, false))
           .add("skipped", StringType)
-          .add("error", StringType);
+          .add("error", StringType)
+          .add("role", StringType)
+          .add("nm_axis", LongType);
 
   private Rows() {}
 
-  static Row counted(Listing.Entry tensor, Listing.Profile profile) {
+  static Row of(RowFields tensor) {
     return RowFactory.create(
         tensor.file,
         tensor.name,
         tensor.dtype,
-        tensor.shape.toArray(Long[]::new),
+        LongStream.of(tensor.shape).boxed().toArray(Long[]::new),
         tensor.elements,
-        profile.zeros,
-        tensor.elements == 0 ? null : profile.zeros / (double) tensor.elements,
-        profile.zeroRows,
-        profile.zeroColumns,
-        profile.violations,
+        tensor.zeros,
+        tensor.elements == 0 ? null : tensor.zeros / (double) tensor.elements,
+        tensor.zeroRows,
+        tensor.zeroColumns,
+        tensor.nmViolations,
         tensor.notes.toArray(String[]::new),
         null,
-        null);
+        null,
+        tensor.role,
+        tensor.nmAxis);
   }
 
-  /** {@code name} is null for a whole file. */
-  static Row skipped(String file, String name, String reason) {
-    return uncounted(file, name, "skipped", reason);
-  }
-
-  static Row error(DamagedFileException damage) {
-    return uncounted(damage.file, null, "error", damage.reason);
+  /** Gives the rows of what was skipped or refused, and logs the notices, which have none. */
+  static List<Row> of(Remarks remarks, boolean errorsAsRows) throws DamagedFileException {
+    List<Row> rows = new ArrayList<>();
+    for (DamagedFileException damage : remarks.refusals) {
+      if (!errorsAsRows) {
+        throw damage;
+      }
+      rows.add(uncounted(damage.file, null, "error", damage.reason));
+    }
+    for (Remarks.Skipped each : remarks.skipped) {
+      rows.add(
+          uncounted(each.file, each.name.isEmpty() ? null : each.name, "skipped", each.reason));
+    }
+    remarks.notices.forEach(LoggerFactory.getLogger(SparsityReport.class)::warn);
+    return rows;
   }
 
   private static Row uncounted(String file, String name, String column, String text) {

@@ -1,11 +1,17 @@
 package org.ndops.spark;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -14,11 +20,13 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.SerializableConfiguration;
 import org.ndops.internal.DamagedFileException;
-import org.ndops.internal.Settings;
+import org.ndops.internal.Shares;
+import org.ndops.internal.Shares.Candidate;
+import scala.Tuple2;
 
 /**
- * The rows of {@code ndops report --json} for any number of safetensors checkpoints, as a
- * DataFrame. Each setter returns this object.
+ * The rows of {@code ndops report --json} for any number of checkpoints, as a DataFrame. Each
+ * setter returns this object.
  *
  * <pre>{@code
  * Dataset<Row> rows = new SparsityReport(spark).include("*.weight").load("hdfs:///run/step-*");
@@ -28,16 +36,18 @@ public final class SparsityReport {
   /** Long enough that starting a task and reading a header are a small part of it. */
   private static final long LARGEST_USUAL_SPLIT = 1L << 30;
 
-  private static final long LARGEST_BAND = 4 << 20;
+  private static final long SMALLEST_USUAL_SPLIT = 4 << 20;
   private static final long MOST_SPLITS = 1_000_000;
 
   private final SparkSession spark;
-  private final List<String> include = new ArrayList<>();
-  private final List<String> exclude = new ArrayList<>();
-  private double threshold;
-  private int n = 2;
-  private int m = 4;
-  private int nmAxis = 1;
+
+  /** Words for the engine, which reads them as it does the command's. */
+  private final List<String> flags = new ArrayList<>();
+
+  /** The flags for which a later call replaces an earlier one, with their values. */
+  private final Map<String, Object> values = new HashMap<>();
+
+  private boolean weights;
   private long splitBytes;
   private boolean errorsAsRows;
 
@@ -48,41 +58,62 @@ public final class SparsityReport {
 
   /** Counts |x| ≤ threshold as zero. The default is 0. */
   public SparsityReport threshold(double threshold) {
-    this.threshold = threshold;
+    values.put("--threshold", threshold);
     return this;
   }
 
   /** Sets the pattern whose violations are counted. The default is 2:4. */
   public SparsityReport nm(int n, int m) {
-    this.n = n;
-    this.m = m;
+    values.put("--nm", n + ":" + m);
     return this;
   }
 
-  /** Sets the axis that N:M groups run along. The default is 1. */
+  /** Sets the axis that N:M groups run along. By default it is that of each weight's inputs. */
   public SparsityReport nmAxis(int axis) {
-    nmAxis = axis;
+    values.put("--nm-axis", axis);
+    return this;
+  }
+
+  /** Runs N:M groups along all the axes after the first, as one. It replaces {@link #nmAxis}. */
+  public SparsityReport nmAxisFlat() {
+    values.put("--nm-axis", "flat");
+    return this;
+  }
+
+  /** Whether only tensors of the role "weight" are reported. By default all roles are. */
+  public SparsityReport weights(boolean only) {
+    weights = only;
     return this;
   }
 
   /** Adds globs, of which a tensor's name must match one. With none, all tensors are reported. */
   public SparsityReport include(String... globs) {
-    include.addAll(List.of(globs));
+    List.of(globs).forEach(glob -> flags.add("--include=" + glob));
     return this;
   }
 
   /** Adds globs of tensor names to leave out, whatever is included. */
   public SparsityReport exclude(String... globs) {
-    exclude.addAll(List.of(globs));
+    List.of(globs).forEach(glob -> flags.add("--exclude=" + glob));
     return this;
   }
 
   /** Sets how many bytes one task reads. The default gives each core a task, up to 1 GiB each. */
   public SparsityReport splitBytes(long bytes) {
+    splitBytes = checkedSplit(bytes);
+    return this;
+  }
+
+  static long checkedSplit(long bytes) {
     if (bytes <= 0) {
       throw new IllegalArgumentException("splitBytes is " + bytes + " but must be positive");
     }
-    splitBytes = bytes;
+    return bytes;
+  }
+
+  /** Adds flags of the command, as they were typed. */
+  SparsityReport flags(List<String> words) {
+    flags.addAll(words);
     return this;
   }
 
@@ -97,58 +128,91 @@ public final class SparsityReport {
    *
    * @param paths files, shard indexes, folders, or globs of those, on any Hadoop file system
    * @throws UncheckedIOException if a path matches nothing, or an index is damaged
-   * @throws org.ndops.NdopsException if the threshold or the N:M pattern is not valid
+   * @throws org.ndops.NdopsException if the threshold, the N:M pattern or its axis is not valid
    */
   public Dataset<Row> load(String... paths) {
     if (paths.length == 0) {
       throw new IllegalArgumentException("load needs at least one path");
     }
-    Settings settings =
-        new Settings(
-            threshold,
-            n,
-            m,
-            nmAxis,
-            include.toArray(String[]::new),
-            exclude.toArray(String[]::new),
-            splitBytes == 0 ? LARGEST_BAND : Math.min(splitBytes, LARGEST_BAND));
-    Configuration hadoop = spark.sessionState().newHadoopConf();
+    Shares engine = new Shares(allFlags());
+    Configuration hadoop = hadoopConfiguration();
     try (HadoopStorage storage = new HadoopStorage(hadoop)) {
-      JavaRDD<Row> rows = rowsOf(new Search(hadoop, storage, paths), settings, hadoop);
+      List<String> matches = new ArrayList<>();
+      for (String pattern : paths) {
+        for (FileStatus match : expand(new Path(pattern), hadoop)) {
+          matches.add(match.getPath().toString());
+        }
+      }
+      JavaRDD<Row> rows = rowsOf(engine.search(storage, matches), engine, hadoop);
       return spark.createDataFrame(rows, Rows.SCHEMA);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure.getMessage(), failure);
     }
   }
 
-  private JavaRDD<Row> rowsOf(Search search, Settings settings, Configuration hadoop)
+  private List<String> allFlags() {
+    List<String> all = new ArrayList<>(flags);
+    values.forEach((flag, value) -> all.add(flag + "=" + value));
+    if (weights) {
+      all.add("--weights");
+    }
+    return all;
+  }
+
+  /** The session's settings override the context's, as they do for Spark's own file sources. */
+  private Configuration hadoopConfiguration() {
+    Configuration hadoop = new Configuration(spark.sparkContext().hadoopConfiguration());
+    for (var settings = spark.conf().getAll().iterator(); settings.hasNext(); ) {
+      Tuple2<String, String> setting = settings.next();
+      if (setting._2() != null) {
+        hadoop.set(setting._1(), setting._2());
+      }
+    }
+    return hadoop;
+  }
+
+  private static FileStatus[] expand(Path pattern, Configuration hadoop) throws IOException {
+    FileSystem system = pattern.getFileSystem(hadoop);
+    // A path that exists is no glob, though it may have brackets, or a colon, which globs refuse.
+    FileStatus[] matches =
+        system.exists(pattern)
+            ? new FileStatus[] {system.getFileStatus(pattern)}
+            : system.globStatus(pattern);
+    if (matches == null || matches.length == 0) {
+      throw new FileNotFoundException(pattern + ": no file or folder matches");
+    }
+    return matches;
+  }
+
+  private JavaRDD<Row> rowsOf(Shares.Result<Candidate> found, Shares engine, Configuration hadoop)
       throws DamagedFileException {
+    List<Row> known = Rows.of(found.remarks, errorsAsRows);
+    List<Stages.Placed> candidates = new ArrayList<>();
+    long bytes = 0;
+    for (Candidate candidate : found.items) {
+      candidates.add(new Stages.Placed(candidates.size(), bytes, candidate.parcel));
+      bytes += candidate.bytes;
+    }
+
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     int cores = context.defaultParallelism();
-    long usual = Math.min(search.bytes / cores + LARGEST_BAND, LARGEST_USUAL_SPLIT);
-    long split = Math.max(splitBytes == 0 ? usual : splitBytes, search.bytes / MOST_SPLITS);
-    int splits = (int) (search.bytes / split) + 1;
-    // Planning and finishing read only headers, so their tasks can be fewer.
+    long usual = Math.min(bytes / cores + SMALLEST_USUAL_SPLIT, LARGEST_USUAL_SPLIT);
+    long split = Math.max(splitBytes == 0 ? usual : splitBytes, bytes / MOST_SPLITS);
+    int splits = (int) (bytes / split) + 1;
+    // Planning and finishing read little more than headers, so their tasks can be fewer.
     int headerTasks = Math.max(cores, splits / 32);
 
     Stages stages =
         new Stages(
-            context.broadcast(new SerializableConfiguration(hadoop)),
-            settings,
-            split,
-            errorsAsRows);
-    List<Row> known = new ArrayList<>(search.skipped);
-    for (DamagedFileException damage : search.damage) {
-      known.add(stages.rowOrThrow(damage));
-    }
+            context.broadcast(new SerializableConfiguration(hadoop)), engine, split, errorsAsRows);
     JavaRDD<Row> rows =
         context
-            .parallelize(search.checkpoints, headerTasks)
+            .parallelize(candidates, headerTasks)
             .flatMapToPair(stages::plan)
             .partitionBy(new HashPartitioner(splits)) // an Integer is its own hash
-            .values()
-            .mapToPair(stages::count)
-            .reduceByKey(Share::merge, headerTasks)
+            .mapToPair(Tuple2::_2)
+            .mapValues(stages::count)
+            .groupByKey(headerTasks)
             .values()
             .flatMap(stages::finish);
     return known.isEmpty() ? rows : rows.union(context.parallelize(known, 1));

@@ -1,22 +1,21 @@
 package org.ndops.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
 
-/** Reads, in order, the values that a function of blas/jni/checkpoints.cpp returned. */
-final class Reply {
+/** Reads, in order, the values that a function of blas/jni returned; see reply.h there. */
+public final class Reply {
   private final ByteBuffer rest;
 
-  Reply(byte[] bytes) {
+  public Reply(byte[] bytes) {
     rest = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder());
   }
 
-  long number() {
+  public long number() {
     return rest.getLong();
   }
 
@@ -26,15 +25,19 @@ final class Reply {
     return bytes;
   }
 
-  String text() {
-    return new String(bytes(), UTF_8);
+  public String text() {
+    return Utf8.decode(bytes());
   }
 
-  <T> List<T> list(Function<Reply, T> item) {
+  public <T> List<T> list(Function<Reply, T> item) {
     List<T> items = new ArrayList<>();
     for (long left = number(); left > 0; left--) {
       items.add(item.apply(this));
     }
-    return items;
+    return Collections.unmodifiableList(items);
+  }
+
+  public long[] numbers() {
+    return list(Reply::number).stream().mapToLong(Long::longValue).toArray();
   }
 }

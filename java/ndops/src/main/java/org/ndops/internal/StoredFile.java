@@ -1,20 +1,47 @@
 package org.ndops.internal;
 
-import java.io.Serializable;
-
-/** A file's path, as a {@link Storage} knows it, and its size in bytes. */
-public final class StoredFile implements Serializable {
-  private static final long serialVersionUID = 1;
-
-  public final String path;
-  public final long size;
-
-  public StoredFile(String path, long size) {
-    this.path = path;
-    this.size = size;
+/** What a path led to when it was looked at: the File of checkpoint/storage.h. */
+public final class StoredFile {
+  /** In the order of File::Kind: an ordinal is what crosses to the native library. */
+  public enum Kind {
+    REGULAR,
+    FOLDER,
+    LINK_TO_FOLDER,
+    UNREADABLE
   }
 
-  public String name() {
-    return path.substring(path.lastIndexOf('/') + 1);
+  public final String path;
+  public final Kind kind;
+  public final long size;
+
+  /** Equal for all the paths that lead to one file. It is compared only within one machine. */
+  public final String identity;
+
+  /** Differs once the file has been written to. It is compared between machines. */
+  public final String version;
+
+  /** Why it is unreadable. */
+  public final String problem;
+
+  private StoredFile(
+      String path, Kind kind, long size, String identity, String version, String problem) {
+    this.path = path;
+    this.kind = kind;
+    this.size = size;
+    this.identity = identity;
+    this.version = version;
+    this.problem = problem;
+  }
+
+  public static StoredFile regular(String path, long size, String identity, String version) {
+    return new StoredFile(path, Kind.REGULAR, size, identity, version, "");
+  }
+
+  public static StoredFile folder(String path, boolean isLink) {
+    return new StoredFile(path, isLink ? Kind.LINK_TO_FOLDER : Kind.FOLDER, 0, "", "", "");
+  }
+
+  public static StoredFile unreadable(String path, String problem) {
+    return new StoredFile(path, Kind.UNREADABLE, 0, "", "", problem);
   }
 }

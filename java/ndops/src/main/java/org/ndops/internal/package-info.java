@@ -1,5 +1,6 @@
 /**
- * The native checkpoint reader, for ndops-spark alone. It is here because the JVM looks for a
- * native method only among the libraries of its own class loader. Nothing in it is promised.
+ * The steps of a report that ndops-spark schedules, and the forms in which results cross from
+ * native code. The steps are here because the JVM looks for a native method only among the
+ * libraries of its own class loader. Nothing in this package is promised.
  */
 package org.ndops.internal;
