@@ -8,6 +8,7 @@ import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
 
 import java.io.File;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -48,13 +49,48 @@ class ReportJobTest {
     assertEqualsCommand(SPARK.read().parquet(output), same.toArray());
   }
 
+  @Test
+  void theJobSelectsWeightsAndTakesTheLastOfARepeatedFlag() throws Exception {
+    String output = folder.resolve("report").toString();
+    String example = EXAMPLE.toString();
+    new ReportJob(
+            "--output=unused",
+            "--nm-axis=0",
+            "--weights",
+            example,
+            "--nm-axis",
+            "flat",
+            "--output",
+            output)
+        .run(SPARK);
+    assertEqualsCommand(SPARK.read().parquet(output), example, "--weights", "--nm-axis=flat");
+  }
+
+  @Test
+  void aWrongCallExitsWith2BeforeSparkStarts() throws Exception {
+    String java = System.getProperty("java.home") + "/bin/java";
+    String classes = System.getProperty("java.class.path");
+    Process process =
+        new ProcessBuilder(
+                java, "-cp", classes, ReportJob.class.getName(), "--output=o", "--nm=5:4", "model")
+            .redirectErrorStream(true)
+            .start();
+    String said = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    assertEquals(2, process.waitFor());
+    assertTrue(said.matches("(?s).*--nm takes .*, not '5:4'\nusage: spark-submit .*"), said);
+  }
+
   @ParameterizedTest
   @CsvSource({
     "model, --output and at least one path",
     "--output out, --output and at least one path",
     "model --output, --output needs a value",
-    "model --nm 4, --nm cannot be '4'",
-    "model --threshold small, --threshold cannot be 'small'",
+    "model --nm 4, --nm takes N:M",
+    "model --nm 5:4, --nm takes N:M",
+    "model --threshold small, --threshold takes a number that is 0 or more",
+    "model --split-bytes 0, --split-bytes cannot be '0'",
+    "model --split-bytes 1M, --split-bytes cannot be '1M'",
+    "model --out folder, there is no option --out",
     "model --html page, there is no option --html"
   })
   void aWrongCommandLineIsNamed(String line, String cause) {

@@ -1,7 +1,9 @@
 package org.ndops.spark;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -12,6 +14,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -38,11 +41,7 @@ final class Reports {
 
   /** Asserts that the rows are the tensors and the skipped of {@code ndops report --json}. */
   static void assertEqualsCommand(Dataset<Row> rows, Object... arguments) throws Exception {
-    List<String> command = new ArrayList<>();
-    command.addAll(
-        List.of(System.getProperty("ndops.nativeBuild") + "/bin/ndops", "report", "--json"));
-    List.of(arguments).forEach(argument -> command.add(argument.toString()));
-    Process process = new ProcessBuilder(command).redirectError(Redirect.DISCARD).start();
+    Process process = command(arguments).redirectError(Redirect.DISCARD).start();
     JsonNode report = JSON.readTree(process.getInputStream());
     assertEquals(0, process.waitFor());
     assertFalse(report.get("tensors").isEmpty());
@@ -56,11 +55,45 @@ final class Reports {
     assertEquals(comparable(expected), comparable(nodesOf(rows)));
   }
 
+  /** Asserts that the errors in the rows are those that the command prints, and returns them. */
+  static String assertErrorsEqualCommands(SparsityReport report, Path path) throws Exception {
+    Process process = command(path).redirectOutput(Redirect.DISCARD).start();
+    String printed = new String(process.getErrorStream().readAllBytes(), UTF_8).strip();
+    assertEquals(2, process.waitFor());
+    String errors =
+        report.errorsAsRows(true).load(path.toString()).collectAsList().stream()
+            .filter(row -> row.getAs("error") != null)
+            .map(row -> "ndops: " + localPath(row.getAs("file")) + ": " + row.getAs("error"))
+            .collect(Collectors.joining("\n"));
+    assertEquals(printed, errors);
+    return errors;
+  }
+
+  /** Asserts that there is one row, which is an error with this cause. */
+  static void assertOnlyError(Dataset<Row> rows, String cause) {
+    List<Row> all = rows.collectAsList();
+    assertEquals(1, all.size(), all::toString);
+    assertTrue(String.valueOf(all.get(0).<Object>getAs("error")).contains(cause), all::toString);
+  }
+
+  private static ProcessBuilder command(Object... arguments) {
+    List<String> words = new ArrayList<>();
+    words.addAll(
+        List.of(System.getProperty("ndops.nativeBuild") + "/bin/ndops", "report", "--json"));
+    List.of(arguments).forEach(argument -> words.add(argument.toString()));
+    return new ProcessBuilder(words);
+  }
+
+  /** Without the scheme and the bucket. */
+  private static String localPath(String file) {
+    return file.replaceFirst("^\\w+:(//\\w+)?", "");
+  }
+
   private static List<ObjectNode> nodesOf(Dataset<Row> rows) throws IOException {
     List<ObjectNode> nodes = new ArrayList<>();
     for (Row row : rows.collectAsList()) {
       ObjectNode node = (ObjectNode) JSON.readTree(row.json());
-      nodes.add(node.put("file", node.get("file").asText().replaceFirst("^[a-z]+:", "")));
+      nodes.add(node.put("file", localPath(node.get("file").asText())));
     }
     return nodes;
   }

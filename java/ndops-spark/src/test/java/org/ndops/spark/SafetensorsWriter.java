@@ -60,8 +60,11 @@ final class SafetensorsWriter {
       shards[n].write(folder.resolve(file));
       shards[n].header.keySet().forEach(name -> weights.put(name, file));
     }
-    Path index = folder.resolve("model.safetensors.index.json");
-    Files.write(index, JSON.writeValueAsBytes(Map.of("weight_map", weights)));
+    writeIndex(folder.resolve("model.safetensors.index.json"), weights);
     return folder;
+  }
+
+  static void writeIndex(Path index, Map<String, String> shardByName) throws IOException {
+    Files.write(index, JSON.writeValueAsBytes(Map.of("weight_map", shardByName)));
   }
 }

@@ -7,11 +7,17 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.ndops.spark.Reports.EXAMPLE;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
+import static org.ndops.spark.Reports.assertErrorsEqualCommands;
+import static org.ndops.spark.Reports.assertOnlyError;
 
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -20,18 +26,25 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
+import java.util.zip.ZipEntry;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkException;
 import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.ndops.NdopsException;
 
 class SparsityReportTest {
-  private static final byte[] PICKLE = {(byte) 0x80, 2, '}', '.'};
+  private static final byte[] HDF5 = {(byte) 0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n', 0, 0};
 
   private final SparsityReport report = new SparsityReport(SPARK);
 
@@ -80,6 +93,93 @@ class SparsityReportTest {
   }
 
   @Test
+  void theEngineChoosesRolesAndAxesUnlessItIsTold() throws Exception {
+    Path file =
+        new SafetensorsWriter()
+            .add("embed.weight", "F32", 32, 20, 8)
+            .add("experts.up", "F32", 32, 3, 8, 16)
+            .add("conv.weight", "F32", 32, 8, 3, 2, 2)
+            .write(folder.resolve("model.safetensors"));
+    Dataset<Row> rows = report.splitBytes(500).load(file.toString());
+    assertEqualsCommand(rows, file);
+    assertEquals(2, rows.where("nm_axis = 2 or role = 'embedding'").count());
+    report.weights(true).nmAxis(0).nmAxisFlat();
+    assertEqualsCommand(report.load(file.toString()), file, "--weights", "--nm-axis=flat");
+  }
+
+  @Test
+  void newColumnsComeAfterTheReleasedOnes() {
+    assertEquals(
+        "file name dtype shape elements zeros zero_fraction zero_rows zero_columns nm_violations"
+            + " notes skipped error role nm_axis",
+        String.join(" ", report.load(EXAMPLE.toString()).columns()));
+  }
+
+  @Test
+  void aSessionsOwnHadoopSettingsReachTheDriverAndTheTasks() throws Exception {
+    SparkSession session = SPARK.newSession();
+    session.conf().set("fs.watched.impl", "org.example.OfThisSession");
+    session.conf().set("fs.watched.impl.disable.cache", "true");
+    SparsityReport own = new SparsityReport(session);
+    assertFails(RuntimeException.class, "OfThisSession", () -> own.load("watched:" + EXAMPLE));
+
+    session.conf().set("fs.watched.impl", WatchedFileSystem.class.getName());
+    session.conf().set(WatchedFileSystem.REFUSAL, "closed by this session");
+    assertFails(SparkException.class, "by this session", own.load("watched:" + EXAMPLE)::count);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {ZipEntry.STORED, ZipEntry.DEFLATED})
+  void anNpzThatIsSplitOverTasksGivesTheCommandsRows(int method) throws Exception {
+    NpzWriter members = new NpzWriter().add("c", 200, 128, false).add("f", 128, 100, true);
+    Path file = members.add("small", 2, 4, false).write(folder.resolve("model.npz"), method);
+    assertEqualsCommand(report.splitBytes(20_000).load(file.toString()), file);
+    assertEqualsCommand(report.load("watched:" + file), file);
+  }
+
+  @Test
+  void aFlippedByteInAStoredMemberFailsItsChecksumThoughNoTaskReadsItAll() throws Exception {
+    Path file = folder.resolve("model.npz");
+    byte[] bytes =
+        Files.readAllBytes(new NpzWriter().add("w", 200, 128, false).write(file, ZipEntry.STORED));
+    bytes[bytes.length / 2] ^= 1;
+    String error = assertErrorsEqualCommands(report.splitBytes(20_000), Files.write(file, bytes));
+    assertTrue(error.contains("'w.npy' fails its zip checksum"), error);
+  }
+
+  @Test
+  void aFileWithAFaultForEachTaskIsOneErrorRow() throws Exception {
+    NpzWriter members = new NpzWriter().add("a", 100, 128, false).add("b", 100, 128, false);
+    Path file = members.write(folder.resolve("model.npz"), ZipEntry.STORED);
+    byte[] bytes = Files.readAllBytes(file);
+    bytes[bytes.length / 4] ^= 1;
+    bytes[bytes.length * 3 / 4] ^= 1;
+    String error = assertErrorsEqualCommands(report.splitBytes(20_000), Files.write(file, bytes));
+    assertTrue(error.contains("'a.npy' fails its zip checksum"), error);
+  }
+
+  /** The rows are lazy, but Spark keeps the output of a stage that has run. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aFileThatIsRewrittenBetweenStagesIsRefused(int stagesBefore) throws Exception {
+    Path file = oneMatrix().write(folder.resolve("model.safetensors"));
+    Dataset<Row> rows = report.errorsAsRows(true).splitBytes(20_000).load(file.toString());
+    RDD<?> stage = rows.rdd();
+    for (int shuffles = 0; shuffles < 3 - stagesBefore; ) {
+      stage = stage.dependencies().head().rdd();
+      shuffles += stage.dependencies().head() instanceof ShuffleDependency ? 1 : 0;
+    }
+    stage.count();
+
+    // Neither its size nor its time of modification gives it away.
+    FileTime time = Files.getLastModifiedTime(file);
+    byte[] bytes = Files.readAllBytes(file);
+    Arrays.fill(bytes, 1000, bytes.length, (byte) 0);
+    Files.setLastModifiedTime(Files.write(file, bytes), time);
+    assertOnlyError(rows, "the file changed while it was read");
+  }
+
+  @Test
   void aShardedFolderAsPeopleSaveItGivesTheCommandsRows() throws Exception {
     Path model = folder.resolve("run [1] 12:30 100%");
     SafetensorsWriter.writeShards(
@@ -102,7 +202,7 @@ class SparsityReportTest {
     oneMatrix().write(model.resolve("vae/model.safetensors"));
     Files.write(model.resolve("vae/model.fp16.safetensors"), new byte[0]);
     oneMatrix().write(model.resolve(".cache/model.safetensors"));
-    Files.write(model.resolve("optimizer.pt"), PICKLE);
+    Files.write(model.resolve("optimizer.h5"), HDF5);
     Files.writeString(model.resolve("config.json"), "{}");
     Files.delete(model.resolve("shard-2.safetensors"));
     assertEqualsCommand(report.splitBytes(8000).load(model.toString()), model);
@@ -146,7 +246,7 @@ class SparsityReportTest {
     AtomicLong bytesRead = new AtomicLong();
     WatchedFileSystem.watcher =
         (offset, bytes) -> {
-          if (offset > 256) { // past what each task reads to get the header
+          if (offset > 256) { // past the header
             tasks.add(TaskContext.get().taskAttemptId());
             bytesRead.addAndGet(bytes);
           }
@@ -156,15 +256,20 @@ class SparsityReportTest {
     assertEquals(200 * 128 * 4, bytesRead.get(), 1000);
   }
 
-  @Test
-  void aTaskThatFailsHalfwayAndIsRetriedCountsNothingTwice() throws Exception {
+  static List<IOException> brokenConnections() {
+    return List.of(new IOException("connection reset"), new EOFException("connection closed"));
+  }
+
+  @ParameterizedTest
+  @MethodSource("brokenConnections")
+  void aTaskThatFailsHalfwayAndIsRetriedCountsNothingTwice(IOException failure) throws Exception {
     AtomicBoolean failed = new AtomicBoolean();
     Set<Integer> attempts = ConcurrentHashMap.newKeySet();
     WatchedFileSystem.watcher =
         (offset, bytes) -> {
           attempts.add(TaskContext.get().attemptNumber());
           if (offset > 150_000 && !failed.getAndSet(true)) {
-            throw new IOException("connection reset");
+            throw failure;
           }
         };
     // The first task has counted all of one tensor and some of the next when it fails.
@@ -194,7 +299,7 @@ class SparsityReportTest {
   void aMissingShardIsNamed() throws Exception {
     SafetensorsWriter.writeShards(folder, oneMatrix(), new SafetensorsWriter().add("b", "I8", 8));
     Files.delete(folder.resolve("shard-1.safetensors"));
-    String cause = "the shard 'shard-1.safetensors' is missing";
+    String cause = "the shard 'shard-1.safetensors' is missing: No such file or directory";
     assertFails(UncheckedIOException.class, cause, () -> report.load(folder.toString()));
     Dataset<Row> rows = report.errorsAsRows(true).load(folder.toString());
     assertEquals(Map.of("model.safetensors.index.json", cause), byFile(rows, "error"));
@@ -209,22 +314,39 @@ class SparsityReportTest {
     Files.write(shrinks, Arrays.copyOf(Files.readAllBytes(shrinks), 50_000));
     Files.delete(goes);
     Map<String, String> errors = byFile(rows, "error");
-    assertTrue(errors.get("shrinks.safetensors").contains("shorter"), errors::toString);
-    assertTrue(errors.get("goes.safetensors").contains("cannot be opened"), errors::toString);
+    assertTrue(errors.get("shrinks.safetensors").contains("cut short"), errors::toString);
+    assertTrue(errors.get("goes.safetensors").contains("No such file"), errors::toString);
     assertEquals(2, rows.count());
   }
 
   @Test
-  void otherFormatsAreListedAsSkipped() throws Exception {
+  void aFileThatShrinksWhileATaskReadsItIsOneErrorRow() throws Exception {
+    Path file = oneMatrix().write(folder.resolve("model.safetensors"));
+    Set<Integer> attempts = ConcurrentHashMap.newKeySet();
+    WatchedFileSystem.watcher =
+        (offset, bytes) -> {
+          attempts.add(TaskContext.get().attemptNumber());
+          if (offset > 20_000) {
+            try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+              channel.truncate(50_000);
+            }
+          }
+        };
+    assertOnlyError(report.errorsAsRows(true).load("watched:" + file), "became shorter");
+    assertEquals(Set.of(0), attempts);
+  }
+
+  @Test
+  void npyFilesAreCountedAndOtherFormatsAreListedAsSkipped() throws Exception {
     Files.copy(EXAMPLE.resolveSibling("images.npy"), folder.resolve("images.npy"));
-    Files.write(folder.resolve("model.pt"), PICKLE);
+    Files.write(folder.resolve("model.h5"), HDF5);
     Files.writeString(folder.resolve("README"), "words");
+    Dataset<Row> rows = report.load(folder.toString());
+    assertEqualsCommand(rows, folder);
+    assertEquals(Map.of("images.npy", "images"), byFile(rows, "name"));
+    assertEquals(Set.of("model.h5"), byFile(rows, "skipped").keySet());
     assertEquals(
-        Set.of("images.npy", "model.pt"),
-        byFile(report.load(folder.toString()), "skipped").keySet());
-    assertEquals(
-        Set.of("images.npy", "model.pt", "README"),
-        byFile(report.load(folder + "/*"), "skipped").keySet());
+        Set.of("model.h5", "README"), byFile(report.load(folder + "/*"), "skipped").keySet());
   }
 
   @Test
@@ -232,12 +354,18 @@ class SparsityReportTest {
     String example = EXAMPLE.toString();
     Files.writeString(folder.resolve("README"), "words");
     assertFails(UncheckedIOException.class, "no file or folder", () -> report.load(folder + "/x*"));
-    assertFails(UncheckedIOException.class, "no safetensors", () -> report.load(folder.toString()));
+    assertFails(
+        UncheckedIOException.class, "the folder has no ", () -> report.load(folder.toString()));
     assertFails(IllegalArgumentException.class, "at least one", report::load);
     assertFails(IllegalArgumentException.class, "positive", () -> report.splitBytes(0));
-    assertFails(NdopsException.class, "m", () -> report.nm(0, 0).load(example));
     assertFails(
-        NdopsException.class, "threshold", () -> report.nm(2, 4).threshold(-1).load(example));
+        NdopsException.class,
+        "--nm takes N:M with 0 <= N <= M and 1 <= M <= 64, not '0:0'",
+        () -> report.nm(0, 0).load(example));
+    assertFails(
+        NdopsException.class,
+        "--threshold takes a number that is 0 or more, not '-1.0'",
+        () -> report.nm(2, 4).threshold(-1).load(example));
   }
 
   @Test

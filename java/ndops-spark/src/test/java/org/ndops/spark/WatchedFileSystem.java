@@ -13,6 +13,9 @@ public final class WatchedFileSystem extends RawLocalFileSystem {
     void beforeRead(long offset, int bytes) throws IOException;
   }
 
+  /** A Hadoop setting. Where it is set, no file opens, and its value is the message. */
+  static final String REFUSAL = "fs.watched.refusal";
+
   static volatile Watcher watcher = (offset, bytes) -> {};
 
   @Override
@@ -22,6 +25,9 @@ public final class WatchedFileSystem extends RawLocalFileSystem {
 
   @Override
   public FSDataInputStream open(Path path, int bufferSize) throws IOException {
+    if (getConf().get(REFUSAL) != null) {
+      throw new IOException(getConf().get(REFUSAL));
+    }
     FSDataInputStream file = super.open(path, bufferSize);
     return new FSDataInputStream(
         new FSInputStream() {
