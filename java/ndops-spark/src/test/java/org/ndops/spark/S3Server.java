@@ -47,7 +47,10 @@ final class S3Server {
     port = ports.get(0);
     for (String part : List.of("s3", "master", "volume", "filer")) {
       command.add("-" + part + ".port=" + ports.remove(0));
-      command.add("-" + part + ".port.grpc=" + ports.remove(0));
+      int grpc = ports.remove(0);
+      command.add("-" + part + ".port.grpc=" + grpc);
+      // SeaweedFS has no flag to put these elsewhere, and leaves them behind when it is killed.
+      new File("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock").deleteOnExit();
     }
     client =
         AmazonS3ClientBuilder.standard()
@@ -98,7 +101,9 @@ final class S3Server {
       if (!client.doesBucketExistV2(BUCKET)) {
         client.createBucket(BUCKET);
       }
-      client.putObject(BUCKET, "ready", "yes");
+      // A new server takes one object at once, and then stalls or fails uploads for about 15 s.
+      client.putObject(BUCKET, "first", "yes");
+      client.putObject(BUCKET, "second", "yes");
       return true;
     } catch (SdkClientException notYet) {
       return false;
