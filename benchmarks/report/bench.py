@@ -71,20 +71,22 @@ CASES: dict[str, tuple[Callable[[Path, int, Shape], None], int, Shape]] = {
 }
 
 
+def run_once(command: list[str]) -> tuple[float, float]:
+    """The seconds that a command takes, and its peak memory in MB."""
+    start = time.perf_counter()
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(
+        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
+    )
+    if status != 0:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
 def measure(label: str, command: list[str], runs: int) -> float:
-    times, peak = [], 0
-    for _ in range(runs):
-        start = time.perf_counter()
-        quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-        _, status, usage = os.wait4(
-            os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
-        )
-        times.append(time.perf_counter() - start)
-        peak = max(peak, usage.ru_maxrss)
-        if status != 0:
-            sys.exit(f"{command} failed")
-    median = statistics.median(times)
-    print(f"{label:<28}{1000 * median:9.1f} ms{peak * 1024 / 1e6:7.0f} MB", flush=True)
+    times, peaks = zip(*(run_once(command) for _ in range(runs)), strict=True)
+    median: float = statistics.median(times)
+    print(f"{label:<28}{1000 * median:9.1f} ms{max(peaks):7.0f} MB", flush=True)
     return median
 
 
