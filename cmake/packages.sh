@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installing Debian packages, for the build script and CI.
+# Installing packages, for the build script and CI.
 
 # missing_packages PACKAGE...: prints those that are not installed, one a line.
 missing_packages() {
@@ -21,4 +21,9 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_from_conda FOLDER PACKAGE...: installs conda-forge's packages there, unless that is done.
+install_from_conda() {
+  [[ -d $1/bin ]] || micromamba create -y -q -p "$(realpath -m "$1")" -c conda-forge "${@:2}"
 }

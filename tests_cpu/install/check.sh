@@ -36,6 +36,9 @@ expect "[784]" moved/bin/ndops run dead_units "$root/examples/fashion/images.npy
 read -ra flags < <(PKG_CONFIG_PATH=$work/moved/lib/pkgconfig pkg-config --cflags --libs ndops)
 cc -std=c99 -pedantic -Wall -Wextra -Werror "$root/examples/from_c.c" "${flags[@]}" -o by_pkg_config
 expect "0.25 zero, 3 hits" env LD_LIBRARY_PATH=moved/lib ./by_pkg_config
+read -ra report_flags < <(PKG_CONFIG_PATH=$work/moved/lib/pkgconfig pkg-config --cflags --libs ndops_report)
+cc -std=c99 -pedantic -Wall -Wextra -Werror "$root/examples/gate_from_c.c" "${report_flags[@]}" -o gate
+expect "sparse enough" env LD_LIBRARY_PATH=moved/lib ./gate "$network"
 
 echo "-- FetchContent, with zero_fraction left out and then supplied by a plug-in"
 project "$root/tests_cpu/install/fetching" fetching "-DURL=file://$root" \
@@ -55,3 +58,4 @@ apt-get install --simulate ./deb/ndops_*.deb >/dev/null
 dpkg-deb --extract deb/ndops_*.deb unpacked
 expect 79.87% unpacked/usr/bin/ndops report "$network"
 expect "0.25 zero, 3 hits" env LD_LIBRARY_PATH=unpacked/usr/lib ./by_pkg_config
+expect "sparse enough" env LD_LIBRARY_PATH=unpacked/usr/lib ./gate "$network"
