@@ -20,6 +20,11 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 set(host_flags -Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
+# GCC 12 may address a loop's arrays from a null base, then take that for a null pointer, and so drop
+# the calls of a function that only stores. It did so to the decoders of GGUF.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND host_flags -fno-delete-null-pointer-checks)
+endif()
 if(NDOPS_WERROR)
   list(APPEND host_flags -Werror)
 endif()

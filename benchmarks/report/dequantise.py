@@ -1,4 +1,4 @@
-"""dequantise.py CASE FOLDER: saves 2^29 weights there, and prints what Python makes of them as JSON.
+"""dequantise.py CASE FOLDER: saves 2^29 weights there, and prints Python's figures as JSON.
 
 The weights are 32 copies of one random 4096 x 4096 matrix, half of it zeros. Python dequantises
 each with the format's own library, or with PyTorch where that needs a GPU, and counts its zeros.

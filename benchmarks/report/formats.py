@@ -38,7 +38,8 @@ def main() -> None:
     report = [str(arguments.ndops), "report"]
 
     print(
-        f"{'':<18}{'ms':>7}{'MB':>5}{'/ bf16':>8}{'Python ms':>11}{'/ ndops':>9}{'threshold ms':>14}"
+        f"{'':<18}{'ms':>7}{'MB':>5}{'/ bf16':>8}{'Python ms':>11}"
+        f"{'/ ndops':>9}{'threshold ms':>14}"
     )
     with tempfile.TemporaryDirectory() as plain:
         prepare("bfloat16", plain)
@@ -58,8 +59,9 @@ def main() -> None:
             ratio = statistics.median(own[0] / other[0] for own, other in runs)
             peak = max(own[1] for own, _ in runs)
             print(
-                f"{case:<18}{1000 * seconds:7.0f}{peak:5.0f}{ratio:8.2f}{1000 * python['seconds']:11.0f}"
-                f"{python['seconds'] / seconds:9.1f}{1000 * slow:14.0f}",
+                f"{case:<18}{1000 * seconds:7.0f}{peak:5.0f}{ratio:8.2f}"
+                f"{1000 * python['seconds']:11.0f}{python['seconds'] / seconds:9.1f}"
+                f"{1000 * slow:14.0f}",
                 flush=True,
             )
 

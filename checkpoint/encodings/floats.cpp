@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "checkpoint/encodings/vectorised.h"
 #include "core/types.h"
 
 namespace nd4j::checkpoint {
@@ -10,11 +11,13 @@ namespace {
 template <class Stored, class Convert>
 void convertEach(const NDArray& packed, float* __restrict to, const Convert& convert) {
   const auto* __restrict from = static_cast<const std::byte*>(packed.buffer());
-  for (int64_t i = 0, count = packed.lengthOf(); i < count; ++i) {
-    Stored stored;
-    std::memcpy(&stored, from + i * sizeof stored, sizeof stored);
-    to[i] = convert(stored);
-  }
+  vectorised([=, count = packed.lengthOf()] {
+    for (int64_t i = 0; i < count; ++i) {
+      Stored stored;
+      std::memcpy(&stored, from + i * sizeof stored, sizeof stored);
+      to[i] = convert(stored);
+    }
+  });
 }
 
 }  // namespace

@@ -1,250 +1,212 @@
-// GGUF's quantised types. A block is a few groups of 16 or 32 integers, each group with a scale and
-// perhaps an offset. One function for each type finds those and hands them to `put`, which writes
-// either the values or, more quickly, bytes that are zero where the values are.
+// GGUF's quantised types. A block is groups of 16 integers, each group with a scale and perhaps an
+// offset. One function for each type finds those, and the rest is the same for all.
 #include "checkpoint/encodings/ggml.h"
 
-#include <algorithm>
 #include <cstring>
 
+#include "checkpoint/encodings/code_tests.h"
 #include "checkpoint/encodings/encoding.h"
-#include "checkpoint/encodings/floats.h"
+#include "checkpoint/encodings/vectorised.h"
+#include "loops/layout.h"
 
 namespace nd4j::checkpoint {
+
+using Sixteen [[gnu::vector_size(16)]] = uint8_t;
+
+struct GgmlGroups {
+  static constexpr int kCount = 256;
+
+  Sixteen levels[kCount];  ///< Signed.
+  float scales[kCount];
+  float offsets[kCount];
+};
+
 namespace {
 
-using Bytes = const uint8_t* __restrict;
+using Bytes = const uint8_t*;
 
-template <class T>
-T numberAt(Bytes from) {
+template <class T = Sixteen>
+T at(Bytes from) {
   T number;
   std::memcpy(&number, from, sizeof number);
   return number;
 }
 
-float halfAt(Bytes from) { return fromHalf(numberAt<uint16_t>(from)); }
+float halfAt(Bytes from) { return fromHalf(at<uint16_t>(from)); }
 
-// Writes level(i) * scale + offset for each i below N.
-template <int N, class Level>
-[[gnu::always_inline]] inline void put(float* __restrict to, float scale, float offset,
-                                       Level level) {
-  for (int i = 0; i < N; ++i)
-    to[i] = static_cast<float>(static_cast<int8_t>(level(i))) * scale + offset;
-}
-
-// A scale is a half times a small integer, or a power of two, so no product is rounded to zero and
-// at most one level is. `isNonzero` may spare looking a level up.
-template <int N, class Level, class IsNonzero>
-[[gnu::always_inline]] inline void put(uint8_t* __restrict to, float scale, float offset,
-                                       Level level, IsNonzero isNonzero) {
-  if (scale == 0 || !std::isfinite(scale)) [[unlikely]] {
-    std::memset(to, scale == 0 && offset == 0 ? 0 : 1, N);
-  } else if (offset == 0) {
-    for (int i = 0; i < N; ++i) to[i] = isNonzero(i);
-  } else {
-    // Where there is an offset, levels are from 0 to 31.
-    const float exact = -offset / scale;
-    const int nearest = exact >= 0 && exact < 32 ? static_cast<int>(exact + 0.5F) : 0;
-    const uint8_t zero = static_cast<float>(nearest) * scale + offset == 0 ? nearest : 0xff;
-    for (int i = 0; i < N; ++i) to[i] = level(i) ^ zero;
-  }
-}
-
-template <int N, class Level>
-[[gnu::always_inline]] inline void put(uint8_t* to, float scale, float offset, Level level) {
-  put<N>(to, scale, offset, level, level);
-}
-
-template <int N, class Level, class IsNonzero>
-[[gnu::always_inline]] inline void put(float* to, float scale, float offset, Level level,
-                                       IsNonzero /*unused*/) {
-  put<N>(to, scale, offset, level);
-}
-
-// 32 codes: the low halves of 16 bytes, and then the high halves.
-struct Nibbles {
-  explicit Nibbles(Bytes from) {
-    for (int i = 0; i < 16; ++i) codes[i] = from[i] & 15;
-    for (int i = 0; i < 16; ++i) codes[16 + i] = from[i] >> 4;
-  }
-
-  // Bit i of `fifth` goes on top of code i.
-  Nibbles(Bytes from, Bytes fifth) : Nibbles(from) {
-    for (int byte = 0; byte < 4; ++byte) {
-      const uint64_t own = fifth[byte] * 0x0101010101010101U & 0x8040201008040201U;
-      const uint64_t tops = (own + 0x7f7f7f7f7f7f7f7fU) >> 3 & 0x1010101010101010U;
-      const uint64_t eight = numberAt<uint64_t>(codes + 8 * byte) | tops;
-      std::memcpy(codes + 8 * byte, &eight, sizeof eight);
-    }
-  }
-
-  uint8_t operator()(int i) const { return codes[i]; }
-
-  uint8_t codes[32];
-};
-
-constexpr auto kQ4_0 = [](Bytes block, auto* to) {
-  put<32>(to, halfAt(block), 0, [codes = Nibbles(block + 2)](int i) { return codes(i) - 8; });
-};
-
-constexpr auto kQ4_1 = [](Bytes block, auto* to) {
-  put<32>(to, halfAt(block), halfAt(block + 2), Nibbles(block + 4));
-};
-
-constexpr auto kQ5_0 = [](Bytes block, auto* to) {
-  put<32>(to, halfAt(block), 0,
-          [codes = Nibbles(block + 6, block + 2)](int i) { return codes(i) - 16; });
-};
-
-constexpr auto kQ5_1 = [](Bytes block, auto* to) {
-  put<32>(to, halfAt(block), halfAt(block + 2), Nibbles(block + 8, block + 4));
-};
-
-constexpr auto kQ8_0 = [](Bytes block, auto* to) {
-  put<32>(to, halfAt(block), 0, [=](int i) { return block[2 + i]; });
-};
+// `value` where the comparison holds, and else 0.
+Sixteen where(auto comparison, uint8_t value) { return std::bit_cast<Sixteen>(comparison) & value; }
 
 // Calls `body` with each number below N as a constant, so that shifts by it are constant too.
 template <int N, class Body>
-[[gnu::always_inline]] inline void unrolled(const Body& body) {
+void unrolled(const Body& body) {
   [&]<int... Each>(std::integer_sequence<int, Each...>) {
     (body(std::integral_constant<int, Each>()), ...);
   }(std::make_integer_sequence<int, N>());
 }
 
-// Element i of a group of 16, where each half of a block has four 2-bit planes in 32 bytes.
-uint8_t twoBits(Bytes planes, int group, int i) {
-  return planes[group / 8 * 32 + group % 2 * 16 + i] >> group % 8 / 2 * 2 & 3;
+// 16 bytes hold two groups: their low halves, and then their high halves.
+Sixteen fourBits(Bytes pairs, int half) { return at(pairs) >> 4 * half & 15; }
+
+// Bit i of `fifth` goes on top of code i.
+Sixteen fiveBits(Bytes pairs, Bytes fifth, int half) {
+  constexpr Sixteen kOwn = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  constexpr uint64_t kEach = 0x0101010101010101;
+  const auto spread =
+      std::bit_cast<Sixteen>(std::array{fifth[2 * half] * kEach, fifth[2 * half + 1] * kEach});
+  return fourBits(pairs, half) | where((spread & kOwn) == kOwn, 16);
 }
 
-constexpr auto kQ2_K = [](Bytes block, auto* to) {
+// Each half of a block of 256 has four 2-bit planes in 32 bytes.
+Sixteen twoBits(Bytes planes, int group) {
+  return at(planes + group / 8 * 32 + group % 2 * 16) >> group % 8 / 2 * 2 & 3;
+}
+
+// A block of 256 has eight 1-bit planes in 32 bytes.
+Sixteen oneBit(Bytes planes, int group) { return at(planes + group % 2 * 16) >> group / 2 & 1; }
+
+// Each of these calls put(levels, scale, offset) on the groups of a block, in order.
+
+constexpr auto kQ4_0 = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  unrolled<2>([&](int half) { put(fourBits(block + 2, half) - 8, scale); });
+};
+
+constexpr auto kQ4_1 = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  const float offset = halfAt(block + 2);
+  unrolled<2>([&](int half) { put(fourBits(block + 4, half), scale, offset); });
+};
+
+constexpr auto kQ5_0 = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  unrolled<2>([&](int half) { put(fiveBits(block + 6, block + 2, half) - 16, scale); });
+};
+
+constexpr auto kQ5_1 = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  const float offset = halfAt(block + 2);
+  unrolled<2>([&](int half) { put(fiveBits(block + 8, block + 4, half), scale, offset); });
+};
+
+constexpr auto kQ8_0 = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  unrolled<2>([&](int half) { put(at(block + 2 + 16 * half), scale); });
+};
+
+constexpr auto kQ2_K = [](Bytes block, auto put) {
   const float scale = halfAt(block + 80);
   const float least = halfAt(block + 82);
-  unrolled<16>([&](auto group) {
-    put<16>(to + 16 * group, scale * static_cast<float>(block[group] & 15),
-            -least * static_cast<float>(block[group] >> 4),
-            [=](int i) { return twoBits(block + 16, group, i); });
+  unrolled<16>([&](int group) {
+    put(twoBits(block + 16, group), scale * static_cast<float>(block[group] & 15),
+        -least * static_cast<float>(block[group] >> 4));
   });
 };
 
-constexpr auto kQ3_K = [](Bytes block, auto* to) {
+constexpr auto kQ3_K = [](Bytes block, auto put) {
   const float scale = halfAt(block + 108);
-  unrolled<16>([&](auto group) {
+  unrolled<16>([&](int group) {
     const int low = block[96 + group % 8] >> group / 8 * 4 & 15;
     const int high = block[104 + group % 4] >> group / 4 * 2 & 3;
-    put<16>(to + 16 * group, scale * static_cast<float>((low | high << 4) - 32), 0, [=](int i) {
-      const bool third = (block[group % 2 * 16 + i] & 1 << group / 2) != 0;
-      return twoBits(block + 32, group, i) - (third ? 0 : 4);
-    });
+    put((twoBits(block + 32, group) | oneBit(block, group) << 2) - 4,
+        scale * static_cast<float>((low | high << 4) - 32));
   });
 };
 
-// Twelve bytes hold a 6-bit scale and a 6-bit offset for each of eight groups of 32.
-template <class Element, class Level>
-void putEightGroups(Bytes block, Element* to, const Level& level) {
+// Twelve bytes hold a 6-bit scale and a 6-bit offset for each pair of groups.
+template <bool HasFifthBit>
+constexpr auto kQ4Or5_K = [](Bytes block, auto put) {
   const float scale = halfAt(block);
   const float least = halfAt(block + 2);
-  unrolled<8>([&](auto group) {
+  unrolled<8>([&](int pair) {
     const auto sixBits = [&](int which) {
-      const int whole = block[4 + 4 * which + group % 4];
-      const int low = block[12 + group % 4] >> 4 * which & 15;
-      return static_cast<float>(group < 4 ? whole & 63 : low | whole >> 6 << 4);
+      const int whole = block[4 + 4 * which + pair % 4];
+      const int low = block[12 + pair % 4] >> 4 * which & 15;
+      return static_cast<float>(pair < 4 ? whole & 63 : low | whole >> 6 << 4);
     };
-    put<32>(to + 32 * group, scale * sixBits(0), -least * sixBits(1),
-            [&](int i) { return level(group, i); });
-  });
-}
-
-uint8_t fourBits(Bytes pairs, int group, int i) {
-  return pairs[group / 2 * 32 + i] >> group % 2 * 4 & 15;
-}
-
-constexpr auto kQ4_K = [](Bytes block, auto* to) {
-  putEightGroups(block, to, [=](auto group, int i) { return fourBits(block + 16, group, i); });
-};
-
-constexpr auto kQ5_K = [](Bytes block, auto* to) {
-  putEightGroups(block, to, [=](auto group, int i) {
-    return fourBits(block + 48, group, i) | ((block[16 + i] & 1 << group) != 0 ? 16 : 0);
-  });
-};
-
-constexpr auto kQ6_K = [](Bytes block, auto* to) {
-  const float scale = halfAt(block + 208);
-  unrolled<16>([&](auto group) {
-    put<16>(to + 16 * group, scale * static_cast<int8_t>(block[192 + group]), 0, [=](int i) {
-      const uint8_t low = block[group / 8 * 64 + group % 4 * 16 + i] >> group % 8 / 4 * 4 & 15;
-      return (low | twoBits(block + 128, group, i) << 4) - 32;
+    const float ownScale = scale * sixBits(0);
+    const float offset = -least * sixBits(1);
+    unrolled<2>([&](int half) {
+      Sixteen levels =
+          fourBits(block + (HasFifthBit ? 48 : 16) + pair / 2 * 32 + 16 * half, pair % 2);
+      if (HasFifthBit) levels |= oneBit(block + 16, 2 * pair + half) << 4;
+      put(levels, ownScale, offset);
     });
+  });
+};
+
+constexpr auto kQ6_K = [](Bytes block, auto put) {
+  const float scale = halfAt(block + 208);
+  unrolled<16>([&](int group) {
+    const Sixteen low = fourBits(block + group / 8 * 64 + group % 4 * 16, group % 8 / 4);
+    put((low | twoBits(block + 128, group) << 4) - 32,
+        scale * static_cast<float>(at<int8_t>(block + 192 + group)));
   });
 };
 
 // A byte is a fraction whose first five digits in base 3 are the codes.
-template <int Length, int Digits, class Element>
-void putTernary(Bytes from, float scale, Element* to) {
-  for (int digit = 0, power = 1; digit < Digits; ++digit, power *= 3) {
-    put<Length>(to + digit * Length, scale, 0, [=](int i) {
-      const auto rest = static_cast<uint8_t>(from[i] * power);
-      return (rest > 170) - (rest < 86);
-    });
-  }
-}
-
-constexpr auto kTQ1_0 = [](Bytes block, auto* to) {
-  const float scale = halfAt(block + 52);
-  putTernary<32, 5>(block, scale, to);
-  putTernary<16, 5>(block + 32, scale, to + 160);
-  putTernary<4, 4>(block + 48, scale, to + 240);
+constexpr auto kTQ1_0 = [](Bytes block, auto put) {
+  static constexpr uint8_t kPowers[] = {1, 3, 9, 27, 81};
+  constexpr Sixteen kLastPowers = {1, 1, 1, 1, 3, 3, 3, 3, 9, 9, 9, 9, 27, 27, 27, 27};
+  const auto putDigits = [&, scale = halfAt(block + 52)](Sixteen rest) {
+    put(where(rest > 170, 1) - where(rest < 86, 1), scale);
+  };
+  unrolled<10>([&](int group) { putDigits(at(block + group % 2 * 16) * kPowers[group / 2]); });
+  unrolled<5>([&](int digit) { putDigits(at(block + 32) * kPowers[digit]); });
+  const auto last = at<uint32_t>(block + 48);
+  putDigits(std::bit_cast<Sixteen>(std::array{last, last, last, last}) * kLastPowers);
 };
 
-constexpr auto kTQ2_0 = [](Bytes block, auto* to) {
+constexpr auto kTQ2_0 = [](Bytes block, auto put) {
   const float scale = halfAt(block + 64);
-  unrolled<16>([&](auto group) {
-    put<16>(to + 16 * group, scale, 0, [=](int i) { return twoBits(block, group, i) - 1; });
+  unrolled<16>([&](int group) { put(twoBits(block, group) - 1, scale); });
+};
+
+// The last three give places in a table of levels.
+constexpr int8_t kNonlinearLevels[] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                       1,    13,   25,  38,  53,  69,  89,  113};
+constexpr int8_t kTwiceFloat4[] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+
+constexpr auto kIQ4_NL = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  unrolled<2>([&](int half) { put(fourBits(block + 2, half), scale); });
+};
+
+constexpr auto kIQ4_XS = [](Bytes block, auto put) {
+  const float scale = halfAt(block);
+  unrolled<8>([&](int pair) {
+    const int low = block[4 + pair / 2] >> pair % 2 * 4 & 15;
+    const int high = at<uint16_t>(block + 2) >> 2 * pair & 3;
+    const float ownScale = scale * static_cast<float>((low | high << 4) - 32);
+    unrolled<2>([&](int half) { put(fourBits(block + 8 + 16 * pair, half), ownScale); });
   });
 };
 
-template <class Element>
-void putNonlinear(Bytes pairs, float scale, Element* to) {
-  static constexpr int8_t kLevels[] = {-127, -104, -83, -65, -49, -35, -22, -10,
-                                       1,    13,   25,  38,  53,  69,  89,  113};
-  put<32>(
-      to, scale, 0, [codes = Nibbles(pairs)](int i) { return kLevels[codes(i)]; },
-      [](int) { return 1; });
-}
-
-constexpr auto kIQ4_NL = [](Bytes block, auto* to) { putNonlinear(block + 2, halfAt(block), to); };
-
-constexpr auto kIQ4_XS = [](Bytes block, auto* to) {
-  const float scale = halfAt(block);
-  for (int group = 0; group < 8; ++group) {
-    const int low = block[4 + group / 2] >> group % 2 * 4 & 15;
-    const int high = numberAt<uint16_t>(block + 2) >> 2 * group & 3;
-    putNonlinear(block + 8 + 16 * group, scale * static_cast<float>((low | high << 4) - 32),
-                 to + 32 * group);
-  }
-};
-
-// The levels are twice those of float4_e2m1fn, so the scale is 2^(exponent - 128).
-constexpr auto kMXFP4 = [](Bytes block, auto* to) {
-  static constexpr int8_t kLevels[] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+// As the levels are doubled, the scale is 2^(exponent - 128).
+constexpr auto kMXFP4 = [](Bytes block, auto put) {
   const uint32_t exponent = block[0];
   const auto scale =
       std::bit_cast<float>(exponent < 2 ? 1U << (21 + exponent) : (exponent - 1) << 23);
-  const Nibbles codes(block + 1);
-  put<32>(
-      to, scale, 0, [&](int i) { return kLevels[codes(i)]; }, [&](int i) { return codes(i) & 7; });
+  unrolled<2>([&](int half) { put(fourBits(block + 1, half), scale); });
 };
 
 template <const auto& Block, int Length, int BlockBytes>
-constexpr GgmlType quantised(uint32_t id, const char* name, bool hasOffset = false) {
-  const auto decode = []<class Element> [[gnu::flatten]] (const uint8_t* blocks, int64_t count,
-                                                          Element* to) {
-    for (int64_t k = 0; k < count; ++k) Block(blocks + k * BlockBytes, to + k * Length);
+constexpr GgmlType quantised(uint32_t id, const char* name, bool hasOffset = false,
+                             std::span<const int8_t> levels = {}) {
+  const auto unpack = [](Bytes blocks, int64_t count, GgmlGroups& groups) {
+    vectorised([=, &groups] {
+      int64_t next = 0;
+      for (int64_t k = 0; k < count; ++k) {
+        Block(blocks + k * BlockBytes, [&](Sixteen codes, float scale, float offset = 0) {
+          groups.levels[next] = codes;
+          groups.scales[next] = scale;
+          groups.offsets[next++] = offset;
+        });
+      }
+    });
   };
-  return {id, name, Length, BlockBytes, ANY, decode, decode, hasOffset};
+  return {id, name, Length, BlockBytes, ANY, unpack, hasOffset, levels};
 }
-
-constexpr int kLongestBlock = 256;
 
 constexpr GgmlType kGgmlTypes[] = {
     {0, "F32", 1, 4, FLOAT32},
@@ -262,14 +224,14 @@ constexpr GgmlType kGgmlTypes[] = {
     quantised<kQ8_0, 32, 34>(8, "Q8_0"),
     quantised<kQ2_K, 256, 84>(10, "Q2_K", true),
     quantised<kQ3_K, 256, 110>(11, "Q3_K"),
-    quantised<kQ4_K, 256, 144>(12, "Q4_K", true),
-    quantised<kQ5_K, 256, 176>(13, "Q5_K", true),
+    quantised<kQ4Or5_K<false>, 256, 144>(12, "Q4_K", true),
+    quantised<kQ4Or5_K<true>, 256, 176>(13, "Q5_K", true),
     quantised<kQ6_K, 256, 210>(14, "Q6_K"),
-    quantised<kIQ4_NL, 32, 18>(20, "IQ4_NL"),
-    quantised<kIQ4_XS, 256, 136>(23, "IQ4_XS"),
+    quantised<kIQ4_NL, 32, 18>(20, "IQ4_NL", false, kNonlinearLevels),
+    quantised<kIQ4_XS, 256, 136>(23, "IQ4_XS", false, kNonlinearLevels),
     quantised<kTQ1_0, 256, 54>(34, "TQ1_0"),
     quantised<kTQ2_0, 256, 66>(35, "TQ2_0"),
-    quantised<kMXFP4, 32, 17>(39, "MXFP4"),
+    quantised<kMXFP4, 32, 17>(39, "MXFP4", false, kTwiceFloat4),
     {9, "Q8_1", 32, 36},
     {15, "Q8_K", 256, 292},
     {16, "IQ2_XXS", 256, 66},
@@ -283,30 +245,94 @@ constexpr GgmlType kGgmlTypes[] = {
     {41, "Q1_0", 128, 18},
 };
 
-template <class Element>
-Reader readerOf(const Tensor& tensor, const GgmlType& type, GgmlType::Decode<Element> decode) {
-  return [&type, decode, start = tensor.offset, read = tensor.source->open(),
-          buffer = SlabBuffer()](uint64_t offset, void* out, size_t bytes) mutable {
-    const int64_t length = type.blockLength;
-    auto lead = static_cast<int64_t>(offset / sizeof(Element) % length);
-    auto left = static_cast<int64_t>(bytes / sizeof(Element));
-    const int64_t storedBytes = (lead + left + length - 1) / length * type.blockBytes;
-    auto* from = reinterpret_cast<uint8_t*>(buffer.reserve(storedBytes));
-    read(start + offset / sizeof(Element) / length * type.blockBytes, from, storedBytes);
+// Gives floats; or for a pattern, bytes that are zero where those are.
+class Blocks {
+ public:
+  Blocks(const Tensor& tensor, const GgmlType& type)
+      : type_(type),
+        start_(tensor.offset),
+        width_(static_cast<int64_t>(sizeOf(tensor.type))),
+        read_(tensor.source->open()) {}
 
-    for (auto* to = static_cast<Element*>(out); left > 0; lead = 0) {
+  void operator()(int64_t offset, void* out, int64_t bytes) {
+    const int64_t length = type_.blockLength;
+    int64_t lead = offset / width_ % length;
+    int64_t left = bytes / width_;
+    const int64_t storedBytes = ceilDiv(lead + left, length) * type_.blockBytes;
+    auto* from = reinterpret_cast<uint8_t*>(buffer_.reserve(storedBytes));
+    read_(start_ + offset / width_ / length * type_.blockBytes, from, storedBytes);
+
+    for (auto* to = static_cast<uint8_t*>(out); left > 0; lead = 0) {
       const bool isWhole = lead == 0 && left >= length;
-      const int64_t blocks = isWhole ? left / length : 1;
+      const int64_t blocks = isWhole ? std::min(left, kMostElements) / length : 1;
       const int64_t taken = std::min(blocks * length - lead, left);
-      Element one[kLongestBlock];
-      decode(from, blocks, isWhole ? to : one);
-      if (!isWhole) std::copy_n(one + lead, taken, to);
-      from += blocks * type.blockBytes;
-      to += taken;
+      float one[kLongestBlock];
+      auto* spare = reinterpret_cast<uint8_t*>(one);
+      GgmlGroups groups;
+      type_.unpack(from, blocks, groups);
+      decode(groups, blocks * length / 16, isWhole ? to : spare);
+      if (!isWhole) std::copy_n(spare + lead * width_, taken * width_, to);
+      from += blocks * type_.blockBytes;
+      to += taken * width_;
       left -= taken;
     }
-  };
-}
+  }
+
+ private:
+  static constexpr int64_t kLongestBlock = 256;
+  static constexpr int64_t kMostElements = int64_t{16} * GgmlGroups::kCount;
+
+  void decode(GgmlGroups& groups, int64_t count, uint8_t* to) const {
+    if (width_ > 1) return dequantise(groups, count, reinterpret_cast<float*>(to));
+    if (test(groups, count, to)) return;
+    float values[kMostElements];
+    dequantise(groups, count, values);
+    std::transform(values, values + 16 * count, to, [](float value) { return value != 0; });
+  }
+
+  void dequantise(GgmlGroups& groups, int64_t count, float* to) const {
+    auto* levels = reinterpret_cast<int8_t*>(groups.levels);
+    if (!type_.levels.empty())
+      std::transform(levels, levels + 16 * count, levels,
+                     [table = type_.levels](int code) { return table[code]; });
+    vectorised([=, &groups] {
+      for (int64_t i = 0; i < 16 * count; ++i) to[i] = levels[i];
+      for (int64_t g = 0; g < count; ++g) {
+        const float scale = groups.scales[g];
+        const float offset = groups.offsets[g];
+        for (int64_t i = 0; i < 16; ++i) to[16 * g + i] = to[16 * g + i] * scale + offset;
+      }
+    });
+  }
+
+  // Returns whether every group has a test.
+  bool test(const GgmlGroups& groups, int64_t count, uint8_t* to) const {
+    return vectorised([=, &groups, tests = tests_, hasOffset = type_.hasOffset] {
+      uint8_t keeps[GgmlGroups::kCount];
+      uint8_t matches[GgmlGroups::kCount];
+      const float* scales = groups.scales;
+      const auto plain = [&](size_t g) { return tests.ofLevels(0, scales[g], 0); };
+      const auto shifted = [&](size_t g) {
+        return tests.ofIntegers(0, scales[g], groups.offsets[g]);
+      };
+      if (!(hasOffset ? findTests(count, keeps, matches, shifted)
+                      : findTests(count, keeps, matches, plain)))
+        return false;
+      for (int64_t g = 0; g < count; ++g) {
+        const Sixteen pattern = (groups.levels[g] & keeps[g]) ^ matches[g];
+        std::memcpy(to + 16 * g, &pattern, sizeof pattern);
+      }
+      return true;
+    });
+  }
+
+  const GgmlType& type_;
+  uint64_t start_;
+  int64_t width_;
+  Reader read_;
+  CodeTests<FLOAT32> tests_{INT8, std::vector<float>(type_.levels.begin(), type_.levels.end())};
+  SlabBuffer buffer_;
+};
 
 }  // namespace
 
@@ -316,9 +342,7 @@ const GgmlType* findGgmlType(uint32_t id) {
 }
 
 Reader decodeGgml(const Tensor& tensor, Checksums* /*checksums*/) {
-  const GgmlType& type = *std::ranges::find(kGgmlTypes, tensor.storedAs, &GgmlType::name);
-  return tensor.type == UINT8 ? readerOf(tensor, type, type.pattern)
-                              : readerOf(tensor, type, type.values);
+  return Blocks(tensor, *std::ranges::find(kGgmlTypes, tensor.storedAs, &GgmlType::name));
 }
 
 }  // namespace nd4j::checkpoint

@@ -1,27 +1,27 @@
-// The element types of GGUF.
+// The types of GGUF files.
 #pragma once
 
-#include "checkpoint/tensor.h"
+#include <ndops/ndarray.h>
+
+#include <span>
 
 namespace nd4j::checkpoint {
 
-struct GgmlType {
-  /// Decodes `count` blocks.
-  template <class Element>
-  using Decode = void (*)(const uint8_t* blocks, int64_t count, Element* to);
+struct GgmlGroups;
 
+struct GgmlType {
   uint32_t id;
   const char* name;
   int blockLength;
   int blockBytes;
-  DataType plain = ANY;  ///< Unless it is quantised.
-  // Null if it is plain, or is not read.
-  Decode<float> values = nullptr;
-  Decode<uint8_t> pattern = nullptr;
+  DataType plain = ANY;  ///< If it is one of ours.
+  /// Null if it is plain, or is not read.
+  void (*unpack)(const uint8_t* blocks, int64_t count, GgmlGroups& groups) = nullptr;
   bool hasOffset = false;
+  std::span<const int8_t> levels{};  ///< By code, unless the codes are the levels.
 };
 
-/// Null if the number is unknown.
+/// Null for a number that is not known.
 const GgmlType* findGgmlType(uint32_t id);
 
 }  // namespace nd4j::checkpoint

@@ -1,16 +1,16 @@
 // Integers of up to 8 bits, each unpacked to a byte. Along a row they are taken in units of 32,
 // which at any width are a whole number of 32-bit words.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "checkpoint/encodings/encoding.h"
+#include "checkpoint/encodings/vectorised.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
 constexpr int64_t kUnit = 32;
-
-using Unpack = void (*)(const uint8_t* __restrict from, uint8_t* __restrict to, int64_t count);
 
 template <int Bits>
 void unpackStream(const uint8_t* __restrict from, uint8_t* __restrict to, int64_t count) {
@@ -68,6 +68,11 @@ void extendSign(uint8_t* codes, int64_t count, int bits) {
   for (int64_t i = 0; i < count; ++i) codes[i] = (codes[i] ^ sign) - sign;
 }
 
+template <auto Unpack>
+void widely(const uint8_t* from, uint8_t* to, int64_t count) {
+  vectorised([=] { Unpack(from, to, count); });
+}
+
 class AlongRows {
  public:
   AlongRows(const Tensor& tensor, Checksums* checksums)
@@ -111,12 +116,13 @@ class AlongRows {
   }
 
   void unpack(const uint8_t* from, uint8_t* to, int64_t count) const {
-    static constexpr Unpack kStreams[] = {unpackStream<1>, unpackStream<2>, unpackStream<3>,
-                                          unpackStream<4>, unpackStream<5>, unpackStream<6>,
-                                          unpackStream<7>, unpackStream<8>};
+    static constexpr std::array kStreams = {widely<unpackStream<1>>, widely<unpackStream<2>>,
+                                            widely<unpackStream<3>>, widely<unpackStream<4>>,
+                                            widely<unpackStream<5>>, widely<unpackStream<6>>,
+                                            widely<unpackStream<7>>, widely<unpackStream<8>>};
     const Packing::Order order = packing_.order;
-    (order == Packing::kHighFirst ? unpackHighFirst
-     : order == Packing::kAwq     ? unpackAwq
+    (order == Packing::kHighFirst ? widely<unpackHighFirst>
+     : order == Packing::kAwq     ? widely<unpackAwq>
                                   : kStreams[packing_.bits - 1])(from, to, count);
     if (order == Packing::kLessOne) addOne(to, count, packing_.bits);
     if (isSigned_) extendSign(to, count, packing_.bits);
@@ -128,7 +134,8 @@ class AlongRows {
   SlabBuffer buffer_;
 };
 
-// A row of words holds several rows of codes, so it is kept, and so is the one before it.
+// Each row of words is taken apart in four rows of bytes, so that a code lies in one or two of
+// those. A row of words holds several rows of codes, so it is kept, and so is the one before it.
 class AcrossRows {
  public:
   AcrossRows(const Tensor& tensor, Checksums* checksums)
@@ -137,44 +144,56 @@ class AcrossRows {
   void operator()(int64_t first, void* out, int64_t count) {
     auto* to = static_cast<uint8_t*>(out);
     const int64_t length = packing_.rowLength;
-    const uint32_t mask = (1 << packing_.bits) - 1;
     for (int64_t at = first, taken = 0; at < first + count; at += taken, to += taken) {
       taken = std::min(first + count - at, length - at % length);
       const int64_t bit = at / length * packing_.bits;
-      const int shift = static_cast<int>(bit % 32);
-      const uint32_t* low = wordsOf(bit / 32) + at % length;
-      if (shift + packing_.bits <= 32) {
-        extract(to, taken, [=](int64_t i) { return low[i] >> shift & mask; });
-      } else {
-        const uint32_t* high = wordsOf(bit / 32 + 1) + at % length;
-        extract(to, taken,
-                [=](int64_t i) { return (low[i] >> shift | high[i] << (32 - shift)) & mask; });
-      }
+      const uint8_t* low = bytesOf(bit / 8) + at % length;
+      const uint8_t* high = bytesOf((bit + packing_.bits - 1) / 8) + at % length;
+      // A product, as the compiler would widen a shift to 32 bits.
+      const uint16_t raise = 256 >> bit % 8;
+      const uint8_t mask = (1 << packing_.bits) - 1;
+      vectorised([=] {
+        for (int64_t i = 0; i < taken; ++i) {
+          to[i] = static_cast<uint16_t>((low[i] | high[i] << 8) * raise) >> 8 & mask;
+        }
+      });
     }
   }
 
  private:
   struct Row {
     int64_t index = -1;
-    std::vector<uint32_t> words;
+    std::vector<uint8_t> bytes;
   };
 
-  template <class Code>
-  static void extract(uint8_t* __restrict to, int64_t count, Code code) {
-    for (int64_t i = 0; i < count; ++i) to[i] = code(i);
+  const uint8_t* bytesOf(int64_t index) {
+    const int64_t length = packing_.rowLength;
+    Row& row = rows_[index / 4 % 2];
+    if (std::exchange(row.index, index / 4) != index / 4) {
+      auto* words = reinterpret_cast<uint8_t*>(buffer_.reserve(packing_.rowBytes));
+      read_(row.index * packing_.rowBytes, words, packing_.rowBytes);
+      row.bytes.resize(packing_.rowBytes);
+      vectorised([=, to = row.bytes.data()] {
+        split(words, length, to, to + length, to + 2 * length, to + 3 * length);
+      });
+    }
+    return &row.bytes[index % 4 * length];
   }
 
-  const uint32_t* wordsOf(int64_t index) {
-    Row& row = rows_[index % 2];
-    if (std::exchange(row.index, index) != index) {
-      row.words.resize(packing_.rowLength);
-      read_(index * packing_.rowBytes, row.words.data(), packing_.rowBytes);
+  static void split(const uint8_t* __restrict words, int64_t count, uint8_t* __restrict first,
+                    uint8_t* __restrict second, uint8_t* __restrict third,
+                    uint8_t* __restrict fourth) {
+    for (int64_t i = 0; i < count; ++i) {
+      first[i] = words[4 * i];
+      second[i] = words[4 * i + 1];
+      third[i] = words[4 * i + 2];
+      fourth[i] = words[4 * i + 3];
     }
-    return row.words.data();
   }
 
   Packing packing_;
   Reader read_;
+  SlabBuffer buffer_;
   Row rows_[2];
 };
 

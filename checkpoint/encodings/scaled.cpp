@@ -1,58 +1,10 @@
 // Quantised weights: codes, and a zero point, scale and offset for each group of them.
-//
-// To find only the zeros, no element is dequantised. In nearly every group either one code stands
-// for zero, or none does, or all do; so each group gets two bytes, and an element is zero where
-// (code & keep) == match. A slab with any other kind of group is dequantised after all.
-#include <algorithm>
-
+#include "checkpoint/encodings/code_tests.h"
 #include "checkpoint/encodings/encoding.h"
-#include "checkpoint/encodings/floats.h"
+#include "checkpoint/encodings/vectorised.h"
 
 namespace nd4j::checkpoint {
 namespace {
-
-template <DataType Rounding>
-float valueOf(float level, float zero, float scale, float offset) {
-  return roundTo<Rounding>(roundTo<Rounding>((level - zero) * scale) + offset);
-}
-
-struct Test {
-  uint8_t keep;
-  uint8_t match;
-};
-constexpr Test kAllZero = {0, 0};
-constexpr Test kNoneZero = {0, 1};
-
-// What the codes stand for, as far as their zeros go.
-struct Alphabet {
-  Alphabet(DataType type, std::span<const float> given)
-      : isInteger(given.empty() && (type == INT8 || type == UINT8)),
-        least(type == INT8 ? -128 : 0) {
-    const std::span<const float> levels = given.empty() ? levelsOf(type) : given;
-    List<uint8_t> zeros;
-    for (size_t code = 0; code < levels.size(); ++code) {
-      isFinite &= std::isfinite(levels[code]);
-      if (levels[code] == 0) {
-        zeros.push_back(code);
-      } else {
-        smallest = std::min(smallest, std::abs(levels[code]));
-      }
-    }
-    // +0 and -0 differ in one bit.
-    const uint8_t sign = zeros.size() == 2 ? zeros[0] ^ zeros[1] : 0;
-    if (zeros.empty()) {
-      plain = kNoneZero;
-    } else if (zeros.size() == 1 || std::has_single_bit(sign)) {
-      plain = {static_cast<uint8_t>(~sign), zeros[0]};
-    }
-  }
-
-  bool isInteger;
-  float least;  ///< Of the 256 integers.
-  bool isFinite = true;
-  float smallest = 1;
-  std::optional<Test> plain;  ///< With no zero point and no offset.
-};
 
 template <DataType Rounding>
 class Scaler {
@@ -61,10 +13,10 @@ class Scaler {
       : tensor_(tensor), readCodes_(openSlabs(tensor.parts[0], checksums)) {
     const uint8_t parts[] = {scaling_.zeros, scaling_.scales, scaling_.offsets};
     for (int k = 0; k < 3; ++k) {
-      if (parts[k] != 0) readFigures_[k] = openSlabs(tensor.parts[parts[k]], checksums);
+      if (parts[k] != 0) readFactors_[k] = openSlabs(tensor.parts[parts[k]], checksums);
     }
     if (tensor.type == UINT8 && sizeOf(tensor.parts[0].type) == 1) {
-      alphabet_.emplace(tensor.parts[0].type, scaling_.levels);
+      tests_.emplace(tensor.parts[0].type, scaling_.levels);
     }
     if (scaling_.groups == 0) return;
     groupOfSlice_ = loadIntegers(tensor.parts[scaling_.groups]);
@@ -99,7 +51,7 @@ class Scaler {
     return isMapped(axis) ? groupOfSlice_[slice] : slice / scaling_.block[axis];
   }
 
-  // Reads the figures of the groups that a box touches, unless they are at hand.
+  // Reads the factors of the groups that a box touches, unless they are at hand.
   void holdGroupsOf(const Box& box) {
     Box groups = box;
     for (int axis = 0; axis < tensor_.rank(); ++axis) {
@@ -119,73 +71,57 @@ class Scaler {
 
     size_t count = 1;
     for (const int64_t length : held_.lengths) count *= length;
-    const auto read = [&](int which, std::vector<float>& figures, float absent, auto adjust) {
-      figures.resize(count, adjust(absent));
-      if (!readFigures_[which]) return;
-      toFloats(packed(readFigures_[which](held_), order_), figures.data());
-      std::ranges::transform(figures, figures.begin(), adjust);
+    const auto read = [&](int which, std::vector<float>& factors, float absent, auto adjust) {
+      factors.resize(count, adjust(absent));
+      if (!readFactors_[which]) return;
+      toFloats(packed(readFactors_[which](held_), order_), factors.data());
+      vectorised([adjust, all = std::span(factors)] {
+        for (float& each : all) each = adjust(each);
+      });
     };
     read(0, zeros_, 0, [by = scaling_.zero](float zero) { return zero + by; });
     read(1, scales_, 1,
          [by = scaling_.scale, over = scaling_.divisor](float s) { return s * by / over; });
     read(2, offsets_, 0, [by = scaling_.offset](float offset) { return offset + by; });
-    isTested_ = alphabet_ && findTests(*alphabet_);
+    isTested_ = tests_ && holdTests(*tests_);
   }
 
-  // Returns whether every group has one.
-  bool findTests(const Alphabet& alphabet) {
-    // From here on, no product of a level and a scale is rounded to zero.
-    const float leastScale = (Rounding == HALF ? 0x1p-24F : 0x1p-100F) / alphabet.smallest;
-    const auto isOrdinary = [=](float scale) {
-      return (std::abs(scale) >= leastScale) & (std::abs(scale) <= 0x1p100F);
-    };
-    int isUniform = 1;
-    for (size_t group = 0; group < scales_.size(); ++group) {
-      isUniform &=
-          isOrdinary(scales_[group]) & (zeros_[group] == zeros_[0]) & (offsets_[group] == 0);
-    }
-
-    keeps_.resize(isUniform != 0 ? 1 : scales_.size());
-    matches_.resize(keeps_.size());
-    for (size_t group = 0; group < keeps_.size(); ++group) {
-      const float zero = zeros_[group];
-      const float scale = scales_[group];
-      const float offset = offsets_[group];
-      std::optional<Test> found;
-      if (scale == 0 && alphabet.isFinite && std::isfinite(zero)) {
-        found = roundTo<Rounding>(offset) == 0 ? kAllZero : kNoneZero;
-      } else if (isOrdinary(scale) && alphabet.isInteger) {
-        found = testOfIntegers(alphabet.least, zero, scale, offset);
-      } else if (isOrdinary(scale) && zero == 0 && offset == 0) {
-        found = alphabet.plain;
+  // Returns whether all the groups that are held have a test.
+  bool holdTests(const CodeTests<Rounding>& tests) {
+    const float* zeros = zeros_.data();
+    const float* scales = scales_.data();
+    const float* offsets = offsets_.data();
+    const bool isUniform = vectorised([=, count = scales_.size()] {
+      int all = 1;
+      for (size_t g = 0; g < count; ++g) {
+        all &= tests.isOrdinary(scales[g]) & (zeros[g] == zeros[0]) & (offsets[g] == 0);
       }
-      if (!found) return false;
-      keeps_[group] = found->keep;
-      matches_[group] = found->match;
-    }
-    return true;
-  }
-
-  // Values rise or fall with the code, so those that are zero lie together, around where the exact
-  // value would be.
-  static std::optional<Test> testOfIntegers(float least, float zero, float scale, float offset) {
-    const float exact = offset == 0 ? zero : zero - offset / scale;
-    if (std::isnan(exact) || std::abs(zero) > 0x1p16F) return std::nullopt;
-    const float nearest =
-        least + static_cast<float>(static_cast<int>(std::clamp(exact - least, 0.F, 255.F) + 0.5F));
-    const Test one = {0xff, static_cast<uint8_t>(static_cast<int>(nearest))};
-    if (offset == 0 && nearest == zero) return one;
-    const auto isZero = [&](float level) {
-      return valueOf<Rounding>(level, zero, scale, offset) == 0;
+      return all != 0;
+    });
+    const size_t count = isUniform ? 1 : scales_.size();
+    keeps_.resize(count);
+    matches_.resize(count);
+    const auto find = [count, keeps = keeps_.data(), matches = matches_.data()](auto testOf) {
+      return vectorised([=] { return findTests(count, keeps, matches, testOf); });
     };
-    if (isZero(nearest - 1) || isZero(nearest + 1)) return std::nullopt;
-    return isZero(nearest) ? one : kNoneZero;
+    if (!scaling_.levels.empty() || !isInteger(tensor_.parts[0].type)) {
+      return find([=](size_t g) { return tests.ofLevels(zeros[g], scales[g], offsets[g]); });
+    }
+    if (scaling_.offsets == 0 && scaling_.offset == 0) {
+      return find([=](size_t g) { return tests.ofIntegers(zeros[g], scales[g]); });
+    }
+    return find([=](size_t g) { return tests.ofIntegers(zeros[g], scales[g], offsets[g]); });
   }
 
   // Calls `shared(at, count, group)` on runs of the box's elements that have one group, or
   // `own(at, count, group)` on those where each element has the next group.
   template <class Shared, class Own>
   void forEachRun(const Box& box, const Shared& shared, const Own& own) const {
+    vectorised([&] { walkRuns(box, shared, own); });
+  }
+
+  template <class Shared, class Own>
+  void walkRuns(const Box& box, Shared shared, Own own) const {
     size_t place = 0;
     int64_t inner = 1;
     for (; place < order_.size() && held_.lengths[order_[place]] == 1; ++place) {
@@ -247,17 +183,17 @@ class Scaler {
     const uint8_t* keeps = keeps_.data();
     const uint8_t* matches = matches_.data();
     const auto shared = [=](int64_t at, int64_t count, int64_t group) {
-      testShared(codes + at, out + at, count, {keeps[group], matches[group]});
+      testShared(codes + at, out + at, count, keeps[group], matches[group]);
     };
-    if (keeps_.size() == 1) return shared(0, all, 0);
+    if (keeps_.size() == 1) return vectorised([=] { shared(0, all, 0); });
     forEachRun(box, shared, [=](int64_t at, int64_t count, int64_t group) {
       testEach(codes + at, out + at, count, keeps + group, matches + group);
     });
   }
 
   static void testShared(const uint8_t* __restrict codes, uint8_t* __restrict out, int64_t count,
-                         Test test) {
-    for (int64_t i = 0; i < count; ++i) out[i] = (codes[i] & test.keep) ^ test.match;
+                         uint8_t keep, uint8_t match) {
+    for (int64_t i = 0; i < count; ++i) out[i] = (codes[i] & keep) ^ match;
   }
 
   static void testEach(const uint8_t* __restrict codes, uint8_t* __restrict out, int64_t count,
@@ -269,9 +205,9 @@ class Scaler {
   const Scaling& scaling_ = *tensor_.scaling;
   List<int> order_ = finestFirst(tensor_);
   SlabReader readCodes_;
-  SlabReader readFigures_[3];
+  SlabReader readFactors_[3];
   Lengths groupOfSlice_;
-  std::optional<Alphabet> alphabet_;
+  std::optional<CodeTests<Rounding>> tests_;
 
   // For each group of the box `held_`, in the tensor's order.
   Box held_;

@@ -11,6 +11,10 @@ namespace nd4j::checkpoint {
 namespace {
 
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr uint64_t kMaxTensors = 100'000;
+// With an empty name, and no axis or a value of one byte.
+constexpr uint64_t kLeastEntryBytes = 24;
+constexpr uint64_t kLeastSettingBytes = 13;
 constexpr uint32_t kString = 8;
 constexpr uint32_t kArray = 9;
 // The bytes of each type of value, by its number. Strings and arrays have no fixed size.
@@ -32,8 +36,9 @@ class Header {
       refuse(source, "a big-endian GGUF file, which is not read");
     if (version != 2 && version != 3)
       refuse(source, "GGUF version ", version, " is not read; 2 and 3 are");
-    const uint64_t tensors = count(24);
-    for (uint64_t settings = count(13); settings > 0; --settings) readSetting();
+    const uint64_t tensors = count(kLeastEntryBytes);
+    if (tensors > kMaxTensors) refuse(source, "the GGUF file is over the limit of 100,000 tensors");
+    for (uint64_t settings = count(kLeastSettingBytes); settings > 0; --settings) readSetting();
     while (entries.size() < tensors) entries.push_back(readEntry());
     start = (in_.position() + alignment_ - 1) / alignment_ * alignment_;
   }
@@ -111,6 +116,8 @@ void addTensors(const SharedSource& source, Header& header, Contents& contents) 
     Tensor tensor = plainTensor(entry.name, isPlain ? type->plain : FLOAT32, entry.shape, source,
                                 header.start + entry.offset);
     guessRole(tensor);
+    // ggml multiplies along the rows of every stack of matrices.
+    if (tensor.rank() == 3 && entry.name.find("conv") == std::string::npos) tensor.inputAxis = 2;
     if (type != nullptr && tensor.elements() > 0) {
       if ((entry.shape.empty() ? 1 : entry.shape.back()) % type->blockLength != 0) {
         refuse(*source, "the rows of '", entry.name, "' are not whole blocks of ", type->name);
@@ -119,7 +126,7 @@ void addTensors(const SharedSource& source, Header& header, Contents& contents) 
       end = tensor.offset + tensor.elements() / type->blockLength * type->blockBytes;
       requireSize(*source, end);
     }
-    if (!isPlain && (type == nullptr || type->values == nullptr)) {
+    if (!isPlain && (type == nullptr || type->unpack == nullptr)) {
       const std::string name = type != nullptr ? type->name : toText(entry.type);
       contents.skipped.push_back({source->file.path, entry.name,
                                   text("the GGUF type ", name, " is not read"), tensor.role});
