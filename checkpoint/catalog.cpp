@@ -20,8 +20,8 @@ void requireUnchanged(const Tensor& tensor) {
 Catalog::Catalog(const std::string& path) : path_(path) {
   const std::shared_ptr<Storage> storage = localStorage();
   Search search = findCandidates(storage, {path});
+  contents_.Remarks::append(std::move(search));
   for (const Candidate& found : search.candidates) contents_.append(readCheckpoint(storage, found));
-  if (!search.refusals.empty()) throw Refusal(search.refusals.front());
   if (!contents_.refusals.empty()) throw Refusal(contents_.refusals.front());
   std::ranges::sort(contents_.tensors, naturalLess, &Tensor::name);
   const auto isBeside = [](const Tensor& tensor) { return tensor.standing != Standing::kModel; };
@@ -67,7 +67,13 @@ std::string Catalog::someNames() const {
   for (size_t k = 0; k < std::min(tensors().size(), kShown); ++k) {
     names += text(k == 0 ? ": " : ", ", tensors()[k].name);
   }
-  return tensors().size() > kShown ? names + ", …" : names;
+  if (tensors().size() > kShown) names += ", …";
+  const auto file = std::ranges::find_if(contents_.skipped, [](const Skipped& each) {
+    return each.name.empty() && each.failsGates();
+  });
+  return file == contents_.skipped.end()
+             ? names
+             : text(names, ". ", file->file, " was skipped: ", file->reason);
 }
 
 }  // namespace nd4j::checkpoint

@@ -14,21 +14,37 @@ namespace {
 bool isTrainersFile(const std::string& name) {
   const std::string stem = stemOf(name);
   const std::string plain = stem.substr(0, stem.find_last_not_of("_0123456789") + 1);
-  return plain == "optimizer" || plain == "scheduler" || plain == "scaler" ||
-         plain == "rng_state" || plain == "random_states" || plain == "training_args" ||
+  return isAmong(plain, {"optimizer", "scheduler", "scaler", "rng_state", "random_states",
+                         "training_args"}) ||
          plain.ends_with("_optim_states");
 }
 
-Verdict judgeModel(const Format& format, const Candidate& candidate) {
-  const std::string& path = candidate.file.path;
-  if (candidate.isBesideSafetensors) {
-    return {nullptr, Skipped{path, {}, kBesideSafetensors}};
-  }
-  if (isTrainersFile(candidate.file.name())) {
-    return {nullptr, Skipped{path, {}, "a trainer's state, not weights"}};
-  }
-  if (format.read != nullptr) return {&format};
-  return {nullptr, Skipped{path, {}, format.whyUnread, Role::kWeight}};
+// Settings and vocabularies are pickled too.
+bool mayHoldArrays(const Source& pickle) {
+  if (pickle.size > 1 << 16) return true;
+  const std::string all = pickle.read(0, pickle.size);
+  return contains(all, "numpy") || contains(all, "torch");
+}
+
+// Many files that are no model end in ".bin" or ".pt". Few have these names.
+bool isNamedAsModel(const SavedName& name) {
+  return name.model.ends_with("pytorch_model") || name.model.ends_with("flax_model") ||
+         isAmong(name.ending, {".gguf", ".onnx", ".keras", ".tflite"});
+}
+
+// `whyUnread` is empty for a model that can be read. With no format, that is not known.
+Verdict judgeModel(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
+                   const Format* format, const std::string& whyUnread) {
+  const File& file = candidate.file;
+  if (isTrainersFile(file.name()))
+    return {nullptr, Skipped{file.path, {}, "a trainer's state, not weights"}};
+  const std::string ending = SavedName(file.name()).ending;
+  const bool isExport = format != nullptr ? format->name != "pytorch" && format->name != "pickle"
+                                          : !isAmong(ending, {".bin", ".pt", ".pth", ".ckpt"});
+  if (auto copy = skipAsCopy(storage, file, candidate.company, isExport))
+    return {nullptr, std::move(copy)};
+  if (whyUnread.empty()) return {format};
+  return {nullptr, Skipped{file.path, {}, whyUnread, Role::kWeight}};
 }
 
 void readAlone(const std::shared_ptr<Storage>& storage, Candidate candidate, Contents& contents) {
@@ -39,7 +55,8 @@ void readAlone(const std::shared_ptr<Storage>& storage, Candidate candidate, Con
   try {
     contents.append(readAs(*verdict.format, sourceOf(storage, candidate.file)));
   } catch (const Refusal& refusal) {
-    // Other formats begin as ONNX and PyTorch do, and a folder may have those too.
+    // A file of another kind may happen to begin as an ONNX or a PyTorch file does. Unless it
+    // is named, or its name promises a model, failing to read it is no error.
     if (candidate.origin == Candidate::kNamed || verdict.format->kind != Format::kModel ||
         promisedBy(candidate.file.name()) != Format::kOther) {
       throw;
@@ -59,32 +76,37 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
   const std::string name = candidate.file.name();
   const Format::Kind promised = promisedBy(name);
   const bool isFound = candidate.origin == Candidate::kFound;
-  const auto skip = [&](std::string reason, bool isUnseen) {
-    return Verdict{
-        nullptr,
-        Skipped{
-            candidate.file.path, {}, std::move(reason), isUnseen ? Role::kWeight : Role::kOther}};
+  const auto skip = [&](const char* reason, Role role) {
+    return Verdict{nullptr, Skipped{candidate.file.path, {}, reason, role}};
   };
-  const bool isCopy = candidate.isBesideSafetensors;
 
+  SharedSource source;
   const Format* format = nullptr;
   try {
-    format = &identify(*sourceOf(storage, candidate.file));
+    source = sourceOf(storage, candidate.file);
+    format = &identify(*source);
   } catch (const Refusal& refusal) {
     if (!isFound || promised == Format::kTensors) throw;
-    return promised == Format::kModel ? skip(refusal.cause, !isCopy) : Verdict{};
+    return promised == Format::kModel ? judgeModel(storage, candidate, nullptr, refusal.cause)
+                                      : Verdict{};
   }
   if (candidate.origin == Candidate::kNamed) return {format};
   if (format->kind == Format::kTensors) {
-    const bool isLeftOut = isFound && candidate.isBesideIndex && format->name == "safetensors";
-    return isLeftOut ? skip(kNotIndexed, true) : Verdict{format};
+    const bool isLeftOut = isFound && candidate.company.hasIndex && format->name == "safetensors";
+    return isLeftOut ? skip(kNotIndexed, Role::kWeight) : Verdict{format};
   }
   if (isFound && name.starts_with('.')) return {};
-  if (format->kind == Format::kModel) return judgeModel(*format, candidate);
+  if (format->name == "pickle" && !mayHoldArrays(*source))
+    return skip("a pickle with no arrays", Role::kOther);
+  if (format->kind == Format::kModel)
+    return judgeModel(storage, candidate, format, format->read != nullptr ? "" : format->whyUnread);
   if (promised == Format::kTensors) return {format};
-  // What a failed download leaves in a model's place.
-  const bool isStandIn = promised == Format::kModel && format->name == "lfs";
-  return isStandIn || !isFound ? skip(format->whyUnread, isStandIn && !isCopy) : Verdict{};
+  // An empty ".bin" is too common to stand for anything.
+  const bool isStandIn = format->isStandIn && (source->size > 0 || !name.ends_with(".bin"));
+  if (promised == Format::kModel && (isStandIn || isNamedAsModel(SavedName(name)))) {
+    return judgeModel(storage, candidate, nullptr, format->whyUnread);
+  }
+  return isFound ? Verdict{} : skip(format->whyUnread, Role::kOther);
 }
 
 Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {

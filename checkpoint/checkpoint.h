@@ -8,8 +8,6 @@
 namespace nd4j::checkpoint {
 
 constexpr const char* kNotIndexed = "the folder's shard index does not name it";
-constexpr const char* kBesideSafetensors =
-    "taken for another copy of the safetensors weights; name it to read it";
 
 /// What becomes of a file. With neither, it is ignored.
 struct Verdict {

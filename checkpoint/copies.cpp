@@ -1,86 +1,143 @@
-// transformers and diffusers save a variant of "model" as model.fp16.safetensors; or as
-// model.safetensors.index.fp16.json with model.fp16-00001-of-00002.safetensors, or with
-// model-00001-of-00002.fp16.safetensors. Mistral adds consolidated.safetensors, or an index of
-// that.
 #include "checkpoint/copies.h"
 
 #include <algorithm>
 
+#include "checkpoint/formats/format.h"
+#include "checkpoint/names.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
-// Of several, the first counts.
-constexpr std::string_view kPrecisions[] = {"", ".fp32", ".bf16", ".fp16", ".fp8"};
+using Model = std::pair<const std::string, SavedName>;
 
-struct Name {
-  Name(const std::string& whole, std::string_view format) : file(whole) {
-    const size_t ending = whole.rfind(format);
-    model = whole.substr(0, ending);
-    const bool isIndex = isShardIndex(whole);
-    if (isIndex) {
-      const size_t variant = ending + text(format, ".index").size();
-      model += whole.substr(variant, whole.rfind('.') - variant);
-    }
-    takePrecision();
-    if (const size_t of = model.rfind("-of-"); !isIndex && of != std::string::npos && of > 0) {
-      const size_t dash = model.rfind('-', of - 1);
-      const bool isShard = dash != std::string::npos &&
-                           model.find_first_not_of("0123456789", dash + 1) == of &&
-                           model.find_first_not_of("0123456789", of + 4) == std::string::npos;
-      if (isShard) model.resize(dash);
-    }
-    if (precision == 0) takePrecision();
-  }
+// What transformers calls one model in PyTorch, TensorFlow, Flax and Rust; and what Meta and
+// Mistral call it.
+bool isMainModel(const std::string& model) {
+  return model == "model" || model == "pytorch_model" || model == "tf_model" ||
+         model == "flax_model" || model == "rust_model" || model == "consolidated" ||
+         model.starts_with("consolidated.");
+}
 
-  void takePrecision() {
-    for (size_t k = 1; k < std::size(kPrecisions) && precision == 0; ++k) {
-      if (!model.ends_with(kPrecisions[k])) continue;
-      model.resize(model.size() - kPrecisions[k].size());
-      precision = k;
-    }
-  }
+// Of the files of one model, the one that stands for it: its index, if it has one.
+bool isPreferred(const SavedName& a, const SavedName& b) {
+  return std::pair(a.variant, !a.isIndex) < std::pair(b.variant, !b.isIndex);
+}
 
-  std::string file;
-  std::string model;
-  size_t precision = 0;
-};
+// By the model's name.
+std::map<std::string, SavedName> modelsOf(const std::vector<File>& files, std::string_view ending) {
+  std::map<std::string, SavedName> models;
+  for (const File& file : files) {
+    const SavedName name(file.name());
+    if (name.ending != ending) continue;
+    SavedName& best = models.try_emplace(name.model, name).first->second;
+    if (isPreferred(name, best)) best = name;
+  }
+  return models;
+}
 
-void addCopies(const std::vector<std::string>& names, std::string_view format,
-               std::map<std::string, std::string>& copies) {
-  std::vector<Name> all;
-  for (const std::string& name : names) {
-    const bool isOwn = isShardIndex(name) ? name.find(text(format, ".index.")) != std::string::npos
-                                          : name.ends_with(format);
-    if (isOwn && !name.starts_with('.')) all.emplace_back(name, format);
+// The names in an index or in a model's file, each with its role.
+std::map<std::string, Role> rolesIn(const Source& source) {
+  std::map<std::string, Role> roles;
+  if (isShardIndex(source.file.name())) {
+    const ShardIndex index(source);
+    for (const auto& listed : index.shardOf) roles[listed.first] = roleOfMatrix(listed.first);
+    return roles;
   }
-  // A model goes by its index, if it has one.
-  const auto rankOf = [](const Name* name) {
-    return std::pair(name->precision, !isShardIndex(name->file));
-  };
-  std::map<std::string, const Name*> originals;
-  for (const Name& name : all) {
-    const Name*& original = originals[name.model];
-    if (original == nullptr || rankOf(&name) < rankOf(original)) original = &name;
+  Contents contents = readAs(identify(source), std::make_shared<const Source>(source));
+  for (Tensor& tensor : contents.tensors) {
+    guessRole(tensor);
+    if (tensor.standing == Standing::kModel) roles[tensor.name] = tensor.role;
   }
-
-  const auto model = originals.find("model");
-  for (const Name& name : all) {
-    if (name.model.starts_with("consolidated") && model != originals.end()) {
-      copies[name.file] = "a consolidated copy of " + model->second->file;
-    } else if (const Name& original = *originals[name.model]; original.precision < name.precision) {
-      copies[name.file] = "a variant of " + original.file;
-    }
-  }
+  for (const Skipped& skipped : contents.skipped) roles[skipped.name] = skipped.role;
+  return roles;
 }
 
 }  // namespace
 
-std::map<std::string, std::string> findCopies(const std::vector<std::string>& names) {
+Originals::Originals(const std::vector<File>& files, const Originals& above)
+    : hasSafetensors_(above.hasSafetensors_),
+      own_(modelsOf(files, ".safetensors")),
+      main_(above.main_),
+      original_(above.original_) {
+  if (!own_.empty()) {
+    hasSafetensors_ = true;
+    const auto main = own_.contains("model")
+                          ? own_.find("model")
+                          : std::ranges::find_if(own_, isMainModel, &Model::first);
+    main_ = main != own_.end() ? main->second.file : "";
+    const std::string& name = own_.size() == 1 ? own_.begin()->second.file : main_;
+    original_ = name.empty() ? "" : besidePath(files[0].path, name);
+  } else if (const auto bins = modelsOf(files, ".bin");
+             !hasSafetensors_ && bins.contains("pytorch_model")) {
+    main_ = bins.at("pytorch_model").file;
+  }
+}
+
+Company Originals::companyOf(const SavedName& name) const {
+  Company company{.hasSafetensors = hasSafetensors_, .original = original_};
+  // In a folder below, these two names are often those of another model, such as a head.
+  const bool isCommon = name.model == "model" || name.model == "pytorch_model";
+  if (const auto same = own_.find(name.model); same != own_.end()) {
+    company.namesake = same->second.file;
+  } else if (isMainModel(name.model) && (!isCommon || !own_.empty())) {
+    company.namesake = main_;
+  }
+  return company;
+}
+
+std::map<std::string, std::string> findCopies(const std::vector<File>& files) {
   std::map<std::string, std::string> copies;
-  for (const char* format : {".safetensors", ".bin"}) addCopies(names, format, copies);
+  for (const char* ending : {".safetensors", ".bin"}) {
+    const std::map<std::string, SavedName> models = modelsOf(files, ending);
+    for (const File& file : files) {
+      const SavedName name(file.name());
+      if (name.ending != ending) continue;
+      if (name.model.starts_with("consolidated") && isMainModel(name.model) &&
+          models.contains("model")) {
+        copies[name.file] = "a consolidated copy of " + models.at("model").file;
+      } else if (const SavedName& best = models.at(name.model); best.variant < name.variant) {
+        copies[name.file] = "a variant of " + best.file;
+      }
+    }
+  }
   return copies;
+}
+
+bool holdsNoOtherWeight(const std::shared_ptr<Storage>& storage, const File& copy,
+                        const std::string& original) {
+  bool isCopy = false;
+  Remarks().attempt([&] {
+    const std::map<std::string, Role> known =
+        rolesIn(*sourceOf(storage, storage->status(original)));
+    const std::map<std::string, Role> own = rolesIn(*sourceOf(storage, copy));
+    // An output head that is tied to the embedding is in one format, and not in the other.
+    isCopy = std::ranges::all_of(own, [&](const auto& each) {
+      return each.second == Role::kOther || known.contains(each.first) ||
+             each.first == "lm_head.weight";
+    });
+  });
+  return isCopy;
+}
+
+std::optional<Skipped> skipAsCopy(const std::shared_ptr<Storage>& storage, const File& file,
+                                  const Company& company, bool isExport) {
+  const char* const wayOut = "; give its path to report on it";
+  if (!company.namesake.empty()) {
+    return Skipped{file.path, {}, text("taken for another copy of ", company.namesake, wayOut)};
+  }
+  if (!company.hasSafetensors) return std::nullopt;
+  const bool isCopy =
+      isExport ? !File{company.original}.name().starts_with("adapter_")
+               : !company.original.empty() && holdsNoOtherWeight(storage, file, company.original);
+  if (isCopy)
+    return Skipped{
+        file.path, {}, text("taken for another copy of the safetensors weights", wayOut)};
+  return Skipped{
+      file.path,
+      {},
+      text("not read beside safetensors files, though it may hold other weights", wayOut),
+      Role::kWeight};
 }
 
 }  // namespace nd4j::checkpoint

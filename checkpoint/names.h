@@ -1,13 +1,28 @@
 // The names of files and tensors.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
 namespace nd4j::checkpoint {
 
+inline bool isAmong(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) != 0;
+}
+
+inline bool contains(std::string_view name, std::string_view piece) {
+  return name.find(piece) != std::string_view::npos;
+}
+
 /// Orders runs of digits by their value, so that layer 2 comes before layer 10.
 bool naturalLess(std::string_view a, std::string_view b);
+
+/// The last part of a tensor's name, after any dot.
+inline std::string_view lastPart(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+/// A tensor's name without its last part, but with the dot.
+inline std::string moduleOf(const std::string& name) { return name.substr(0, name.rfind('.') + 1); }
 
 /// The name of a file without its last extension.
 std::string stemOf(const std::string& path);

@@ -4,18 +4,13 @@
 #include "checkpoint/roles.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
+
+#include "checkpoint/names.h"
 
 namespace nd4j::checkpoint {
 namespace {
-
-using Words = std::initializer_list<std::string_view>;
-
-bool isAmong(std::string_view word, Words words) { return std::ranges::count(words, word) != 0; }
-
-bool contains(std::string_view name, std::string_view piece) {
-  return name.find(piece) != std::string_view::npos;
-}
 
 // Removes the last piece of `rest`, and returns it.
 std::string_view takeLast(std::string_view& rest, const char* separators) {
@@ -25,7 +20,8 @@ std::string_view takeLast(std::string_view& rest, const char* separators) {
   return last;
 }
 
-bool hasPiece(std::string_view name, const char* separators, Words pieces) {
+bool hasPiece(std::string_view name, const char* separators,
+              std::initializer_list<std::string_view> pieces) {
   while (!name.empty()) {
     if (isAmong(takeLast(name, separators), pieces)) return true;
   }
@@ -39,15 +35,20 @@ std::string plainName(std::string_view name) {
   return plain;
 }
 
-bool isEmbedding(std::string_view name, std::string_view own) {
+// A whole model may lie below "embedding_model", so only the nearest module around it counts.
+bool isEmbedding(std::string_view name, std::string_view own, std::string_view modules) {
+  std::string_view parent = takeLast(modules, "./");
+  if (parent.find_first_not_of("0123456789") == std::string_view::npos)
+    parent = takeLast(modules, "./");
   // A ResNet's first convolution is in its "embedder".
-  for (size_t at = 0; (at = name.find("embed", at)) != std::string_view::npos; ++at) {
-    if (!name.substr(at).starts_with("embedder")) return true;
-  }
+  if (contains(own, "embed") || (contains(parent, "embed") && parent != "embedder")) return true;
   // A "token_mixer" and a "shared_expert" have ordinary weights.
   return own.ends_with("token") || own.ends_with("tokens") || own == "shared" ||
-         hasPiece(name, "./_", {"emb", "embd", "wte", "wpe"}) || contains(name, "lm_head") ||
-         contains(name, "predictions.decoder") ||
+         std::ranges::any_of(std::array{own, parent},
+                             [](std::string_view part) {
+                               return hasPiece(part, "_", {"emb", "embd", "wte", "wpe"});
+                             }) ||
+         contains(name, "lm_head") || contains(name, "predictions.decoder") ||
          isAmong(name, {"output.weight", "proj_out.weight", "vocab_projector.weight"});
 }
 
@@ -83,7 +84,12 @@ Role roleOf(std::string_view name, std::span<const int64_t> shape, DataType type
       contains(own, "norm") || (!isGeneric && isAmong(lastWord, {"b", "vb", "g", "gamma", "beta",
                                                                  "mean", "var", "log10stdev"}));
   if (isAside || (isVector && isNamedVector)) return Role::kOther;
-  return isEmbedding(plain, own) ? Role::kEmbedding : Role::kWeight;
+  return isEmbedding(plain, own, rest) ? Role::kEmbedding : Role::kWeight;
+}
+
+Role roleOfMatrix(std::string_view name) {
+  constexpr int64_t kAnyMatrix[] = {2, 2};
+  return roleOf(name, kAnyMatrix, FLOAT32);
 }
 
 int inputAxisOf(std::string_view name, size_t rank) {

@@ -14,6 +14,9 @@ const char* nameOfRole(Role role);
 
 Role roleOf(std::string_view name, std::span<const int64_t> shape, DataType type);
 
+/// For a tensor whose shape and type are not known, or are only those of its packed words.
+Role roleOfMatrix(std::string_view name);
+
 /// The axis that a weight's inputs run along: 1, or the last for stacked experts.
 int inputAxisOf(std::string_view name, size_t rank);
 

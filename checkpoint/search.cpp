@@ -4,26 +4,16 @@
 #include <unordered_set>
 
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/copies.h"
 #include "checkpoint/formats/format.h"
 #include "checkpoint/formats/gguf.h"
-#include "checkpoint/formats/safetensors.h"
 #include "checkpoint/names.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
-bool isNamedSafetensors(const std::string& name) {
-  return name.ends_with(".safetensors") && !name.starts_with('.');
-}
-
-bool isOfSafetensors(const std::string& index) {
-  return index.find(".safetensors.") != std::string::npos;
-}
-
-// Of several paths to one file, the one that says most about it goes first. In a Hugging Face cache
-// the links have names and the blobs do not, and a blob is counted or passed over as its link is.
+// Several paths may lead to one file, and the one whose name says most decides what becomes of it:
+// in a Hugging Face cache, that is the link and not the blob. The lower this is, the more it says.
 int vaguenessOf(const std::string& name) {
   const Format::Kind kind = promisedBy(name);
   return kind + (kind == Format::kOther && name.find('.', 1) == std::string::npos);
@@ -32,22 +22,33 @@ constexpr int kVaguest = Format::kOther + 1;
 
 struct Folder {
   std::vector<File> files;
-  bool isBesideSafetensors = false;
-  std::map<std::string, std::string> copies{};  ///< By name, with the reason.
-  bool hasIndex = false;                        ///< One that lists all that counts in the folder.
-  std::unordered_set<std::string> indexedTensors{};
+  std::vector<std::string> below;
+  Originals originals;
+  std::map<std::string, std::string> copies;  ///< By name, with the reason.
+  std::vector<File> indexes;                  ///< Those that are not copies.
+  /// One that lists all the safetensors files that count. A variant's lists only that variant's.
+  std::string wholeIndex;
+
+  /// For a file that no index lists, the path of the one that should have, if any.
+  std::string indexOver(const SavedName& name) const {
+    if (name.shard == 0 && !name.isSafetensors()) return {};
+    for (const File& index : indexes) {
+      if (SavedName(index.name()).save() == name.save()) return index.path;
+    }
+    return name.isSafetensors() ? wholeIndex : "";
+  }
 };
 
 class Searcher {
  public:
-  Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin)
-      : storage_(std::move(storage)), origin_(origin) {}
-
-  // What a glob matches in one folder is judged as that folder's files are.
-  void expect(const std::string& path) {
-    if (origin_ == Candidate::kMatched && isNamedSafetensors(File{path}.name())) {
-      withSafetensors_.insert(besidePath(path, ""));
-    }
+  Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin,
+           const std::vector<std::string>& paths)
+      : storage_(std::move(storage)), origin_(origin) {
+    if (origin != Candidate::kMatched) return;
+    // The files that a glob matches in one folder may be copies of each other, as in a search.
+    std::map<std::string, std::vector<File>> byFolder;
+    for (const std::string& path : paths) byFolder[besidePath(path, "")].push_back({path});
+    for (const auto& [folder, files] : byFolder) matched_[folder] = Originals(files, {});
   }
 
   void add(const std::string& path) {
@@ -55,14 +56,15 @@ class Searcher {
     if (file.kind == File::kFolder || file.kind == File::kLinkToFolder) return addTree(path);
     found_.attempt([&] {
       const SharedSource source = sourceOf(storage_, file);
-      const bool isBeside = withSafetensors_.contains(besidePath(path, ""));
-      if (isBeside && isShardIndex(file.name()) && !isOfSafetensors(file.name())) {
-        found_.skipped.push_back({path, {}, kBesideSafetensors});
-      } else if (isShardIndex(file.name()) ||
+      const SavedName name(file.name());
+      const Company company = matched_[besidePath(path, "")].companyOf(name);
+      if (std::optional<Skipped> copy = skipIndexAsCopy(file, company)) {
+        found_.skipped.push_back(std::move(*copy));
+      } else if (name.isIndex ||
                  (origin_ == Candidate::kNamed && identify(*source).name == "json")) {
         addIndex(file, ShardIndex(*source));
       } else if (claim(file)) {
-        addAlone({file, origin_, file.size, {}, isBeside});
+        addAlone({file, origin_, file.size, {}, company});
       } else if (const auto earlier = alone_.find(file.identity); earlier != alone_.end()) {
         found_.candidates[earlier->second].origin = origin_;
       }
@@ -71,16 +73,26 @@ class Searcher {
 
   Search finish() {
     std::erase_if(found_.candidates, [](const Candidate& each) { return each.file.path.empty(); });
-    std::unordered_set<std::string> said;
-    std::erase_if(found_.refusals,
-                  [&](const Refusal& refusal) { return !said.insert(refusal.message).second; });
+    // A later path may have named a file that the search of its folder passed over.
+    for (auto& [key, skipped] : passed_) {
+      if (!claimed_.contains(key)) found_.skipped.push_back(std::move(skipped));
+    }
+    found_.dropRepeatedRefusals();
     return std::move(found_);
   }
 
  private:
-  // Whether this is the first path to the file.
-  bool claim(const File& file) {
-    return claimed_.insert(file.kind == File::kRegular ? file.identity : file.path).second;
+  static const std::string& keyOf(const File& file) {
+    return file.kind == File::kRegular ? file.identity : file.path;
+  }
+
+  // Whether this is the first path to the file that has it read.
+  bool claim(const File& file) { return claimed_.insert(keyOf(file)).second; }
+
+  std::optional<Skipped> skipIndexAsCopy(const File& file, const Company& company) const {
+    const SavedName name(file.name());
+    if (!name.isIndex || name.isSafetensors()) return std::nullopt;
+    return skipAsCopy(storage_, file, company, false);
   }
 
   void addAlone(Candidate candidate) {
@@ -99,6 +111,8 @@ class Searcher {
   void addIndex(const File& file, const ShardIndex& index) {
     claim(file);
     Candidate candidate{file, Candidate::kIndex};
+    std::unordered_set<std::string> own;
+    size_t shared = 0;
     for (const std::string& name : index.shards) {
       const File shard = storage_->status(besidePath(file.path, name));
       // `model/*` names the shards ahead of their index, which still decides what counts in them.
@@ -110,93 +124,123 @@ class Searcher {
             file.path, text("the shard '", name, "' is missing", shard.problem.empty() ? "" : ": ",
                             shard.problem));
       } else if (isNew || earlier) {
-        if (earlier) found_.candidates[earlier.mapped()] = {};
+        if (earlier) found_.candidates[earlier.mapped()].file.path.clear();  // finish drops it
         candidate.shards.push_back(name);
         candidate.bytes += shard.size;
+        own.insert(shard.identity);
+      } else {
+        shared += !own.contains(shard.identity);
       }
     }
-    if (!candidate.shards.empty()) found_.candidates.push_back(std::move(candidate));
+    if (candidate.shards.empty()) return;
+    if (shared > 0) {
+      found_.notices.push_back(
+          text(file.path, ": its figures leave out ", counted(shared, "shard"),
+               " that an earlier checkpoint has too; report on it alone for all of them"));
+    }
+    found_.candidates.push_back(std::move(candidate));
   }
 
   // Links to folders are not followed, so the walk ends.
-  void listFolders(const std::string& path, bool isBesideSafetensors,
-                   std::vector<Folder>& folders) {
+  Folder list(const std::string& path) {
     std::vector<File> entries;
     found_.attempt([&] { entries = storage_->list(path); });
     std::ranges::sort(entries, {}, &File::path);
     Folder folder;
-    std::vector<std::string> names;
-    std::vector<std::string> below;
     for (File& entry : entries) {
       if (entry.kind == File::kFolder) {
-        if (!entry.name().starts_with('.')) below.push_back(entry.path);
+        if (!entry.name().starts_with('.')) folder.below.push_back(entry.path);
       } else if (entry.kind != File::kLinkToFolder) {
-        names.push_back(entry.name());
         folder.files.push_back(std::move(entry));
       }
     }
-    isBesideSafetensors |= std::ranges::any_of(names, isNamedSafetensors);
-    folder.isBesideSafetensors = isBesideSafetensors;
-    folder.copies = findCopies(names);
+    return folder;
+  }
+
+  void listFolders(const std::string& path, const Originals& above, std::vector<Folder>& folders) {
+    Folder folder = list(path);
+    Originals originals = folder.originals = Originals(folder.files, above);
+    folder.copies = findCopies(folder.files);
+    const std::vector<std::string> below = folder.below;
     folders.push_back(std::move(folder));
-    for (const std::string& next : below) listFolders(next, isBesideSafetensors, folders);
+    // A Hugging Face cache often has a model's safetensors in another revision than its .bin files.
+    for (const std::string& next : below) {
+      if (originals.hasSafetensors() || !besidePath(next, "").ends_with("snapshots/")) break;
+      if (const Originals own(list(next).files, {}); own.hasSafetensors()) originals = own;
+    }
+    for (const std::string& next : below) listFolders(next, originals, folders);
   }
 
   void addIndexes(Folder& folder) {
     for (const File& file : folder.files) {
-      const std::string name = file.name();
-      if (!isShardIndex(name)) continue;
-      if (!isOfSafetensors(name) && folder.isBesideSafetensors)
-        folder.copies.emplace(name, kBesideSafetensors);
-      const auto copy = folder.copies.find(name);
-      const bool isCopy = copy != folder.copies.end();
-      if (isCopy) passedOver_.emplace_back(file, Skipped{file.path, {}, copy->second});
-      Remarks unheeded;  // what is wrong with a copy does not matter
-      (isCopy ? unheeded : found_).attempt([&] {
+      const SavedName name(file.name());
+      if (!name.isIndex) continue;
+      const auto copy = folder.copies.find(name.file);
+      const std::optional<Skipped> skipped =
+          copy != folder.copies.end() ? Skipped{file.path, {}, copy->second}
+                                      : skipIndexAsCopy(file, folder.originals.companyOf(name));
+      if (skipped) passing_.emplace_back(file, *skipped);
+      Remarks unheeded;  // what is wrong with an index that is skipped does not matter
+      (skipped ? unheeded : found_).attempt([&] {
         const ShardIndex index(*sourceOf(storage_, file));
-        if (isCopy) {
-          for (const std::string& shard : index.shards) folder.copies.emplace(shard, copy->second);
+        if (skipped) {
+          for (const std::string& shard : index.shards)
+            folder.copies.emplace(shard, skipped->reason);
           return;
         }
         addIndex(file, index);
-        // A variant's index speaks only of that variant.
-        folder.hasIndex |= name.ends_with(".safetensors.index.json");
-        for (const auto& listed : index.shardOf) folder.indexedTensors.insert(listed.first);
+        folder.indexes.push_back(file);
+        if (name.isSafetensors() && name.variant == 0) folder.wholeIndex = file.path;
       });
     }
   }
 
-  // A file that the index leaves out may be an older save of the same tensors, or may hold others.
-  Role roleOfUnindexed(const Folder& folder, const File& file) const {
-    bool isCopy = file.name().starts_with("consolidated");
-    Remarks().attempt([&] {
-      isCopy = isCopy || std::ranges::all_of(namesIn(readSafetensors(sourceOf(storage_, file))),
-                                             [&](const auto& name) {
-                                               return folder.indexedTensors.contains(name);
-                                             });
-    });
-    return isCopy ? Role::kOther : Role::kWeight;
+  // A file that an index leaves out may be an older save of the same tensors, or may hold others.
+  Skipped skipAsUnindexed(const File& file, const std::string& index) const {
+    const SavedName name(file.name());
+    if (name.shard == 0 && name.save() == SavedName(File{index}.name()).save()) {
+      return {file.path,
+              {},
+              text(kNotIndexed, ", though transformers loads it in place of the shards"),
+              Role::kWeight};
+    }
+    const bool isCopy = name.model == "consolidated" || holdsNoOtherWeight(storage_, file, index);
+    return {file.path, {}, kNotIndexed, isCopy ? Role::kOther : Role::kWeight};
   }
 
   void addFile(const Folder& folder, const File& file) {
-    const std::string name = file.name();
-    if (isShardIndex(name) || shardPaths_.contains(file.path)) return;
-    if (const auto copy = folder.copies.find(name); copy != folder.copies.end()) {
-      passedOver_.emplace_back(file, Skipped{file.path, {}, copy->second});
-    } else if (folder.hasIndex && isNamedSafetensors(name)) {
-      passedOver_.emplace_back(file,
-                               Skipped{file.path, {}, kNotIndexed, roleOfUnindexed(folder, file)});
-    } else if (claim(file)) {
-      addAlone(
-          {file, Candidate::kFound, file.size, {}, folder.isBesideSafetensors, folder.hasIndex});
+    const SavedName name(file.name());
+    if (name.isIndex || shardPaths_.contains(file.path)) return;
+    if (const auto copy = folder.copies.find(name.file); copy != folder.copies.end()) {
+      passing_.emplace_back(file, Skipped{file.path, {}, copy->second});
+    } else if (const std::string index = folder.indexOver(name); !index.empty()) {
+      passing_.emplace_back(file, skipAsUnindexed(file, index));
+    } else if (!passedKeys_.contains(keyOf(file)) && claim(file)) {
+      Company company = folder.originals.companyOf(name);
+      company.hasIndex = !folder.wholeIndex.empty();
+      addAlone({file, Candidate::kFound, file.size, {}, std::move(company)});
     }
+  }
+
+  // A split GGUF model checks its own parts.
+  void noteMissingShards(const Folder& folder) {
+    std::vector<File> read;
+    std::ranges::copy_if(folder.files, std::back_inserter(read), [&](const File& file) {
+      const SavedName name(file.name());
+      const bool isRead =
+          name.isSafetensors() || (name.ending == ".bin" && !folder.originals.hasSafetensors());
+      return isRead && !shardPaths_.contains(file.path) && !folder.copies.contains(name.file) &&
+             folder.indexOver(name).empty();
+    });
+    std::vector<Skipped> missing = findMissingShards(read);
+    moveAll(missing, found_.skipped);
   }
 
   void addTree(const std::string& root) {
     const size_t first = found_.candidates.size();
     const size_t refusals = found_.refusals.size();
     std::vector<Folder> folders;
-    listFolders(root, false, folders);
+    listFolders(root, {}, folders);
     for (Folder& folder : folders) addIndexes(folder);
     for (int vagueness = 0; vagueness <= kVaguest; ++vagueness) {
       for (const Folder& folder : folders) {
@@ -205,10 +249,12 @@ class Searcher {
         }
       }
       // Only now, as a name that is passed over may be a link to a file that counts.
-      for (auto& [file, skipped] : std::exchange(passedOver_, {})) {
-        if (claim(file)) found_.skipped.push_back(std::move(skipped));
+      for (auto& [file, skipped] : std::exchange(passing_, {})) {
+        if (passedKeys_.insert(keyOf(file)).second)
+          passed_.emplace_back(keyOf(file), std::move(skipped));
       }
     }
+    for (const Folder& folder : folders) noteMissingShards(folder);
     sortFrom(first);
     if (found_.refusals.size() == refusals) requireTensors(root, folders, first);
   }
@@ -251,17 +297,19 @@ class Searcher {
   Search found_;
   std::unordered_set<std::string> claimed_;
   std::unordered_set<std::string> shardPaths_;
-  std::unordered_set<std::string> withSafetensors_;
+  std::map<std::string, Originals> matched_;       ///< By folder.
   std::unordered_map<std::string, size_t> alone_;  ///< Candidates of one file, by its identity.
-  std::vector<std::pair<File, Skipped>> passedOver_;
+  // Files that are skipped for their names: in this round of addTree, and in the earlier ones.
+  std::vector<std::pair<File, Skipped>> passing_;
+  std::vector<std::pair<std::string, Skipped>> passed_;
+  std::unordered_set<std::string> passedKeys_;
 };
 
 }  // namespace
 
 Search findCandidates(const std::shared_ptr<Storage>& storage,
                       const std::vector<std::string>& paths, Candidate::Origin origin) {
-  Searcher searcher(storage, origin);
-  for (const std::string& path : paths) searcher.expect(path);
+  Searcher searcher(storage, origin, paths);
   for (const std::string& path : paths) searcher.add(path);
   return searcher.finish();
 }

@@ -4,7 +4,7 @@
 // so that on a cluster the driver does not wait for each of them in turn.
 #pragma once
 
-#include "checkpoint/tensor.h"
+#include "checkpoint/copies.h"
 
 namespace nd4j::checkpoint {
 
@@ -21,8 +21,7 @@ struct Candidate {
   Origin origin = kNamed;
   uint64_t bytes = 0;                 ///< Of the file, or of the shards.
   std::vector<std::string> shards{};  ///< Those that no earlier index has named.
-  bool isBesideSafetensors = false;   ///< Its folder, or one above it, has a safetensors file.
-  bool isBesideIndex = false;         ///< Its folder has an index, which does not name it.
+  Company company{};
 };
 
 struct Search : Remarks {

@@ -6,14 +6,15 @@
 #include "checkpoint/formats/format.h"
 #include "checkpoint/formats/json.h"
 #include "checkpoint/names.h"
+#include "checkpoint/saved_name.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
-// Moves to the skipped each tensor for which `judge` gives a reason.
-void skipIf(Contents& contents, const std::function<Skipped(const Tensor&)>& judge) {
+// Moves to the skipped each tensor for which `whySkipped` gives a reason.
+void skipIf(Contents& contents, const std::function<Skipped(const Tensor&)>& whySkipped) {
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    Skipped skipped = judge(tensor);
+    Skipped skipped = whySkipped(tensor);
     if (skipped.reason.empty()) return false;
     contents.skipped.push_back(std::move(skipped));
     return true;
@@ -98,14 +99,13 @@ class Shards {
 }  // namespace
 
 bool isShardIndex(std::string_view name) {
-  const auto has = [&](const char* piece) { return name.find(piece) != std::string_view::npos; };
-  return (has(".safetensors.index.") || has(".bin.index.")) && name.ends_with(".json") &&
-         !name.starts_with('.');
+  return (contains(name, ".safetensors.index.") || contains(name, ".bin.index.")) &&
+         name.ends_with(".json") && !name.starts_with('.');
 }
 
 ShardIndex::ShardIndex(const Source& source) {
   const Format& format = identify(source);
-  if (format.name == "lfs" || format.name == "html" || format.name == "empty") {
+  if (format.isStandIn) {
     refuse(source, format.whyUnread);
   }
   readJson(source, 0, source.size, "index", [&](auto path, const JsonValue& value) {
@@ -121,6 +121,27 @@ ShardIndex::ShardIndex(const Source& source) {
   if (shards.empty()) {
     refuse(source, "JSON text, but not a shard index: no weight_map names a shard");
   }
+}
+
+std::vector<Skipped> findMissingShards(const std::vector<File>& files) {
+  std::map<std::string, std::set<int>> numbersByFirst;
+  for (const File& file : files) {
+    const SavedName name(file.name());
+    if (name.shard > 0) numbersByFirst[besidePath(file.path, name.shardName(1))].insert(name.shard);
+  }
+  std::vector<Skipped> missing;
+  for (const auto& [first, numbers] : numbersByFirst) {
+    const SavedName name(File{first}.name());
+    int absent = 1;
+    while (numbers.contains(absent)) ++absent;
+    if (absent > name.shards) continue;
+    missing.push_back(
+        {besidePath(first, name.shardName(absent)),
+         {},
+         text("missing: the folder has ", numbers.size(), " of the ", name.shards, " shards"),
+         Role::kWeight});
+  }
+  return missing;
 }
 
 Contents readShards(const Source& index, const std::vector<std::string>& shards) {

@@ -23,6 +23,10 @@ struct ShardIndex {
   ShardIndex& operator=(const ShardIndex&) = delete;
 };
 
+/// Without an index, a shard's name says how many others there are. Gives one entry for each save
+/// that lacks some.
+std::vector<Skipped> findMissingShards(const std::vector<File>& files);
+
 /// What some of an index's shards hold, as it is stored. A tensor counts only in the shard that the
 /// index gives it to, and it is an error if it is not there. A shard that cannot be read is left
 /// out.

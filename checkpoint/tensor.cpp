@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/types.h"
 
@@ -100,6 +101,11 @@ bool Remarks::attempt(const std::function<void()>& work) {
     refusals.push_back(refusal);
     return false;
   }
+}
+
+void Remarks::dropRepeatedRefusals() {
+  std::unordered_set<std::string> said;
+  std::erase_if(refusals, [&](const Refusal& each) { return !said.insert(each.message).second; });
 }
 
 void Contents::append(Contents&& other) {

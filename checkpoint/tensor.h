@@ -18,14 +18,14 @@ enum class Encoding : uint8_t {
   kBigEndian,  ///< The same, with the bytes of each number reversed.
   kFloat4,     ///< float4_e2m1fn, two to a byte and the low half first, widened to float8_e4m3fn.
   kNegated,    ///< Floats, or the imaginary parts of complex numbers, with the other sign.
-  kVarints,   ///< Protocol Buffers' integers, cut to the type's width. They take Packing::rowBytes.
-  kMasked,    ///< The parts are a weight and a mask. It is zero wherever the mask is.
-  kBitmask,   ///< The parts are the values, and a bit for each element that has one.
-  kReshaped,  ///< The part is a vector of its elements, in row-major order.
-  kSlice,     ///< The part is a matrix, and this is its row number `offset`.
-  kPacked,    ///< The part holds integers of up to 8 bits, as Packing says.
-  kScaled,    ///< The first part has codes, which stand for numbers as Scaling says.
-  kGgml,      ///< Blocks of the GGUF type that Tensor::storedAs names.
+  kVarints,    ///< Protocol Buffers' integers, cut to the type's width.
+  kMasked,     ///< The parts are a weight and a mask. It is zero wherever the mask is.
+  kBitmask,    ///< The parts are the values, and a bit for each element that has one.
+  kReshaped,   ///< The part is a vector of its elements, in row-major order.
+  kSlice,      ///< The part is a matrix, and this is its row number `offset`.
+  kPacked,     ///< The part holds integers of up to 8 bits, as Packing says.
+  kScaled,     ///< The first part has codes, which stand for numbers as Scaling says.
+  kGgml,       ///< Blocks of the GGUF type that Tensor::storedAs names.
   kScattered,  ///< The part is a sparse matrix whose entries are in order, read as the dense one.
   // Sparse matrices, of which only the zeros are counted. The first part has the values.
   kCsr,  ///< Then come each value's column, and where each row ends.
@@ -81,6 +81,7 @@ struct Tensor {
   Encoding encoding = Encoding::kPlain;
   std::vector<Tensor> parts{};  ///< The stored tensors that make it up. The first has the values.
   Packing packing{};
+  int64_t varintBytes = 0;  ///< What Encoding::kVarints takes in all.
   std::shared_ptr<const Scaling> scaling{};
 
   std::string storedAs{};  ///< What the report calls its type, if `type` only holds it.
@@ -119,6 +120,7 @@ Lengths columnMajorStrides(const Lengths& shape);
 void checkShape(const Source& source, const std::string& name, const Lengths& shape);
 
 inline bool isInteger(DataType type) { return type >= INT8 && type <= UINT64; }
+inline bool isFloat8(DataType type) { return type >= FLOAT8_E4M3FN && type < FLOAT8_E8M0FNU; }
 inline bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
 
 /// Something that is left out of a report, and is no error.
@@ -126,11 +128,13 @@ struct Skipped {
   std::string file;
   std::string name;  ///< Empty for a whole file.
   std::string reason;
-  /// Role::kOther unless weights or embeddings go unseen. A mere copy of those that count is that.
+  /// Of what goes unseen. It is Role::kOther for a mere copy of tensors that are counted.
   Role role = Role::kOther;
   std::vector<std::string> aliases{};
   std::vector<std::string> otherParts{};  ///< The names of its mask, its scales and the like.
   Standing standing = Standing::kModel;
+
+  bool failsGates() const { return role != Role::kOther; }
 };
 
 /// What is said of files, apart from their tensors.
@@ -143,6 +147,9 @@ struct Remarks {
 
   /// Runs `work`, and keeps a Refusal that it throws. Returns whether there was none.
   bool attempt(const std::function<void()>& work);
+
+  /// Keeps the first of refusals that say the same.
+  void dropRepeatedRefusals();
 };
 
 /// One file, or all the shards of one checkpoint.

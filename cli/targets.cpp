@@ -2,6 +2,7 @@
 
 #include "checkpoint/formats/format.h"
 #include "checkpoint/local_storage.h"
+#include "checkpoint/saved_name.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::cli {
@@ -31,8 +32,8 @@ void checkPageTarget(const std::string& path) {
     refuse(*old, "--html would overwrite this model, index or config", remedy);
   }
   const std::string name = File{path}.name();
-  if (promisedBy(name) == Format::kTensors || isShardIndex(name)) {
-    throw Refusal(path, text("--html would write a page under the name of a tensor file", remedy));
+  if (promisedBy(name) != Format::kOther || isShardIndex(name)) {
+    throw Refusal(path, text("--html would write a page under the name of a model's file", remedy));
   }
 }
 
@@ -46,8 +47,9 @@ ArrayFormat checkArrayTarget(const std::string& path) {
   }
   if (const SharedSource old = replacedBy(path)) {
     const Format& format = identify(*old);
-    bool isModel = isPartOfModel(format) && format.name != "npy";
-    if (format.name == "safetensors") {
+    const bool isShard = SavedName(name).shard > 0;
+    bool isModel = isShard || (isPartOfModel(format) && format.name != "npy");
+    if (format.name == "safetensors" && !isShard) {
       Remarks().attempt([&] { isModel = namesIn(readAs(format, old)).size() > 1; });
     }
     if (isModel) refuse(*old, "-o would overwrite this model with one array; choose another name");

@@ -49,6 +49,7 @@ class Counting {
     });
     threads.clear();
     if (failure_) std::rethrow_exception(failure_);
+    // The row of a tensor that was refused has never been filled in.
     std::erase_if(rows_, [](const Row& row) { return row.dtype.empty(); });
     return std::move(rows_);
   }

@@ -22,9 +22,7 @@ void settle(Storage& storage, const std::vector<File>& files, std::vector<Row>& 
   // Arrays in memory share the file "", and stand or fall together.
   std::erase_if(rows, [&](const Row& row) { return refused.contains(row.file); });
   std::erase_if(remarks.skipped, [&](const Skipped& each) { return refused.contains(each.file); });
-  std::set<std::string> said;
-  std::erase_if(remarks.refusals,
-                [&](const Refusal& refusal) { return !said.insert(refusal.message).second; });
+  remarks.dropRepeatedRefusals();
 }
 
 std::string placeOf(const std::string& file, const std::string& name) {

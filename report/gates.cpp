@@ -81,11 +81,15 @@ class Gates {
 
   void selectsNothing() {
     const bool hasGlobs = !settings_.include.empty() || !settings_.exclude.empty();
+    const bool isSkipped = std::ranges::any_of(findings_.skipped, [](const Skipped& each) {
+      return !each.name.empty() && each.failsGates();
+    });
     const std::string reason =
-        !hasGlobs ? "--weights selects no tensor: none has the role of a weight"
-                  : text(settings_.weights ? "--weights, " : "",
-                         "--include and --exclude select no tensor; a glob must match the whole "
-                         "name, as '*.weight'");
+        isSkipped   ? "every selected tensor was skipped"
+        : !hasGlobs ? "--weights selects no tensor: none has the role of a weight"
+                    : text(settings_.weights ? "--weights, " : "",
+                           "--include and --exclude select no tensor; a glob must match the whole "
+                           "name, as '*.weight'");
     say(reason);
     fail(kError, {kUnread, {}, {}, reason});
   }
@@ -93,7 +97,7 @@ class Gates {
   void checkSkipped() {
     int64_t harmless = 0;
     for (const Skipped& skipped : findings_.skipped) {
-      if (skipped.role == Role::kOther) {
+      if (!skipped.failsGates()) {
         harmless += !skipped.name.empty();
         continue;
       }

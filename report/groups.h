@@ -21,7 +21,7 @@ class Groups {
 
   /// The axis that is checked.
   int axis() const { return axis_; }
-  /// If there is none, and the tensor has rank 2 or more, why not.
+  /// For a tensor of rank 2 or more that has no axis that can be checked, the reason.
   std::string whyUnchecked() const { return whyNot(wanted_); }
   /// The other axes that a weight's inputs may run along.
   const List<int>& others() const { return others_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "checkpoint/roles.h"
+
 namespace nd4j::report {
 
 void Sums::add(const Row& row) {
@@ -23,7 +25,7 @@ void Sums::add(const Row& row) {
 
 void Totals::add(const Row& row) {
   all.add(row);
-  if (row.role == "weight") weights.add(row);
+  if (row.role == nameOfRole(checkpoint::Role::kWeight)) weights.add(row);
 }
 
 }  // namespace nd4j::report

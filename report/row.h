@@ -9,7 +9,7 @@
 namespace nd4j::report {
 
 struct Row : ReportRow {
-  int bits = 0;              ///< That a value takes.
+  int bits = 0;              ///< The bits that one stored value takes.
   bool isFlat = false;       ///< Whether the N:M groups ran along all the axes after the first.
   std::string whyUnchecked;  ///< For a matrix with no count of violations.
   std::optional<int> holdsAlong;  ///< Another axis, or kFlat, along which it is N:M sparse.

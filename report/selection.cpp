@@ -21,8 +21,8 @@ void addNames(const Tensor& tensor, bool allParts, std::vector<const std::string
   }
 }
 
-// One line stands for all that a training checkpoint holds beside its model.
-void setAsideAllButModel(Contents& contents) {
+// Returns one entry for each file, which stands for all that it holds beside its model.
+std::vector<Skipped> setAsideAllButModel(Contents& contents) {
   std::map<std::string, std::set<std::string>> entriesByFile;
   const auto setAside = [&](const auto& item, const std::string& file) {
     if (item.standing == Standing::kModel) return false;
@@ -31,12 +31,18 @@ void setAsideAllButModel(Contents& contents) {
   };
   std::erase_if(contents.tensors, [&](const Tensor& each) { return setAside(each, each.file()); });
   std::erase_if(contents.skipped, [&](const Skipped& each) { return setAside(each, each.file); });
+  constexpr size_t kShown = 4;
+  std::vector<Skipped> aside;
   for (const auto& [file, entries] : entriesByFile) {
-    const std::string others = entries.size() > 1 ? text(" and ", entries.size() - 1, " more") : "";
-    contents.skipped.push_back(
-        {file, *entries.begin() + others,
-         "not part of the model, such as an optimiser's state; --all counts it too"});
+    std::string names;
+    for (size_t k = 0; const std::string& entry : entries) {
+      if (k++ < kShown) names += text(k > 1 ? ", " : "", entry);
+    }
+    if (entries.size() > kShown) names += text(" and ", entries.size() - kShown, " more");
+    aside.push_back(
+        {file, names, "not part of the model, such as an optimiser's state; --all counts it too"});
   }
+  return aside;
 }
 
 }  // namespace
@@ -51,7 +57,7 @@ Selection::~Selection() {
   if (utf8_ != nullptr) freelocale(utf8_);
 }
 
-bool Selection::matches(std::vector<Glob>& globs, const Names& names) const {
+bool Selection::matches(std::span<Glob> globs, const Names& names) const {
   const locale_t callers = uselocale(utf8_);  // only this thread's
   bool any = false;
   for (Glob& glob : globs) {
@@ -68,15 +74,19 @@ bool Selection::matches(std::vector<Glob>& globs, const Names& names) const {
 // --exclude '*_mask' or '*scale' is meant to drop masks or scales, not the weights that have them.
 bool Selection::selects(Role role, const Names& own, const Names& all) {
   const bool isIncluded = matches(include_, all) || include_.empty();
-  const bool isExcluded = matches(exclude_, own);
+  const bool isExcluded = matches(exclude_, all) && matches(exclude_, own);
   return isIncluded && !isExcluded && (role == Role::kWeight || !settings_.weights);
 }
 
 void Selection::apply(std::vector<Skipped>& skipped) {
   for (Skipped& each : skipped) {
     if (!each.name.empty()) continue;
+    // A glob that is meant for tensors, such as '*norm*', must not match the name of a folder.
     const std::string name = File{each.file}.name();
-    if (matches(exclude_, {&each.file, &name})) each.role = Role::kOther;
+    for (Glob& glob : exclude_) {
+      const bool isPath = glob.pattern.find('/') != std::string::npos;
+      if (matches({&glob, 1}, {isPath ? &each.file : &name})) each.role = Role::kOther;
+    }
   }
   std::erase_if(skipped, [&](const Skipped& each) {
     if (each.name.empty()) return false;
@@ -89,8 +99,10 @@ void Selection::apply(std::vector<Skipped>& skipped) {
 }
 
 void Selection::apply(Contents& contents) {
-  if (!settings_.all) setAsideAllButModel(contents);
+  std::vector<Skipped> aside;
+  if (!settings_.all) aside = setAsideAllButModel(contents);
   apply(contents.skipped);
+  moveAll(aside, contents.skipped);
   Names own;
   Names all;
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {

@@ -20,7 +20,7 @@ class Selection {
   void apply(checkpoint::Contents& contents);
 
   /// Drops skipped tensors that are not selected. A skipped file stays listed; if --exclude matches
-  /// its path or its name, it no longer counts as unseen.
+  /// its name, or with a slash its path, it no longer fails a gate.
   void apply(std::vector<checkpoint::Skipped>& skipped);
 
   /// One for each glob that has matched nothing so far.
@@ -33,7 +33,7 @@ class Selection {
   };
   using Names = std::vector<const std::string*>;
 
-  bool matches(std::vector<Glob>& globs, const Names& names) const;
+  bool matches(std::span<Glob> globs, const Names& names) const;
   bool selects(checkpoint::Role role, const Names& own, const Names& all);
 
   const Settings& settings_;

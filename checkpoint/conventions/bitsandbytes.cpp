@@ -79,17 +79,17 @@ bool joinFourBit(Pool& pool, const Tensor& settings) {
       nested.scaling.levels = loadLevels(nestedLevels, 256);
       nested.scaling.offset = state.nestedOffset;
       nested.scales(*nestedScales, {}, {state.nestedBlock}).with(*nestedLevels);
-      flat.scales(nested.named(scales->name), {}, {state.block});
+      flat.scales(nested.finish(scales->name), {}, {state.block});
     }
     flat.scaling.rounding = state.rounding;
     return joinedTensor(name, Encoding::kReshaped, state.shape,
-                        {flat.with(*levels).with(settings).named(name)});
+                        {flat.with(*levels).with(settings).finish(name)});
   });
   return true;
 }
 
 bool joinEightBit(Pool& pool, const Tensor& scales) {
-  if (!scales.name.ends_with("SCB") || lastPart(scales.name) != "SCB") return false;
+  if (lastPart(scales.name) != "SCB") return false;
   const Tensor* codes = pool.find(moduleOf(scales.name) + "weight");
   if (codes == nullptr) return false;
   const Tensor* layout = pool.find(codes->name + "_format");
@@ -100,7 +100,7 @@ bool joinEightBit(Pool& pool, const Tensor& scales) {
     Quantised weight(*codes);
     weight.scales(alongAxis(scales, codes->shape, 0)).scaling.divisor = 127;
     if (layout != nullptr) weight.with(*layout);
-    return weight.named(codes->name);
+    return weight.finish(codes->name);
   });
   return true;
 }

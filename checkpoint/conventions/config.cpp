@@ -11,7 +11,7 @@ namespace nd4j::checkpoint {
 Config::Config(const Source& beside) {
   if (!beside.storage) return;
   read(beside, "config.json", true);
-  if (read(beside, "quantize_config.json", false)) words_.emplace("quant_method", "gptq");
+  hasGptqFile = read(beside, "quantize_config.json", false);
   read(beside, "quant_config.json", false);
 }
 

@@ -18,8 +18,9 @@ class Config {
   std::string word(const std::string& key) const;
   std::optional<int64_t> number(const std::string& key) const;
 
-  Lengths groupSizes;  ///< The lengths that any groups or blocks are said to have.
-  Lengths widths;      ///< The bits that compressed-tensors says any weights have.
+  bool hasGptqFile = false;  ///< AutoGPTQ's file names no method.
+  Lengths groupSizes;        ///< The lengths that any groups or blocks are said to have.
+  Lengths widths;            ///< The bits that compressed-tensors says any weights have.
 
  private:
   /// Returns whether all of the file was read.

@@ -11,21 +11,22 @@ namespace {
 void apply(Contents& contents, std::initializer_list<Scheme> schemes) {
   Pool pool(contents);
   pool.forEach([&](const Tensor& tensor) {
-    std::ignore =
-        std::ranges::find_if(schemes, [&](Scheme scheme) { return scheme(pool, tensor); });
+    for (const Scheme scheme : schemes) {
+      if (scheme(pool, tensor)) break;
+    }
   });
   pool.finish();
 }
 
 // Equal for two tensors that are the same stored elements, read in the same way.
-std::string placeOf(const Tensor& tensor) {
+std::string identityOf(const Tensor& tensor) {
   const Source& source = *tensor.source;
-  std::string place =
+  std::string identity =
       text(source.file.identity, " ", source.member ? source.member->start : 0, " ", tensor.offset,
            tensor.type, tensor.shape, tensor.strides, static_cast<int>(tensor.encoding));
-  if (tensor.scaling) place += text(" ", tensor.scaling->scale, " ", tensor.scaling->zero);
-  for (const Tensor& part : tensor.parts) place += text("(", placeOf(part), ")");
-  return place;
+  if (tensor.scaling) identity += text(" ", tensor.scaling->scale, " ", tensor.scaling->zero);
+  for (const Tensor& part : tensor.parts) identity += text("(", identityOf(part), ")");
+  return identity;
 }
 
 // It comes after the joins, as tied weights may have different masks.
@@ -33,7 +34,7 @@ void countTiedOnce(std::vector<Tensor>& tensors) {
   std::unordered_map<std::string, Tensor*> firsts;
   for (Tensor& tensor : tensors) {
     if (tensor.elements() == 0) continue;
-    const auto [entry, isFirst] = firsts.try_emplace(placeOf(tensor), &tensor);
+    const auto [entry, isFirst] = firsts.try_emplace(identityOf(tensor), &tensor);
     if (isFirst) continue;
     Tensor& first = *entry->second;
     tensor.source = nullptr;
@@ -52,14 +53,16 @@ void applyConventions(Contents& contents) {
   if (contents.isInterpreted) return;
   // A weight that is stored as a bitmask may be quantised too.
   apply(contents, {joinMask, joinBitmask});
+  const size_t firstSkipped = contents.skipped.size();
   apply(contents, {joinFourBit, joinEightBit, joinCompressed, joinGptqOrAwq, joinMlx,
                    joinMicroscaled, joinScaledBytes});
   apply(contents, {skipUnknownScheme});
+  skipLeftovers(contents, firstSkipped);
+  noteUnscaledFloats(contents);
   if (contents.mayBeTied) countTiedOnce(contents.tensors);
   for (Tensor& tensor : contents.tensors) {
     guessRole(tensor);
-    if (tensor.name.ends_with(".original") &&
-        tensor.name.find("parametrizations.") != std::string::npos) {
+    if (tensor.name.ends_with(".original") && contains(tensor.name, "parametrizations.")) {
       tensor.notes.emplace_back(
           "a parametrized weight whose mask was not saved; call squash_mask() before saving");
     }

@@ -4,6 +4,7 @@
 #include "checkpoint/conventions/schemes.h"
 #include "checkpoint/encodings/quantised.h"
 #include "checkpoint/slabs.h"
+#include "loops/layout.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -16,7 +17,7 @@ bool isMatrixOf(DataType type, const Tensor* tensor) {
 int widthOf(int64_t length, int64_t words, const Lengths& stated) {
   List<int> widths;
   for (const int bits : {2, 4, 8}) {
-    if ((length * bits + 31) / 32 == words &&
+    if (ceilDiv(length * bits, 32) == words &&
         (stated.empty() || std::ranges::count(stated, bits) != 0))
       widths.push_back(bits);
   }
@@ -26,21 +27,22 @@ int widthOf(int64_t length, int64_t words, const Lengths& stated) {
 }
 
 // The parts that GPTQ and AWQ have. Scales and zero points are [groups, out].
-struct Triple {
+struct Parts {
   const Tensor& words;
   const Tensor* zeros;
   const Tensor* scales;
   const Tensor* groups;
 };
 
-Quantised awqWeight(const Triple& parts, const Config& config) {
-  std::string version = config.word("version") + config.word("format");
-  std::ranges::transform(version, version.begin(), [](char c) { return c | 0x20; });
+Quantised awqWeight(const Parts& parts, const Config& config) {
+  const auto isGemm = [&](const char* key) {
+    const std::string word = config.word(key);
+    return word.empty() || word == "gemm" || word == "GEMM";
+  };
   const std::string method = config.word("quant_method");
-  requireFit((method.empty() || method == "awq") &&
-                 (version.empty() || version == "gemm" || version == "gemmgemm") &&
+  requireFit((method.empty() || method == "awq") && isGemm("version") && isGemm("format") &&
                  parts.groups == nullptr,
-             "packed integers, in a form of AWQ that is not read");
+             "packed integers, in a form of AWQ that is not read; only GEMM is");
   const int64_t outputs = parts.scales->shape[1];
   Quantised weight(
       transposed(unpacked(parts.words, {parts.words.shape[0], outputs}, 4, Packing::kAwq)),
@@ -49,8 +51,9 @@ Quantised awqWeight(const Triple& parts, const Config& config) {
   return weight.zeros(transposed(unpacked(*parts.zeros, parts.scales->shape, 4, Packing::kAwq)));
 }
 
-Quantised gptqWeight(const Triple& parts, const Config& config) {
-  const std::string method = config.word("quant_method");
+Quantised gptqWeight(const Parts& parts, const Config& config) {
+  std::string method = config.word("quant_method");
+  if (method.empty() && config.hasGptqFile) method = "gptq";
   requireFit(!method.empty(),
              "packed integers, from GPTQ, with no config to say whether its zero points are stored "
              "less one");
@@ -70,7 +73,7 @@ Quantised gptqWeight(const Triple& parts, const Config& config) {
       parts.groups != nullptr ? parts.groups->elements() : parts.words.shape[0] * 32 / bits;
   Quantised weight(transposed(unpacked(parts.words, {inputs, outputs}, width, Packing::kAcross)),
                    text("gptq_int", bits));
-  if (parts.groups != nullptr) weight.groups(*parts.groups);
+  if (parts.groups != nullptr) weight.groupIndexes(*parts.groups);
   weight.scales(transposed(*parts.scales), config.groupSizes);
   const Packing::Order order = format == "gptq_v2" ? Packing::kLowFirst : Packing::kLessOne;
   return weight.zeros(transposed(unpacked(*parts.zeros, parts.scales->shape, width, order)));
@@ -78,12 +81,16 @@ Quantised gptqWeight(const Triple& parts, const Config& config) {
 
 // The shapes give only the product of a code's width and a group's length.
 int mlxWidthOf(int64_t groupBits, const Config& config, const std::string& module) {
-  const std::optional<int64_t> own = config.number(module + "bits");
-  const std::optional<int64_t> stated = own ? own : config.number("bits");
+  const std::string level = config.number(module + "bits") ? module : "";
+  const std::optional<int64_t> statedBits = config.number(level + "bits");
+  const std::optional<int64_t> statedGroup = config.number(level + "group_size");
   List<int> widths;
   for (const int bits : {1, 2, 3, 4, 5, 6, 8}) {
-    const bool fits = groupBits == bits * 32 || groupBits == bits * 64 || groupBits == bits * 128;
-    if (fits && stated.value_or(bits) == bits) widths.push_back(bits);
+    for (const int64_t group : {32, 64, 128}) {
+      const bool isStated =
+          statedBits.value_or(bits) == bits && statedGroup.value_or(group) == group;
+      if (isStated && bits * group == groupBits) widths.push_back(bits);
+    }
   }
   requireFit(widths.size() == 1,
              "packed integers, from MLX, with no config that gives their width");
@@ -94,8 +101,7 @@ int mlxWidthOf(int64_t groupBits, const Config& config, const std::string& modul
 
 // compressed-tensors' pack-quantized, NVFP4 and MXFP4.
 bool joinCompressed(Pool& pool, const Tensor& words) {
-  if (!words.name.ends_with("weight_packed") || lastPart(words.name) != "weight_packed")
-    return false;
+  if (lastPart(words.name) != "weight_packed") return false;
   const std::string name = moduleOf(words.name) + "weight";
   const Tensor* scales = pool.find(name + "_scale");
   const Tensor* zeros = pool.find(name + "_zero_point");
@@ -105,12 +111,14 @@ bool joinCompressed(Pool& pool, const Tensor& words) {
   pool.join(name, {&words, scales, zeros, global, lengths, groups}, [&] {
     requireFit(scales != nullptr && pool.find(name + "_codebook") == nullptr, kUnknownScheme);
     if (words.type == UINT8) {
-      requireFit(zeros == nullptr && groups == nullptr, kUnknownScheme);
+      // AutoRound's MXINT4 has the same parts.
+      const bool areIntegers = contains(pool.configFor(words).word("data_type"), "int");
+      requireFit(zeros == nullptr && groups == nullptr && !areIntegers, kUnknownScheme);
       Quantised weight = float4Weight(words, *scales);
       weight.scaling.rounding = BFLOAT16;
       if (global != nullptr) weight.with(*global).scaling.divisor = loadNumber(*global);
       if (lengths != nullptr) weight.with(*lengths);
-      return weight.named(name);
+      return weight.finish(name);
     }
 
     requireFit(words.type == INT32 && words.rank() >= 2 && global == nullptr &&
@@ -123,9 +131,7 @@ bool joinCompressed(Pool& pool, const Tensor& words) {
     const Config& config = pool.configFor(words);
     const int bits = widthOf(shape.back(), words.shape.back(), config.widths);
     Quantised weight(unpacked(words, shape, bits));
-    if (groups != nullptr) weight.groups(*groups);
-    weight.scales(scales->rank() == words.rank() ? *scales : alongAxis(*scales, shape, 0),
-                  config.groupSizes);
+    addCompressedScales(weight, shape, *scales, groups, config);
     // Half the range is added to codes as they are packed, and so to zero points if they are.
     if (zeros != nullptr && zeros->type == INT32) {
       requireFit(words.rank() == 2 && scales->rank() == 2, kUnknownScheme);
@@ -134,16 +140,16 @@ bool joinCompressed(Pool& pool, const Tensor& words) {
       weight.scaling.zero = static_cast<float>(1 << (bits - 1));
       if (zeros != nullptr) weight.zeros(*zeros);
     }
-    return weight.with(*lengths).named(name);
+    return weight.with(*lengths).finish(name);
   });
   return true;
 }
 
 bool joinGptqOrAwq(Pool& pool, const Tensor& words) {
-  if (!words.name.ends_with("qweight") || lastPart(words.name) != "qweight") return false;
+  if (lastPart(words.name) != "qweight") return false;
   const std::string module = moduleOf(words.name);
-  const Triple parts = {words, pool.find(module + "qzeros"), pool.find(module + "scales"),
-                        pool.find(module + "g_idx")};
+  const Parts parts = {words, pool.find(module + "qzeros"), pool.find(module + "scales"),
+                       pool.find(module + "g_idx")};
   pool.join(module + "weight", {&words, parts.zeros, parts.scales, parts.groups}, [&] {
     requireFit(isMatrixOf(INT32, &words) && isMatrixOf(INT32, parts.zeros) &&
                    parts.scales != nullptr && isMatrixOf(parts.scales->type, parts.scales) &&
@@ -153,7 +159,7 @@ bool joinGptqOrAwq(Pool& pool, const Tensor& words) {
     const int64_t outputs = parts.scales->shape[1];
     const bool isAwq = 8 * words.shape[1] == outputs && parts.zeros->shape[1] == words.shape[1];
     requireFit(isAwq || words.shape[1] == outputs, kUnknownScheme);
-    return (isAwq ? awqWeight : gptqWeight)(parts, pool.configFor(words)).named(module + "weight");
+    return (isAwq ? awqWeight : gptqWeight)(parts, pool.configFor(words)).finish(module + "weight");
   });
   return true;
 }
@@ -163,10 +169,11 @@ bool joinMlx(Pool& pool, const Tensor& words) {
   const std::string module = moduleOf(words.name);
   const Tensor* scales = pool.find(module + "scales");
   const Tensor* offsets = pool.find(module + "biases");
+  const Tensor* global = pool.find(module + "global_scale");
   if (scales == nullptr && offsets == nullptr) return false;
-  pool.join(words.name, {&words, scales, offsets}, [&] {
-    requireFit(scales != nullptr && words.rank() >= 2 && scales->rank() == words.rank() &&
-                   scales->elements() > 0 &&
+  pool.join(words.name, {&words, scales, offsets, global}, [&] {
+    requireFit(scales != nullptr && global == nullptr && words.rank() >= 2 &&
+                   scales->rank() == words.rank() && scales->elements() > 0 &&
                    std::equal(words.shape.begin(), words.shape.end() - 1, scales->shape.begin()) &&
                    words.shape.back() * 32 % scales->shape.back() == 0,
                kUnknownScheme);
@@ -177,13 +184,13 @@ bool joinMlx(Pool& pool, const Tensor& words) {
       Tensor typed = *scales;
       requireFit(typed.type == UINT8 && typed.encoding == Encoding::kPlain, kUnknownScheme);
       if (groupBits == 4 * 16) typed.type = FLOAT8_E4M3FN;
-      weight = float4Weight(words, typed).named(words.name);
+      weight = float4Weight(words, typed).finish(words.name);
     } else {
       const int bits = mlxWidthOf(groupBits, pool.configFor(words), module);
       Lengths shape = words.shape;
       shape.back() = shape.back() * 32 / bits;
       Quantised affine(unpacked(words, shape, bits), text("mlx_int", bits));
-      weight = affine.scales(*scales, {groupBits / bits}).offsets(*offsets).named(words.name);
+      weight = affine.scales(*scales, {groupBits / bits}).offsets(*offsets).finish(words.name);
     }
     weight.inputAxis = weight.rank() - 1;
     return weight;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "checkpoint/conventions/config.h"
+#include "checkpoint/names.h"
 
 namespace nd4j::checkpoint {
 
@@ -41,11 +42,5 @@ class Pool {
   std::vector<std::pair<size_t, Tensor>> joined_;
   std::optional<Config> config_;
 };
-
-/// A name's last part, after any dot.
-inline std::string lastPart(const std::string& name) { return name.substr(name.rfind('.') + 1); }
-
-/// The name without its last part, but with the dot.
-inline std::string moduleOf(const std::string& name) { return name.substr(0, name.rfind('.') + 1); }
 
 }  // namespace nd4j::checkpoint

@@ -1,5 +1,6 @@
 // Weights that are stored with where their zeros are.
 #include "checkpoint/conventions/schemes.h"
+#include "checkpoint/encodings/masked.h"
 #include "checkpoint/slabs.h"
 
 namespace nd4j::checkpoint {
@@ -10,16 +11,7 @@ bool joinMask(Pool& pool, const Tensor& weight) {
   const std::string name = weight.name.substr(0, weight.name.rfind('_'));
   const Tensor* mask = pool.find(name + "_mask");
   if (mask == nullptr) return false;
-  pool.join(name, {&weight, mask}, [&] {
-    // A deflated mask would be inflated anew for each slab.
-    const bool isCrossed = weight.isRowMajor() != mask->isRowMajor() && isSequential(*mask);
-    requireFit(mask->shape == weight.shape && !isCrossed && weight.type != FLOAT8_E8M0FNU,
-               "a weight and its pruning mask differ in shape or order, or have no zero");
-    Tensor masked = joinedTensor(name, Encoding::kMasked, weight.shape, {weight, *mask});
-    masked.strides = weight.strides;
-    masked.notes.push_back(text(lastPart(weight.name), " with ", lastPart(mask->name), " applied"));
-    return masked;
-  });
+  pool.join(name, {&weight, mask}, [&] { return masked(weight, *mask); });
   return true;
 }
 

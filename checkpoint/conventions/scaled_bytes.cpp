@@ -2,24 +2,29 @@
 #include <algorithm>
 
 #include "checkpoint/conventions/schemes.h"
-#include "checkpoint/encodings/quantised.h"
+#include "checkpoint/slabs.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
-bool isFloat8(DataType type) { return type >= FLOAT8_E4M3FN && type < FLOAT8_E8M0FNU; }
-
 // One for all, one for each output, or a matrix of them.
-Tensor fitted(const Tensor& figures, const Lengths& weight) {
-  return figures.shape.size() == weight.size() ? figures : alongAxis(figures, weight, 0);
-}
-
-bool namesScales(std::string_view rest) {
-  return rest.find("scale") != std::string_view::npos ||
-         rest.find("absmax") != std::string_view::npos;
+Tensor fitted(const Tensor& factors, const Lengths& weight) {
+  return factors.shape.size() == weight.size() ? factors : alongAxis(factors, weight, 0);
 }
 
 }  // namespace
+
+void addCompressedScales(Quantised& weight, const Lengths& shape, const Tensor& scales,
+                         const Tensor* groups, const Config& config) {
+  if (groups != nullptr) {
+    // It is saved full of -1 until the columns have been reordered.
+    const bool isUnset = isInteger(groups->type) && groups->shape == Lengths{shape.back()} &&
+                         groups->elements() <= kLongestRow &&
+                         std::ranges::count(loadIntegers(*groups), -1) != 0;
+    isUnset ? weight.with(*groups) : weight.groupIndexes(*groups);
+  }
+  weight.scales(fitted(scales, shape), config.groupSizes);
+}
 
 // compressed-tensors' int8 and FP8, DeepSeek's blocks of FP8, and ModelOpt's FP8 and NVFP4.
 bool joinScaledBytes(Pool& pool, const Tensor& codes) {
@@ -38,18 +43,22 @@ bool joinScaledBytes(Pool& pool, const Tensor& codes) {
       requireFit(zeros == nullptr && groups == nullptr, kUnknownScheme);
       Quantised weight = float4Weight(codes, *scales);
       weight.scaling.scale = loadNumber(*second);
-      return weight.with(*second).named(name);
+      return weight.with(*second).finish(name);
     }
     // Others pack several codes in each element of such a tensor, or give unsigned ones a zero
     // point that is not stored.
     const bool isInt8 = codes.type == INT8 && inverse == nullptr && sizeOf(scales->type) > 1;
     const bool isUint8 = codes.type == UINT8 && zeros != nullptr;
     requireFit(isFloat8(codes.type) || isInt8 || isUint8, kUnknownScheme);
+    // Quark stores groups of integers transposed, and GPTQModel may divide by its scales.
+    const Config& config = pool.configFor(codes);
+    const bool isTransposed =
+        config.word("quant_method") == "quark" && isInteger(codes.type) && scales->rank() == 2;
+    requireFit(!isTransposed && config.word("weight_scale_semantics") != "inverse", kUnknownScheme);
     Quantised weight(codes);
-    if (groups != nullptr) weight.groups(*groups);
-    weight.scales(fitted(asScales(*scales), codes.shape), pool.configFor(codes).groupSizes);
+    addCompressedScales(weight, codes.shape, asScales(*scales), groups, config);
     if (zeros != nullptr) weight.zeros(fitted(*zeros, codes.shape));
-    return weight.named(name);
+    return weight.finish(name);
   });
   return true;
 }
@@ -69,34 +78,10 @@ bool joinMicroscaled(Pool& pool, const Tensor& blocks) {
     requireFit(scales != nullptr && scales->shape == rows && blocks.shape.back() == 16,
                kUnknownScheme);
     rows.back() *= 16;
-    Tensor weight = float4Weight(reshaped(blocks, rows), *scales).named(name);
+    Tensor weight = float4Weight(reshaped(blocks, rows), *scales).finish(name);
     weight.inputAxis = std::max(weight.rank() - 1, 1);
     return weight;
   });
-  return true;
-}
-
-// What no scheme has taken, but has scales beside it or the name of packed words.
-bool skipUnknownScheme(Pool& pool, const Tensor& tensor) {
-  if (!isInteger(tensor.type)) return false;
-  const std::string last = lastPart(tensor.name);
-  const std::string module = moduleOf(tensor.name);
-  const bool isPacked = last == "qzeros" || last == "trellis";
-  const bool isWeight = last.ends_with("weight") || last == "kernel" || last == "W_q" ||
-                        last == "codes" || last.ends_with("data");
-  const auto hasScales = [&] {
-    // quanto keeps 4-bit codes one level further down than their scales.
-    const std::string outer =
-        module.ends_with("._data.") ? moduleOf(module.substr(0, module.size() - 1)) : module;
-    return pool.hasAny(tensor.name + "_", namesScales) ||
-           pool.hasAny(tensor.name + ".", namesScales) ||
-           (isWeight && pool.hasAny(outer, [](std::string_view rest) {
-             return rest.find('.') == std::string_view::npos && namesScales(rest);
-           }));
-  };
-  if (!isPacked && ((tensor.rank() < 2 && !isWeight) || !hasScales())) return false;
-  pool.join(isPacked || (isWeight && !module.empty()) ? module + "weight" : tensor.name, {&tensor},
-            []() -> Tensor { throw Unfit{kUnknownScheme}; });
   return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "checkpoint/conventions/pool.h"
+#include "checkpoint/encodings/quantised.h"
 
 namespace nd4j::checkpoint {
 
@@ -13,9 +14,18 @@ bool joinMask(Pool& pool, const Tensor& tensor);
 bool joinBitmask(Pool& pool, const Tensor& tensor);
 
 // scaled_bytes.cpp
+/// Scales as compressed-tensors stores them, and perhaps its g_idx.
+void addCompressedScales(Quantised& weight, const Lengths& shape, const Tensor& scales,
+                         const Tensor* groups, const Config& config);
 bool joinScaledBytes(Pool& pool, const Tensor& tensor);
 bool joinMicroscaled(Pool& pool, const Tensor& tensor);
+
+// unknown.cpp
 bool skipUnknownScheme(Pool& pool, const Tensor& tensor);
+/// Skips what else the modules of skipped weights hold, such as codebooks, from `firstSkipped` on.
+void skipLeftovers(Contents& contents, size_t firstSkipped);
+/// Notes the 8-bit floats whose scales no scheme has taken.
+void noteUnscaledFloats(Contents& contents);
 
 // packed_words.cpp
 bool joinCompressed(Pool& pool, const Tensor& tensor);

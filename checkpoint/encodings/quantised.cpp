@@ -9,15 +9,14 @@
 namespace nd4j::checkpoint {
 namespace {
 
-// A decoder keeps a row of words, and the group of each slice, in memory.
-constexpr int64_t kLongestRow = 1 << 22;
-// Where a last group may be short, this is how long the others nearly always are.
+// Two scales over 192 elements may be groups of 96, or one of 128 and a short one. Blocks of this
+// length are so common that such a shape is ambiguous without a config.
 constexpr int64_t kUsualBlock = 128;
 
 // The length of `count` groups that cover `length` elements.
 int64_t blockOf(int64_t length, int64_t count, const Lengths& stated) {
   if (count == 1 || count == length) return length / count;
-  const auto fits = [&](int64_t block) { return block > 0 && (length - 1) / block + 1 == count; };
+  const auto fits = [&](int64_t block) { return block > 0 && ceilDiv(length, block) == count; };
   std::set<int64_t> blocks;
   std::ranges::copy_if(stated, std::inserter(blocks, blocks.end()), fits);
   if (length % count == 0 && (blocks.empty() || blocks.contains(length / count))) {
@@ -78,19 +77,19 @@ Tensor reshaped(Tensor tensor, Lengths shape) {
   return tensor;
 }
 
-Tensor alongAxis(Tensor figures, const Lengths& weight, int axis) {
+Tensor alongAxis(Tensor factors, const Lengths& weight, int axis) {
   const auto rank = static_cast<int>(weight.size());
-  const bool isOne = figures.elements() == 1;
+  const bool isOne = factors.elements() == 1;
   if (axis < 0) axis += rank;
-  requireFit(isOne || (axis >= 0 && axis < rank && figures.shape == Lengths{weight[axis]}),
-             "its scales or zero points do not fit it");
-  const int64_t stride = isOne ? 0 : figures.strides[0];
-  figures.shape.assign(rank, 1);
-  figures.strides.assign(rank, 0);
-  if (isOne) return figures;
-  figures.shape[axis] = weight[axis];
-  figures.strides[axis] = stride;
-  return figures;
+  requireFit(isOne || (axis >= 0 && axis < rank && factors.shape == Lengths{weight[axis]}),
+             kUnfitFactors);
+  const int64_t stride = isOne ? 0 : factors.strides[0];
+  factors.shape.assign(rank, 1);
+  factors.strides.assign(rank, 0);
+  if (isOne) return factors;
+  factors.shape[axis] = weight[axis];
+  factors.strides[axis] = stride;
+  return factors;
 }
 
 Tensor asScales(Tensor scales) {
@@ -117,53 +116,52 @@ uint8_t Quantised::add(Tensor part) {
   return parts_.size() - 1;
 }
 
-Quantised& Quantised::scales(Tensor figures, const Lengths& stated, Lengths block) {
+Quantised& Quantised::scales(Tensor factors, const Lengths& stated, Lengths block) {
   const Lengths& shape = parts_[0].shape;
-  const char* const unfit = "its scales or zero points do not fit it";
-  requireFit(figures.shape.size() == shape.size() && !isInteger(figures.type), unfit);
+  requireFit(factors.shape.size() == shape.size() && !isInteger(factors.type), kUnfitFactors);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t count = figures.shape[axis];
-    requireFit(count >= 1 && count <= shape[axis], unfit);
+    const int64_t count = factors.shape[axis];
+    requireFit(count >= 1 && count <= shape[axis], kUnfitFactors);
     if (scaling.groups != 0 && axis + 1 == shape.size()) continue;
     scaling.block[axis] = block.empty() ? blockOf(shape[axis], count, stated) : block[axis];
-    requireFit(scaling.block[axis] > 0 && (shape[axis] - 1) / scaling.block[axis] + 1 == count,
-               unfit);
+    requireFit(scaling.block[axis] > 0 && ceilDiv(shape[axis], scaling.block[axis]) == count,
+               kUnfitFactors);
     scaling.block[axis] = std::min(scaling.block[axis], shape[axis]);
   }
-  groups_ = figures.shape;
-  if (figures.type == HALF || figures.type == BFLOAT16) scaling.rounding = figures.type;
-  scaling.scales = add(std::move(figures));
+  groups_ = factors.shape;
+  if (factors.type == HALF || factors.type == BFLOAT16) scaling.rounding = factors.type;
+  scaling.scales = add(std::move(factors));
   return *this;
 }
 
-uint8_t Quantised::addForGroups(Tensor figures) {
-  requireFit(figures.encoding != Encoding::kMasked, "a part of it has a mask");
-  if (figures.elements() == 1) {
-    figures.shape = groups_;
-    figures.strides.assign(groups_.size(), 0);
-  } else if (scaling.scales == 0 && figures.rank() == parts_[0].rank()) {
+uint8_t Quantised::addForGroups(Tensor factors) {
+  requireFit(factors.encoding != Encoding::kMasked, "a part of it has a mask");
+  if (factors.elements() == 1) {
+    factors.shape = groups_;
+    factors.strides.assign(groups_.size(), 0);
+  } else if (scaling.scales == 0 && factors.rank() == parts_[0].rank()) {
     // Without scales, each slice may have its own.
-    for (int axis = 0; axis < figures.rank(); ++axis) {
-      if (figures.shape[axis] == 1) continue;
+    for (int axis = 0; axis < factors.rank(); ++axis) {
+      if (factors.shape[axis] == 1) continue;
       groups_[axis] = parts_[0].shape[axis];
       scaling.block[axis] = 1;
     }
   }
-  requireFit(figures.shape == groups_, "its scales or zero points do not fit it");
-  return add(std::move(figures));
+  requireFit(factors.shape == groups_, kUnfitFactors);
+  return add(std::move(factors));
 }
 
-Quantised& Quantised::zeros(Tensor figures) {
-  scaling.zeros = addForGroups(std::move(figures));
+Quantised& Quantised::zeros(Tensor factors) {
+  scaling.zeros = addForGroups(std::move(factors));
   return *this;
 }
 
-Quantised& Quantised::offsets(Tensor figures) {
-  scaling.offsets = addForGroups(std::move(figures));
+Quantised& Quantised::offsets(Tensor factors) {
+  scaling.offsets = addForGroups(std::move(factors));
   return *this;
 }
 
-Quantised& Quantised::groups(Tensor indexes) {
+Quantised& Quantised::groupIndexes(Tensor indexes) {
   requireFit(isInteger(indexes.type) && parts_[0].rank() > 0 && indexes.elements() <= kLongestRow &&
                  indexes.shape == Lengths{parts_[0].shape.back()},
              "its g_idx does not fit it");
@@ -176,7 +174,7 @@ Quantised& Quantised::with(Tensor part) {
   return *this;
 }
 
-Tensor Quantised::named(std::string name) {
+Tensor Quantised::finish(std::string name) {
   const Tensor& codes = parts_[0];
   const Lengths shape = codes.shape;
   const Dims strides = packedStrides(shape, finestFirst(codes));

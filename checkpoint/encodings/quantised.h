@@ -1,16 +1,22 @@
-// Describing a quantised weight, for the formats and the conventions that find one.
+// Describing a quantised weight, for the formats and the conventions that find one. Its scales,
+// zero points and offsets are together called factors.
 #pragma once
 
 #include "checkpoint/tensor.h"
 
 namespace nd4j::checkpoint {
 
+/// A decoder keeps a row of words, and the group of each slice, in memory.
+constexpr int64_t kLongestRow = 1 << 22;
+
 constexpr const char* kOffsetNote =
     "its encoding adds a real offset, so pruned weights seldom stay exactly zero; try --threshold";
 
 constexpr const char* kUnknownScheme =
-    "packed integers or scaled ones, in a scheme that is not read: a zero weight is not a zero "
-    "word";
+    "packed integers or scaled ones, in a scheme that is not read; dequantise it with its own "
+    "library";
+
+constexpr const char* kUnfitFactors = "its scales or zero points do not fit it";
 
 /// What the codes of float4_e2m1fn stand for.
 std::vector<float> float4Levels();
@@ -28,7 +34,7 @@ Tensor reshaped(Tensor tensor, Lengths shape);
 
 /// One scale or zero point for all of a weight, or a vector of one for each slice of `axis`, as a
 /// tensor of the weight's rank.
-Tensor alongAxis(Tensor figures, const Lengths& weight, int axis);
+Tensor alongAxis(Tensor factors, const Lengths& weight, int axis);
 
 /// Bytes that are exponents as float8_e8m0fnu; other tensors as they are.
 Tensor asScales(Tensor scales);
@@ -44,22 +50,22 @@ class Quantised {
 
   /// Scales of the codes' rank. How many elements share one is `block`; with none, it follows from
   /// the shapes and from `stated`, the sizes of groups that a config gives.
-  Quantised& scales(Tensor figures, const Lengths& stated = {}, Lengths block = {});
+  Quantised& scales(Tensor factors, const Lengths& stated = {}, Lengths block = {});
   /// These have the shape of the scales, or one element.
-  Quantised& zeros(Tensor figures);
-  Quantised& offsets(Tensor figures);
+  Quantised& zeros(Tensor factors);
+  Quantised& offsets(Tensor factors);
   /// For each slice of the last axis, its group. It goes ahead of the scales.
-  Quantised& groups(Tensor indexes);
+  Quantised& groupIndexes(Tensor indexes);
   /// A stored tensor that belongs to the weight, but that decoding does not read.
   Quantised& with(Tensor part);
 
-  Tensor named(std::string name);
+  Tensor finish(std::string name);
 
   Scaling scaling;
 
  private:
   uint8_t add(Tensor part);
-  uint8_t addForGroups(Tensor figures);
+  uint8_t addForGroups(Tensor factors);
 
   std::vector<Tensor> parts_;
   std::string dtype_;

@@ -123,6 +123,8 @@ class Keys {
             "data has the wrong shape");
     for (const int64_t length : dense) block[1] *= length;
     blocks_.resize(blocks_.size() - dense.size());
+    // No index bounds the entries of a tensor that has no sparse axis.
+    require(!blocks_.empty() || entries <= 1, "it has several entries, but no sparse axis");
     if (matrix_.parts.size() == 2 && blocks_.size() > 1 && dense.empty())
       blocks_ = {matrix_.elements()};
     require(matrix_.parts.size() == 1 + blocks_.size(), "it lacks indexes for an axis");

@@ -8,7 +8,7 @@ Reader decodeVarints(const Tensor& tensor, Checksums* /*checksums*/) {
   return [&tensor, in = Fields(*tensor.source, tensor.offset), next = uint64_t{0}](
              uint64_t offset, void* to, size_t bytes) mutable {
     const size_t width = sizeOf(tensor.type);
-    const uint64_t end = tensor.offset + tensor.packing.rowBytes;
+    const uint64_t end = tensor.offset + tensor.varintBytes;
     if (offset < next) {
       in.moveTo(tensor.offset);
       next = 0;

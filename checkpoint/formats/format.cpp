@@ -83,6 +83,14 @@ constexpr Format kFormats[] = {
      readNpyFile, nullptr},
     {"npz", Format::kTensors, [](const Sample& file) { return hasMember(file, ".npy"); }, readNpz,
      nullptr},
+    {"pt2", Format::kModel,
+     [](const Sample& file) {
+       return hasMember(file, "/archive_format") ||
+              hasMember(file, "serialized_exported_program.json");
+     },
+     nullptr,
+     "a program from torch.export, which is not read; load it with torch.export.load, and save its "
+     "state_dict with torch.save"},
     {"pytorch", Format::kModel, isTorchArchive, readTorchArchive, nullptr},
     {"pytorch", Format::kModel, isTorchStream, readTorchStream, nullptr},
     {"gguf", Format::kModel, [](const Sample& file) { return file.head.starts_with("GGUF"); },
@@ -109,14 +117,15 @@ constexpr Format kFormats[] = {
     {"zip", Format::kOther, isZip, readNpz, "a zip archive, but not an npz file"},
     {"lfs", Format::kOther,
      [](const Sample& file) { return file.head.starts_with("version https://git-lfs."); }, nullptr,
-     "a Git LFS pointer, not the file itself; run `git lfs pull`"},
+     "a Git LFS pointer, not the file itself; run `git lfs pull`", true},
     {"safetensors", Format::kTensors, isDamagedSafetensors, readSafetensors, nullptr},
     {"html", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('<'); },
-     nullptr, "an HTML page, not a tensor file; the download probably failed or needed a login"},
+     nullptr, "an HTML page, not a tensor file; the download probably failed or needed a login",
+     true},
     {"json", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('{'); },
      nullptr, "JSON text, not a tensor file"},
     {"empty", Format::kOther, [](const Sample& file) { return file.head.empty(); }, nullptr,
-     "the file is empty; copy or download it again"},
+     "the file is empty; copy or download it again", true},
     {"short", Format::kOther, [](const Sample& file) { return file.head.size() <= 8; }, nullptr,
      "cut short: any tensor file has at least 10 bytes"},
     {"unknown", Format::kOther, [](const Sample&) { return true; }, nullptr,
@@ -151,8 +160,9 @@ Format::Kind promisedBy(std::string_view name) {
   };
   if (name.starts_with('.')) return Format::kOther;
   if (endsWithAny({".safetensors", ".npy", ".npz"})) return Format::kTensors;
-  const bool isModel = endsWithAny(
-      {".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx", ".pth.tar", ".keras", ".tflite"});
+  const bool isModel =
+      endsWithAny({".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx", ".pth.tar", ".keras",
+                   ".tflite", ".onnx_data", ".onnx.data", ".msgpack", ".pt2", ".distcp"});
   return isModel ? Format::kModel : Format::kOther;
 }
 

@@ -27,6 +27,7 @@ struct Format {
   Contents (*read)(const SharedSource&);
   /// What such a file is, and the way out.
   const char* whyUnread;
+  bool isStandIn = false;  ///< Whether it is what a failed download leaves in a file's place.
 };
 
 const Format& identify(const Source& source);

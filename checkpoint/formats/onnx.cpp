@@ -4,8 +4,11 @@
 #include <numeric>
 #include <set>
 
+#include "checkpoint/encodings/masked.h"
 #include "checkpoint/encodings/quantised.h"
 #include "checkpoint/formats/onnx_graph.h"
+#include "checkpoint/names.h"
+#include "loops/layout.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -13,7 +16,8 @@ namespace {
 using Node = OnnxGraph::Node;
 using Constant = OnnxGraph::Constant;
 
-constexpr int kNone = -1;
+constexpr int kNone = -1;  // for an input that an op does not have
+constexpr int kNoAxis = kMaxRank;
 
 // An input of an op that may be a weight. Axes may count from the end.
 struct Operand {
@@ -38,6 +42,8 @@ constexpr Operand kOperands[] = {
     {"LSTM", 2, 2},
     {"GRU", 1, 2},
     {"GRU", 2, 2},
+    {"RNN", 1, 2},
+    {"RNN", 2, 2},
     {"QLinearMatMul", 0, -1, -2, 1, 2},
     {"QLinearMatMul", 3, -2, -1, 4, 5},
     {"QLinearConv", 3, 1, 0, 4, 5},
@@ -45,6 +51,8 @@ constexpr Operand kOperands[] = {
     {"MatMulInteger", 1, -2, -1, kNone, 3},
     {"ConvInteger", 1, 1, 0, kNone, 3},
     {"FusedMatMul", 1, -2, -1, kNone, kNone, "transB"},
+    {"FusedGemm", 1, 0, 1, kNone, kNone, "transB"},
+    {"FusedConv", 1, 1},
     {"Attention", 1, 0},
     {"QGemm", 3, 0, 1, 4, 5, "transB"},
     {"QAttention", 1, 0, 1, 4, 7},
@@ -58,6 +66,26 @@ struct Use {
   int input;
   Lengths axes;  ///< For each axis of what the node gets, the constant's. Empty once that is lost.
 };
+
+// These ops keep the axes of their first input, and these do not.
+bool keepsAxes(const std::string& op) {
+  return isAmong(op, {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "Slice"});
+}
+bool losesAxes(const std::string& op) {
+  return isAmong(op, {"Gather", "Reshape", "Squeeze", "Unsqueeze", "Expand"});
+}
+
+bool passesOn(const Use& use) {
+  const std::string& op = use.node->op;
+  return use.input == 0 && (keepsAxes(op) || losesAxes(op) || op == "Transpose");
+}
+
+// As a bias, a mask or an initial state is used.
+bool multipliesNothing(const Use& use) {
+  const std::string& op = use.node->op;
+  return isAmong(op, {"Add", "Sub", "Where", "Equal"}) ||
+         (isAmong(op, {"LSTM", "GRU", "RNN"}) && use.input > 2);
+}
 
 class Interpreter {
  public:
@@ -85,7 +113,7 @@ class Interpreter {
     Contents all;
     all.isInterpreted = true;
     all.files = graph_.files;
-    std::vector<const Constant*> readFrom;
+    std::vector<std::pair<const Constant*, Tensor>> read;
     std::vector<std::pair<const Constant*, Skipped>> skipped;
     for (const Constant& constant : graph_.constants) {
       const Tensor& stored = constant.tensor;
@@ -93,20 +121,19 @@ class Interpreter {
       const std::vector<Use> uses = usesOf(constant);
       try {
         requireFit(constant.whyUnread.empty(), constant.whyUnread);
-        all.tensors.push_back(interpret(stored, uses));
-        readFrom.push_back(&constant);
+        read.emplace_back(&constant, interpret(stored, uses));
       } catch (const Unfit& unfit) {
         // Packed words may be a mere vector.
         const bool isPacked =
             constant.whyUnread.empty() && (stored.rank() >= 2 || stored.elements() > kMaxRank);
-        const Role role = isPacked ? roleOf(stored.name, Lengths{2, 2}, FLOAT32)
-                                   : roleOf(stored.name, stored.shape, stored.type);
+        const Role role =
+            isPacked ? roleOfMatrix(stored.name) : roleOf(stored.name, stored.shape, stored.type);
         skipped.emplace_back(&constant, Skipped{file_, stored.name, unfit.reason, role});
       }
     }
-    std::erase_if(all.tensors, [&](const Tensor& each) {
-      return parts_.contains(readFrom[&each - all.tensors.data()]);
-    });
+    for (auto& [constant, tensor] : read) {
+      if (!parts_.contains(constant)) all.tensors.push_back(std::move(tensor));
+    }
     for (auto& [constant, entry] : skipped) {
       if (!parts_.contains(constant)) all.skipped.push_back(std::move(entry));
     }
@@ -132,12 +159,12 @@ class Interpreter {
     for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
       const Use use = uses[k];
       const std::string& op = use.node->op;
-      if (use.input != 0 || use.node->outputs.empty()) continue;
-      if (op == "Identity" || op == "Cast" || op == "QuantizeLinear" || op == "DequantizeLinear") {
+      if (use.node->outputs.empty() || (use.input != 0 && maskOf(use) == nullptr)) continue;
+      if (keepsAxes(op) || maskOf(use) != nullptr) {
         addConsumers(use.node->outputs[0], use.axes);
       } else if (op == "Transpose") {
         addConsumers(use.node->outputs[0], permuted(use.axes, *use.node));
-      } else if (op == "Gather" || op == "Reshape" || op == "Squeeze" || op == "Unsqueeze") {
+      } else if (losesAxes(op)) {
         addConsumers(use.node->outputs[0], {});
       }
     }
@@ -155,10 +182,10 @@ class Interpreter {
     return result;
   }
 
-  // The constant's axis that is `axis` where it is used, or kMaxRank if there is none.
+  // The constant's axis that is `axis` where it is used, or kNoAxis if there is none.
   static int ownAxis(const Use& use, int64_t axis) {
     if (axis < 0) axis += std::ssize(use.axes);
-    return axis >= 0 && axis < std::ssize(use.axes) ? static_cast<int>(use.axes[axis]) : kMaxRank;
+    return axis >= 0 && axis < std::ssize(use.axes) ? static_cast<int>(use.axes[axis]) : kNoAxis;
   }
 
   static std::optional<Operand> operandOf(const Use& use) {
@@ -183,39 +210,81 @@ class Interpreter {
       return [op](const Use& use) { return use.node->op == op && use.input == 0; };
     };
     Tensor tensor = stored;
+    for (const Use& use : uses) {
+      requireFit(use.node->domain != "com.microsoft.nchwc" || use.input != 1,
+                 "ONNX Runtime has padded and reordered it for one processor; report on the model "
+                 "as it was before it was optimised");
+    }
+    if (const Constant* mask = uses.empty() ? nullptr : maskOf(uses[0]);
+        mask != nullptr && mask->tensor.shape == stored.shape) {
+      tensor = masked(stored, mask->tensor);
+      parts_.insert(mask);
+    }
     const auto dequantiser = std::ranges::find_if(uses, isDequantiser);
     if (std::ranges::any_of(uses.begin(), dequantiser, isOp("QuantizeLinear"))) {
       tensor.notes.emplace_back("the graph quantises it as it runs; it is counted as it is stored");
     } else if (dequantiser != uses.end()) {
       tensor = dequantised(stored, *dequantiser);
-    } else if (isInteger(stored.type) && sizeOf(stored.type) == 1 && stored.elements() > 1 &&
+    } else if (isInteger(stored.type) && sizeOf(stored.type) < 8 && stored.elements() > 1 &&
                !uses.empty()) {
-      const Use& use = uses.back();
-      requireFit(stored.rank() < 2 && use.node->isStandard,
-                 "integers whose zero point and packing are not known, as they go to ",
-                 use.node->op);
+      // Wider integers are mostly indexes and sizes, unless they go to an op of someone's own.
+      const auto custom =
+          std::ranges::find_if(uses, [](const Use& use) { return !use.node->domain.empty(); });
+      const bool isPacked = sizeOf(stored.type) == 1 ? stored.rank() >= 2 || custom != uses.end()
+                                                     : stored.rank() >= 2 && custom != uses.end();
+      requireFit(!isPacked, "integers whose zero point and packing are not known, as they go to ",
+                 (custom != uses.end() ? *custom : uses.back()).node->op);
     }
 
     guessRole(tensor);
-    if (tensor.role == Role::kWeight && std::ranges::any_of(uses, isOp("Gather")))
-      tensor.role = Role::kEmbedding;
+    if (tensor.role == Role::kWeight) tensor.role = roleByUse(tensor, uses);
     for (const Use& use : uses) {
       const std::optional<Operand> operand = operandOf(use);
-      if (!operand || ownAxis(use, operand->summed) == kMaxRank) continue;
+      if (!operand || ownAxis(use, operand->summed) == kNoAxis) continue;
       tensor.inputAxis = ownAxis(use, operand->summed);
       break;
     }
     return tensor;
   }
 
+  Role roleByUse(const Tensor& tensor, const std::vector<Use>& uses) const {
+    // With constant indexes, Gather only takes a weight apart.
+    const auto looksUp = [&](const Use& use) {
+      return use.node->op == "Gather" && use.input == 0 &&
+             constantAt(use.node->input(1)) == nullptr;
+    };
+    if (tensor.rank() == 2 && std::ranges::any_of(uses, looksUp)) return Role::kEmbedding;
+    const bool isAside = std::ranges::any_of(uses, multipliesNothing) &&
+                         std::ranges::all_of(uses, [](const Use& use) {
+                           return passesOn(use) || multipliesNothing(use);
+                         });
+    return isAside ? Role::kOther : Role::kWeight;
+  }
+
+  // An exporter may store equal constants once, and pass that one through Identity. `alsoThrough`
+  // is another op to look through.
+  const Constant* constantAt(int value, std::string_view alsoThrough = "Identity") const {
+    for (const std::string_view op : {alsoThrough, std::string_view("Identity")}) {
+      const Node* maker = value != OnnxGraph::kAbsent ? producers_[value] : nullptr;
+      if (maker != nullptr && maker->op == op) value = maker->input(0);
+    }
+    return value != OnnxGraph::kAbsent ? constants_[value] : nullptr;
+  }
+
+  // Unless constants are folded, a weight that torch.nn.utils.prune has masked is exported as the
+  // product of the two. Null for any other use.
+  const Constant* maskOf(const Use& use) const {
+    const Constant* other =
+        use.node->op == "Mul" ? constantAt(use.node->input(1 - use.input), "Cast") : nullptr;
+    return other != nullptr && other->whyUnread.empty() && other->tensor.name.ends_with("_mask")
+               ? other
+               : nullptr;
+  }
+
   // A constant that goes into a weight. It is then no row of its own.
   std::optional<Tensor> part(int value) {
     if (value == OnnxGraph::kAbsent) return std::nullopt;
-    // An exporter may store equal constants once, and pass that one through Identity.
-    const Node* maker = producers_[value];
-    if (maker != nullptr && maker->op == "Identity" && maker->input(0) != OnnxGraph::kAbsent)
-      value = maker->input(0);
-    const Constant* constant = constants_[value];
+    const Constant* constant = constantAt(value);
     requireFit(constant != nullptr && constant->whyUnread.empty(),
                "its scale or zero point is no constant that can be read");
     parts_.insert(constant);
@@ -232,13 +301,12 @@ class Interpreter {
     const int64_t blockSize = isLinear ? node.attribute("block_size", 0) : 0;
     Lengths block;
     if (blockSize > 0) {
-      requireFit(std::ranges::is_sorted(use.axes) && axis < codes.rank(),
-                 "its scales or zero points do not fit it");
+      requireFit(std::ranges::is_sorted(use.axes) && axis < codes.rank(), kUnfitFactors);
       block.assign(codes.rank(), 1);
       block[axis] = blockSize;
     }
-    const auto fitted = [&](const Tensor& figures) {
-      return block.empty() ? alongAxis(figures, codes.shape, axis) : figures;
+    const auto fitted = [&](const Tensor& factors) {
+      return block.empty() ? alongAxis(factors, codes.shape, axis) : factors;
     };
 
     Quantised weight(codes);
@@ -247,7 +315,7 @@ class Interpreter {
         part(operand.scale != kNone ? node.input(operand.scale) : laterScaleOf(node));
     if (scales) weight.scales(fitted(*scales), {}, block);
     if (zeros) weight.zeros(fitted(*zeros));
-    Tensor tensor = weight.named(codes.name);
+    Tensor tensor = weight.finish(codes.name);
     if (!scales)
       tensor.notes.emplace_back("no scale was found, so a threshold compares its integers");
     return tensor;
@@ -283,7 +351,7 @@ class Interpreter {
     requireFit(bits >= 1 && bits <= 8 && block > 0 && block <= 1 << 20 &&
                    node.attribute("weight_prepacked", 0) == 0,
                "the attributes of its MatMulNBits are not read");
-    const Lengths groups = {shape[0], (shape[1] + block - 1) / block};
+    const Lengths groups = {shape[0], ceilDiv(shape[1], block)};
     const auto width = static_cast<int>(bits);
     Quantised weight(unpacked(words, shape, width));
     requireFit(std::cmp_equal(words.bytes() / shape[0], groups[1] * block * bits / 8),
@@ -291,7 +359,7 @@ class Interpreter {
 
     const std::optional<Tensor> scales = part(node.input(2));
     const std::optional<Tensor> zeros = part(node.input(3));
-    if (const std::optional<Tensor> indexes = part(node.input(4))) weight.groups(*indexes);
+    if (const std::optional<Tensor> indexes = part(node.input(4))) weight.groupIndexes(*indexes);
     if (!scales) throw Unfit{"its MatMulNBits has no scales"};
     weight.scales(reshaped(*scales, groups), {}, {1, block});
     if (!zeros) {
@@ -300,7 +368,7 @@ class Interpreter {
       weight.zeros(zeros->type == UINT8 ? unpacked(*zeros, groups, width)
                                         : reshaped(*zeros, groups));
     }
-    return weight.named(words.name);
+    return weight.finish(words.name);
   }
 
   OnnxGraph graph_;

@@ -15,6 +15,50 @@ namespace {
 constexpr size_t kMaxItems = 1'000'000;
 constexpr size_t kMaxNameBytes = 100'000'000;
 
+struct ModelField {
+  enum : uint8_t { kGraph = 7, kFunctions = 25 };
+};
+struct NodeField {
+  enum : uint8_t { kInput = 1, kOutput = 2, kOpType = 4, kAttribute = 5, kDomain = 7 };
+};
+struct AttributeField {
+  enum : uint8_t {
+    kName = 1,
+    kInt = 3,
+    kTensor = 5,
+    kGraph = 6,
+    kInts = 8,
+    kGraphs = 11,
+    kSparseTensor = 22
+  };
+};
+struct TensorField {
+  enum : uint8_t {
+    kDims = 1,
+    kDataType = 2,
+    kFloatData = 4,
+    kInt32Data = 5,
+    kInt64Data = 7,
+    kName = 8,
+    kRawData = 9,
+    kDoubleData = 10,
+    kUint64Data = 11,
+    kExternalData = 13,
+    kDataLocation = 14
+  };
+};
+struct SparseField {
+  enum : uint8_t { kValues = 1, kIndices = 2, kDims = 3 };
+};
+// A function is a graph with no initializers.
+struct GraphFields {
+  uint64_t node;
+  uint64_t initializer = 0;
+  uint64_t sparseInitializer = 0;
+};
+constexpr GraphFields kGraphFields = {1, 5, 15};
+constexpr GraphFields kFunctionFields = {7};
+
 struct ElementType {
   DataType type = ANY;
   const char* packedAs = nullptr;
@@ -57,13 +101,15 @@ constexpr ElementType kElementTypes[] = {
 struct Stored {
   explicit Stored(Message message) {
     while (const uint64_t field = message.next()) {
-      if (field == 1) message.addTo(shape);
-      if (field == 2) type = message.integer();
-      if (field == 8) name = message.string();
-      if (field == 13) addExternal(message.message());
-      if (field == 14) isExternal = message.integer() == 1;
-      const bool hasVarints = field == 5 || field == 7 || field == 11;
-      if (field == 4 || field == 9 || field == 10 || hasVarints) {
+      if (field == TensorField::kDims) message.addTo(shape);
+      if (field == TensorField::kDataType) type = message.integer();
+      if (field == TensorField::kName) name = message.string();
+      if (field == TensorField::kExternalData) addExternal(message.message());
+      if (field == TensorField::kDataLocation) isExternal = message.integer() == 1;
+      const bool hasVarints = field == TensorField::kInt32Data ||
+                              field == TensorField::kInt64Data || field == TensorField::kUint64Data;
+      if (field == TensorField::kFloatData || field == TensorField::kRawData ||
+          field == TensorField::kDoubleData || hasVarints) {
         pieces += message.isDelimited() ? message.bytes() > 0 : 2;
         if (message.bytes() == 0) continue;
         isVarints = hasVarints;
@@ -98,9 +144,9 @@ class Parser {
   OnnxGraph run() {
     bool hasGraph = false;
     for (Message model(in_, 0, source_->size); const uint64_t field = model.next();) {
-      if (field == 7) readGraph(model.message(), 5, 15, 1);
-      if (field == 25) readGraph(model.message(), 0, 0, 7);  // a function
-      hasGraph |= field == 7;
+      if (field == ModelField::kGraph) readGraph(model.message(), kGraphFields);
+      if (field == ModelField::kFunctions) readGraph(model.message(), kFunctionFields);
+      hasGraph |= field == ModelField::kGraph;
     }
     if (!hasGraph) refuse(*source_, "protobuf, but with no ONNX graph; it may be cut short");
     for (const auto& entry : external_) graph_.files.push_back(entry.second->file);
@@ -134,17 +180,17 @@ class Parser {
   }
 
   // Nodes come first in the file, but their subgraphs may use the initializers.
-  void readGraph(const Message& whole, uint64_t initializer, uint64_t sparseInitializer,
-                 uint64_t node) {
+  void readGraph(const Message& whole, const GraphFields& fields) {
     if (scopes_.size() == kMaxNesting)
       refuse(*source_, "the graph has nesting over the limit of ", kMaxNesting);
     scopes_.emplace_back();
     std::vector<Message> nodes;
     for (Message graph = whole; const uint64_t field = graph.next();) {
-      if (field == initializer || field == sparseInitializer) {
-        OnnxGraph::Constant& constant = addConstant(graph.message(), field == sparseInitializer);
+      if (field == fields.initializer || field == fields.sparseInitializer) {
+        OnnxGraph::Constant& constant =
+            addConstant(graph.message(), field == fields.sparseInitializer);
         constant.value = define(constant.tensor.name);
-      } else if (field == node) {
+      } else if (field == fields.node) {
         spend(0);
         nodes.push_back(graph.message());
       }
@@ -158,11 +204,12 @@ class Parser {
     std::string output;
     std::vector<Message> attributes;
     while (const uint64_t field = message.next()) {
-      if (field == 1) node.inputs.push_back(use(message.string()));
-      if (field == 2) node.outputs.push_back(define(output = message.string()));
-      if (field == 4) spend((node.op = message.string()).size());
-      if (field == 7) node.isStandard = message.bytes() == 0 || message.string() == "ai.onnx";
-      if (field != 5) continue;
+      if (field == NodeField::kInput) node.inputs.push_back(use(message.string()));
+      if (field == NodeField::kOutput) node.outputs.push_back(define(output = message.string()));
+      if (field == NodeField::kOpType) spend((node.op = message.string()).size());
+      if (field == NodeField::kDomain && message.string() != "ai.onnx")
+        spend((node.domain = message.string()).size());
+      if (field != NodeField::kAttribute) continue;
       spend(0);
       attributes.push_back(message.message());
     }
@@ -174,11 +221,14 @@ class Parser {
     std::string name;
     Lengths integers;
     while (const uint64_t field = message.next()) {
-      if (field == 1) spend((name = message.string()).size());
-      if (field == 3 || field == 8) message.addTo(integers);
-      if (field == 6 || field == 11) readGraph(message.message(), 5, 15, 1);
-      if ((field == 5 || field == 22) && node.op == "Constant" && !node.outputs.empty()) {
-        OnnxGraph::Constant& constant = addConstant(message.message(), field == 22, output);
+      if (field == AttributeField::kName) spend((name = message.string()).size());
+      if (field == AttributeField::kInt || field == AttributeField::kInts) message.addTo(integers);
+      if (field == AttributeField::kGraph || field == AttributeField::kGraphs)
+        readGraph(message.message(), kGraphFields);
+      if ((field == AttributeField::kTensor || field == AttributeField::kSparseTensor) &&
+          node.op == "Constant" && !node.outputs.empty()) {
+        OnnxGraph::Constant& constant =
+            addConstant(message.message(), field == AttributeField::kSparseTensor, output);
         constant.value = node.outputs.back();
         constant.isInitializer = false;
       }
@@ -193,9 +243,9 @@ class Parser {
     Lengths shape;
     if (!isSparse) values.emplace(message);
     while (const uint64_t field = isSparse ? message.next() : 0) {
-      if (field == 1) values.emplace(message.message());
-      if (field == 2) indexes.emplace(message.message());
-      if (field == 3) message.addTo(shape);
+      if (field == SparseField::kValues) values.emplace(message.message());
+      if (field == SparseField::kIndices) indexes.emplace(message.message());
+      if (field == SparseField::kDims) message.addTo(shape);
     }
     if (!values || (isSparse && !indexes))
       refuse(*source_, "a sparse tensor lacks its values or its indexes");
@@ -239,7 +289,7 @@ class Parser {
     if (stored.type != kFloat4) return codes;
     Quantised floats(std::move(codes));
     floats.scaling.levels = float4Levels();
-    return floats.named(stored.name);
+    return floats.finish(stored.name);
   }
 
   // The tensor with the source, offset and encoding of its data, which must have the right size.
@@ -258,7 +308,7 @@ class Parser {
       if (stored.isVarints && std::cmp_greater_equal(bytes, tensor.elements()) &&
           sizeOf(tensor.type) <= 8) {
         tensor.encoding = Encoding::kVarints;
-        tensor.packing.rowBytes = static_cast<int64_t>(bytes);
+        tensor.varintBytes = static_cast<int64_t>(bytes);
         return tensor;
       }
     }

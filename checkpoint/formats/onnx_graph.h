@@ -15,13 +15,13 @@ struct OnnxGraph {
     Tensor tensor;
     int value = kAbsent;
     bool isInitializer = true;
-    std::string
-        whyUnread{};  ///< If it is not read, the tensor has only a name, a shape and a type.
+    /// If it is not read, the tensor has only a name, a shape and a type.
+    std::string whyUnread{};
   };
 
   struct Node {
     std::string op;
-    bool isStandard = true;  ///< Whether ONNX itself defines the op.
+    std::string domain{};  ///< Empty if ONNX itself defines the op.
     std::vector<int> inputs{};
     std::vector<int> outputs{};
     std::map<std::string, Lengths> attributes{};  ///< Those that are integers.

@@ -15,9 +15,9 @@ struct Value {
     kInteger,  ///< Or a bool.
     kReal,
     kText,
-    kName,  ///< Of a class or a function, as "module.name".
-    kTuple,
-    kList,  ///< Or a set.
+    kName,   ///< Of a class or a function, as "module.name".
+    kTuple,  ///< This and the rest hold other values.
+    kList,   ///< Or a set.
     kDict,
     kCall,
     kReference,  ///< To something outside the pickle, which its one item describes.
@@ -39,6 +39,8 @@ struct Value {
     Call* call;
   };
   std::vector<const Value*> items{};
+
+  bool holdsValues() const { return kind >= kTuple; }
 
   /// Of a text or a name; otherwise empty.
   std::string_view words() const {

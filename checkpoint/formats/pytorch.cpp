@@ -13,7 +13,8 @@ namespace {
 
 // A quantised layer's weight and bias have no names inside its _packed_params.
 void nameAsLayer(Tensor& tensor) {
-  const size_t at = tensor.name.find("_packed_params.");
+  const size_t at =
+      std::min(tensor.name.find("_packed_params."), tensor.name.find("_packed_weight."));
   if (at == std::string::npos || (tensor.rank() < 2 && isInteger(tensor.type))) return;
   tensor.aliases.push_back(tensor.name);
   tensor.name = tensor.name.substr(0, at) + (tensor.rank() < 2 ? "bias" : "weight");
@@ -22,15 +23,16 @@ void nameAsLayer(Tensor& tensor) {
 void add(const Source& file, const NamedValue& found, TorchTensors& tensors, Contents& contents) {
   const std::string name = found.name.empty() ? stemOf(file.file.path) : found.name;
   try {
-    requireFit(found.maker.empty(), "an argument of ", found.maker, ", which is never called");
+    requireFit(found.maker.empty(), "an argument of ", found.maker,
+               ", which is never called; save the model's state_dict() instead");
     Tensor tensor = tensors.tensorOf(*found.value, name);
     tensor.standing = found.standing;
     nameAsLayer(tensor);
     contents.tensors.push_back(std::move(tensor));
   } catch (const Unfit& unfit) {
-    const Role role = found.standing == Standing::kOptimiser
-                          ? Role::kOther
-                          : roleOf(name, torchShapeOf(*found.value), FLOAT32);
+    const std::optional<Lengths> shape = torchShapeOf(*found.value);
+    Role role = shape ? roleOf(name, *shape, FLOAT32) : roleOfMatrix(name);
+    if (found.standing == Standing::kOptimiser) role = Role::kOther;
     contents.skipped.push_back({file.file.path, name, unfit.reason, role, {}, {}, found.standing});
   }
 }
@@ -56,9 +58,9 @@ class Archive {
 
   Contents read() {
     Contents contents;
-    readPickle("data", "", Standing::kModel, contents);
-    // TorchScript keeps constants apart. Freezing a module turns its weights into them.
-    const bool isFrozen = contents.tensors.empty() && contents.skipped.empty();
+    // TorchScript keeps constants apart. Freezing a module turns its weights into them, and drops
+    // the flag that every other module has.
+    const bool isFrozen = !readPickle("data", "", Standing::kModel, contents);
     if (members_.contains("constants.pkl")) {
       readPickle("constants", "CONSTANTS.c", isFrozen ? Standing::kModel : Standing::kBeside,
                  contents);
@@ -75,7 +77,8 @@ class Archive {
                : member->second->read(0, std::min(member->second->size, kLongest));
   }
 
-  void readPickle(const std::string& folder, const std::string& prefix, Standing standing,
+  // Returns whether what was saved has the flag "training".
+  bool readPickle(const std::string& folder, const std::string& prefix, Standing standing,
                   Contents& contents) {
     TorchTensors tensors(source_, readText("byteorder") == "big");
     for (const auto& [name, member] : members_) {
@@ -90,6 +93,7 @@ class Archive {
       found.standing = std::max(found.standing, standing);
       add(*source_, found, tensors, contents);
     }
+    return pickle.root().state().at("training").kind != Value::kNone;
   }
 
   // A class's source begins with lines such as: __parameters__ = ["weight", "bias", ]

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "checkpoint/formats/torch_tensor.h"
+#include "checkpoint/names.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -81,7 +82,7 @@ class Walk {
       found_.push_back({name, &value, standing_, std::string(maker_)});
       return true;
     }
-    if (value.kind < Value::kTuple || value.kind == Value::kReference) return false;
+    if (!value.holdsValues() || value.kind == Value::kReference) return false;
     const auto [entry, isNew] = seen_.try_emplace(&value, kOpen);
     Seen& seen = entry->second;
     if (!isNew && seen != kFruitful) return false;
@@ -120,7 +121,7 @@ class Walk {
     for (size_t at = 0; at < items.size(); at += step) {
       const Value& key = hasList ? (*items[at])[0] : *items[at];
       const Value& item = hasList ? (*items[at])[1] : *items[at + step - 1];
-      if (item.kind < Value::kTuple) continue;
+      if (!item.holdsValues()) continue;
       const bool hasKey = hasList || step == 2;
       each(hasKey && key.kind == Value::kText      ? *key.string
            : hasKey && key.kind == Value::kInteger ? toText(key.integer)
@@ -139,12 +140,18 @@ class Walk {
     const std::string_view type = object.callee().words();
     const Value& attributes = attributesOf(object);
     spend(attributes.items.size() / 16);
+    if (type == "torch._dynamo.eval_frame.OptimizedModule") {
+      visit(object.arguments()[0], below(name, "_orig_mod"), depth);
+      return;
+    }
+    if (type.starts_with("torch.fx.") && type.ends_with("graph_module"))
+      return visitModule(object.arguments()[0], name, depth);
     if (isModule(object)) return visitModule(attributes, name, depth);
     if (type.starts_with("__torch__.") && attributes.hasPairs)
       return visitScript(type, attributes, name, depth);
     // A quantised convolution keeps its weight and bias in a tuple.
-    if (type.starts_with("torch.") && type.find(".quantized.") != std::string_view::npos &&
-        attributes.kind == Value::kTuple) {
+    if ((type.starts_with("torch.") || type.starts_with("__torch__.torch.")) &&
+        contains(type, ".quantized.") && attributes.kind == Value::kTuple) {
       return visitItems(attributes, below(name, "_packed_params"), depth);
     }
 
@@ -175,10 +182,10 @@ class Walk {
       spend(keys.size() / 16);
       if (std::ranges::count(keys, key, &Value::words) == 0) visit(buffer, below(name, key), depth);
     });
-    for (const char* key : {"_packed_params", "param"}) {
-      const Value& packed = attributes.at(key);
-      if (packed.callee().words() == "torch.ScriptObject") visit(packed, below(name, key), depth);
-    }
+    // A quantised layer's weights are in an attribute.
+    forEachItem(attributes, [&](const std::string& key, const Value& item) {
+      if (item.callee().words() == "torch.ScriptObject") visit(item, below(name, key), depth);
+    });
     visitItems(attributes.at("_modules"), name, depth);
   }
 

@@ -12,8 +12,8 @@ struct NamedValue {
   std::string name;
   const Value* value;
   Standing standing;
-  std::string
-      maker{};  ///< If it is only an argument of a function that is not known, that function.
+  /// If it is only an argument of a function that is not known, that function.
+  std::string maker{};
 };
 
 /// For a TorchScript class, the names of its parameters and buffers; null if they are not known.

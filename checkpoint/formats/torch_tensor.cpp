@@ -64,6 +64,11 @@ struct Rebuild {
     for (int depth = 0; depth < kMaxNesting; ++depth) {
       const Value& given = *arguments;
       if (kind.starts_with("parameter")) {
+        // A Parameter's subclass is pickled as a plain Parameter, with its attributes.
+        const Value& attributes = given[3];
+        if (attributes.at("quant_state").kind != Value::kNone ||
+            attributes.at("SCB").kind != Value::kNone)
+          subclass = "quantised Parameter of bitsandbytes";
         kind = rebuilderOf(given[0].callee());
         arguments = &given[0].arguments();
       } else if (kind.starts_with("from_type")) {
@@ -111,17 +116,17 @@ bool isTorchTensor(const Value& value) {
          (value.kind == Value::kReference && value[0][0].words() == "storage");
 }
 
-Lengths torchShapeOf(const Value& value) {
+std::optional<Lengths> torchShapeOf(const Value& value) {
   const Rebuild rebuild(value);
   const Value& lengths = isNumpyArray(value)
                              ? (value.call->state ? value.state()[1] : value.arguments()[2])
                          : rebuild.kind == "meta_tensor_no_storage" ? (*rebuild.arguments)[1]
                                                                     : (*rebuild.arguments)[2];
-  if (itemsOf(lengths).kind != Value::kTuple) return {2, 2};  // so that it may be a weight
+  if (itemsOf(lengths).kind != Value::kTuple) return std::nullopt;
   Lengths shape;
   for (const Value* length : itemsOf(lengths).items) {
-    if (shape.size() < kMaxRank)
-      shape.push_back(length->kind == Value::kInteger ? length->integer : 2);
+    if (length->kind != Value::kInteger || shape.size() == kMaxRank) return std::nullopt;
+    shape.push_back(length->integer);
   }
   return shape;
 }
@@ -178,7 +183,7 @@ Tensor TorchTensors::viewOf(const Value& arguments, const Value& typeName,
   if (!allowance_.take(tensor.bytes())) {
     refuse(
         *file_, "'", name, "' has the shape ", tensor.shape,
-        ", which is over the limit: a file's views may stand for 256 MiB and 256 times its size");
+        ", which is over the limit: a file's views may stand for 256 MiB plus 256 times its size");
   }
   tensor.offset += static_cast<uint64_t>(first) * sizeOf(*type);
   if (isBigEndian_) tensor.encoding = Encoding::kBigEndian;
@@ -205,7 +210,7 @@ Tensor TorchTensors::quantisedOf(const Value& arguments, const std::string& name
   if (scheme[0].words() == "torch.per_tensor_affine") {
     weight.scaling.scale = realOf(scheme[1]);
     weight.scaling.zero = realOf(scheme[2]);
-    return weight.named(name);
+    return weight.finish(name);
   }
   requireFit(scheme[0].words().starts_with("torch.per_channel_affine") &&
                  scheme[3].kind == Value::kInteger,
@@ -213,7 +218,7 @@ Tensor TorchTensors::quantisedOf(const Value& arguments, const std::string& name
   const auto axis = static_cast<int>(std::clamp<int64_t>(scheme[3].integer, 0, kMaxRank));
   weight.scales(alongAxis(tensorOf(scheme[1], name, depth + 1), codes.shape, axis));
   const Tensor zeros = tensorOf(scheme[2], name, depth + 1);
-  Tensor tensor = weight.zeros(alongAxis(zeros, codes.shape, axis)).named(name);
+  Tensor tensor = weight.zeros(alongAxis(zeros, codes.shape, axis)).finish(name);
   if (!isInteger(zeros.type)) tensor.notes.emplace_back(kOffsetNote);
   return tensor;
 }

@@ -19,8 +19,8 @@ size_t elementBytesOf(const Value& storageClass);
 /// Whether the value is a tensor, or an array of another kind that may hold weights.
 bool isTorchTensor(const Value& value);
 
-/// The lengths of such a value, as far as they are known.
-Lengths torchShapeOf(const Value& value);
+/// The lengths of such a value, if the pickle gives them.
+std::optional<Lengths> torchShapeOf(const Value& value);
 
 class TorchTensors {
  public:

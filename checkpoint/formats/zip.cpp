@@ -47,17 +47,30 @@ uint64_t findDirectory(const Source& archive, Fields& in) {
   in.moveTo(end - std::min(end, kLocatorBytes));
   uint64_t bytes = 0;
   uint64_t start = 0;
+  // An archive that follows another counts its offsets from its own start.
+  const auto requireOneArchive = [&](bool isOne) {
+    if (isOne) return;
+    refuse(archive,
+           "several zip archives end to end, as in a .distcp file of torch.distributed.checkpoint; "
+           "convert its folder with dcp_to_torch_save");
+  };
   if (end >= kLocatorBytes && in.bytes(4) == "PK\6\7") {
     in.skip(4);
     in.moveTo(std::min(in.number<uint64_t>(), end));
     if (in.bytes(4) != "PK\6\6") refuseDirectory(archive);
-    in.skip(36);
+    const auto recordBytes = in.number<uint64_t>();
+    requireOneArchive(recordBytes + kLocatorBytes >= end - in.position());
+    in.skip(28);
     bytes = in.number<uint64_t>();
     start = in.number<uint64_t>();
   } else {
     in.moveTo(end + 12);
     bytes = in.number<uint32_t>();
     start = in.number<uint32_t>();
+    if (start + bytes < end) {
+      in.moveTo(start + bytes);
+      requireOneArchive(in.bytes(4) != "PK\5\6");
+    }
   }
   if (start > end || bytes > end - start) refuseDirectory(archive);
   if (bytes > kMaxDirectoryBytes) refuse(archive, "the zip directory is over the limit of 100 MB");

@@ -34,11 +34,12 @@ NDOPS_SENT(Checksum, sum, bytes, begin, end)
 NDOPS_SENT(Packing, rowLength, rowBytes, bits, order)
 NDOPS_SENT(Scaling, block, levels, zero, scale, divisor, offset, rounding, zeros, scales, offsets,
            groups)
-NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, packing, scaling,
-           storedAs, storedBits, role, standing, inputAxis, aliases, notes)
+NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, packing,
+           varintBytes, scaling, storedAs, storedBits, role, standing, inputAxis, aliases, notes)
 NDOPS_SENT(Skipped, file, name, reason, role, aliases, otherParts, standing)
 NDOPS_SENT(Remarks, skipped, notices, refusals)
-NDOPS_SENT(Candidate, file, origin, bytes, shards, isBesideSafetensors, isBesideIndex)
+NDOPS_SENT(Company, hasSafetensors, hasIndex, namesake, original)
+NDOPS_SENT(Candidate, file, origin, bytes, shards, company)
 
 /// Sources that are read from it get the storage of the machine that they have come to.
 class Arrival : public cereal::BinaryInputArchive {

@@ -5,10 +5,12 @@ import logging
 import numpy as np
 import onnx
 import onnxruntime
+import torch
 from cases import pruned, writer
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from torch.nn.utils import prune
 
 logging.disable(logging.WARNING)
 
@@ -88,6 +90,15 @@ def onnx_constants(folder, shape):
     ]
     onnx.save(model_of(nodes, [], sparse_initializer=stored), folder / "m.onnx")
     return weights
+
+
+@writer()
+def onnx_pruned_export(folder, shape):
+    layer = torch.nn.Linear(shape[1] // 16, shape[0], bias=False)
+    prune.l1_unstructured(layer, "weight", 0.6)
+    example = (torch.ones(1, layer.in_features),)
+    torch.onnx.export(layer, example, folder / "m.onnx", dynamo=False, do_constant_folding=False)
+    return {"weight": layer.weight}
 
 
 @writer("raw", "typed")

@@ -93,6 +93,14 @@ def whole_module(folder, shape, protocol):
     return {f"net.{k}": v for k, v in (weights | {"0.weight": model[0].weight}).items()}
 
 
+@writer("compiled", "traced")
+def wrapped_module(folder, shape, form):
+    model = network(shape)
+    model = torch.compile(model) if form == "compiled" else torch.fx.symbolic_trace(model)
+    torch.save(model, folder / "m.pt")
+    return model.state_dict()
+
+
 def save_script(module, path):
     """Without the debugging members, which quote PyTorch's source."""
     module.save(path)
@@ -117,6 +125,21 @@ def frozen_torchscript(folder, shape):
     model = network(shape)[0].eval()
     save_script(torch.jit.freeze(torch.jit.script(model)), folder / "m.pt")
     return {"CONSTANTS.c0": model.weight, "CONSTANTS.c1": model.bias}
+
+
+class Counting(nn.Linear):
+    def forward(self, x):
+        self.calls += 1
+        return x @ self.weight
+
+
+@writer()
+def frozen_with_buffer(folder, shape):
+    model = Counting(4, 4, bias=False).eval()
+    model.weight.data = pruned(4, 4)
+    model.register_buffer("calls", torch.zeros(2, 2))
+    save_script(torch.jit.freeze(torch.jit.script(model)), folder / "m.pt")
+    return {"calls": model.calls, "CONSTANTS.c0": model.weight}
 
 
 @writer()
@@ -156,9 +179,21 @@ def packed_params(folder, shape, form):
 
 
 @writer()
-def quantised_convolution(folder, shape):
+def quantised_embedding(folder, shape):
+    layer = torch.ao.nn.quantized.Embedding(8, 16)
+    factors = torch.rand(8) / 8 + 0.01, torch.full((8,), 100.0)
+    layer.set_weight(torch.quantize_per_channel(pruned(8, 16), *factors, 0, torch.quint8))
+    torch.save(nn.Sequential(layer), folder / "m.pt")
+    return {"0.weight": layer.weight().dequantize()}  # its scales do not outlive the layer
+
+
+@writer("module", "script")
+def quantised_convolution(folder, shape, form):
     layer = torch.ao.nn.quantized.Conv2d(4, 8, 3)
     weight, bias = torch.quantize_per_tensor(pruned(8, 4, 3, 3), 0.1, 0, torch.qint8), pruned(8)
     layer.set_weight_bias(weight, bias)
-    torch.save(nn.Sequential(layer), folder / "m.pt")
+    if form == "script":
+        save_script(torch.jit.script(nn.Sequential(layer)), folder / "m.pt")
+    else:
+        torch.save(nn.Sequential(layer), folder / "m.pt")
     return {"0.weight": weight, "0.bias": bias}

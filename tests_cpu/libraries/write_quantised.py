@@ -107,14 +107,19 @@ def random_triple(shape, bits, least_zero=0):
     return codes, zeros, random_scales(*zeros.shape, dtype=torch.float16)
 
 
-@writer("2", "3", "4", "8", "4_shuffled", "4_v2")
+@writer("2", "3", "4", "8", "4_shuffled", "4_v2", "4_borrow")
 def gptq(folder, shape, variant):
     bits, is_less_one = int(variant[0]), "v2" not in variant
-    codes, zeros, scales = random_triple(shape, bits, least_zero=int(is_less_one))
+    codes, zeros, scales = random_triple(
+        shape, bits, least_zero=int(is_less_one and "borrow" not in variant)
+    )
     groups = (torch.randperm if "shuffled" in variant else torch.arange)(shape[1]) // 64
     codes = torch.where(torch.rand(codes.shape) < 0.5, zeros[groups], codes)
     parts = {"qweight": pack_rows(codes.t(), bits).t(), "scales": scales}
     parts |= {"qzeros": pack_rows(zeros - int(is_less_one), bits), "g_idx": groups.int()}
+    if "borrow" in variant:
+        # GPTQModel subtracts from whole words, so a zero point of 0 borrows from the next.
+        parts["qzeros"] = pack_rows(zeros, bits) - 0x11111111
     config = {"quant_method": "gptq", "bits": bits, "group_size": 64}
     if not is_less_one:
         del parts["g_idx"]

@@ -22,7 +22,8 @@ TEST_CASE("linear and convolution layers are weights, whatever their modules are
             "resnet.embedder.embedder.convolution.weight", "mlp.shared_expert.up_proj.weight",
             "blocks.0.mlp_tokens.fc1.weight", "mask_decoder.output_upscaling.0.weight",
             "blk.0.attn_output.weight", "down_blocks.0.attentions.0.proj_out.weight",
-            "q_proj.lora_B.weight", "lstm.weight_ih_l0", "dense/kernel:0", "0_W", "b", ""});
+            "q_proj.lora_B.weight", "embedding_model.layers.0.fc.weight", "emb.layer.fc.weight",
+            "lstm.weight_ih_l0", "dense/kernel:0", "0_W", "b", ""});
   checkAll(Role::kWeight, {1, 8}, {"classifier.weight", "2_W"});
 }
 
@@ -31,7 +32,8 @@ TEST_CASE("embeddings and a language model's head are told by name") {
            {"wte.weight", "transformer.wpe.weight", "shared.weight", "lm_head.weight",
             "bert.embeddings.word_embeddings.weight", "cls.predictions.decoder.weight",
             "vit.embeddings.cls_token", "mask_token", "model.encoder.embed_positions.weight",
-            "token_embd.weight", "output.weight", "pos_emb", "text/TokenEmbedding/table"});
+            "token_embd.weight", "output.weight", "pos_emb", "token_embedder.weight",
+            "patch_embed.proj.weight", "time_embed.0.weight", "text/TokenEmbedding/table"});
 }
 
 TEST_CASE("masks, biases, scales, vectors and counters are neither") {

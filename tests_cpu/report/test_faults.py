@@ -102,12 +102,19 @@ class Faults(CommandTest):
             "model.safetensors.index.json": shard_index(w="a.safetensors"),
             "a.safetensors": vectors(w=[1]),
             "config.json": b"{}",
+            "model.onnx_data": bytes(range(64)),
         }
         for name, data in parts.items():
             self.write(name, data)
         for name in (*parts, "new.safetensors", "new.npz"):
             self.assertIn("--html", self.ndops("report", ".", "--html", name, status=2).stderr)
         self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, parts)
+
+    def test_an_array_never_takes_the_place_of_a_shard_or_of_external_data(self):
+        for name in ("m-00001-of-00002.safetensors", "model.onnx_data"):
+            self.write(name, vectors(w=[1]))
+            self.ndops("run", "count_zero", name, "-o", name, status=2)
+            self.assertEqual((self.folder / name).read_bytes(), vectors(w=[1]))
 
     def test_memory_does_not_grow_with_the_rows_or_the_columns(self):
         def cap():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import resource
 import shutil
 
@@ -87,20 +88,6 @@ class Folders(CommandTest):
         for reason, word in zip(reasons, ("Keras", "TFLite", "LFS", "no ONNX graph"), strict=True):
             self.assertIn(word, reason)
 
-    def test_beside_safetensors_other_formats_are_copies_unless_they_are_named(self):
-        for name, sample in {
-            "m/pytorch_model.bin": "state_dict_zip2/m.pth",
-            "m/onnx/model.onnx": "onnx_nbits_4/m.onnx",
-            "m/q.gguf": "gguf_quantised/m.gguf",
-        }.items():
-            self.write(name, (SAMPLES / sample).read_bytes())
-        self.assertEqual(len(self.report("m")["checkpoints"]), 3)
-        self.write("m/model.safetensors", safetensors({"w": MATRIX}))
-        self.write("m/pytorch_model.bin.index.json", shard_index(w="absent.bin"))
-        report = self.report("m", "--require-nm")
-        self.assertEqual((len(report["tensors"]), len(report["skipped"])), (1, 4))
-        self.assertEqual(list(self.tensors("m/pytorch_model.bin")), ["fc.bias", "fc.weight"])
-
     def test_a_trainers_files_are_neither_weights_nor_errors(self):
         self.write("m/model.pt", torch_archive({"w": TorchTensor((1, 4))}, [0, 0, 1, 1]))
         for name in ("optimizer.pt", "scheduler.pt", "rng_state_0.pth", "training_args.bin"):
@@ -124,6 +111,102 @@ class Folders(CommandTest):
         for part in (parts[0], parts[2]):
             part.rename(self.folder / "alone.gguf")
             self.assertIn("of 4 of a split", self.ndops("report", "alone.gguf", status=2).stderr)
+
+
+class Copies(CommandTest):
+    def save(self, path, *names):
+        if path.endswith(".safetensors"):
+            return self.write(path, safetensors(dict.fromkeys(names, MATRIX)))
+        saved = {name: TorchTensor((1, 4), offset=4 * k) for k, name in enumerate(names)}
+        return self.write(path, torch_archive(saved, MATRIX[2] * len(names)))
+
+    def unseen(self, *paths):
+        """The files that keep a gate from passing."""
+        failures = self.report(*paths, "--require-nm", status=2)["gates"]["failures"]
+        return [failure["file"] for failure in failures]
+
+    def test_beside_safetensors_other_formats_are_copies_unless_they_are_named(self):
+        for name, sample in {
+            "m/pytorch_model.bin": "state_dict_zip2/m.pth",
+            "m/onnx/model.onnx": "onnx_nbits_4/m.onnx",
+            "m/q.gguf": "gguf_quantised/m.gguf",
+        }.items():
+            self.write(name, (SAMPLES / sample).read_bytes())
+        self.assertEqual(len(self.report("m")["checkpoints"]), 3)
+        self.save("m/model.safetensors", "w")
+        self.write("m/pytorch_model.bin.index.json", shard_index(w="absent.bin"))
+        self.save("m/original/consolidated.00.pth", "renamed")
+        self.save("m/last.ckpt", "w", "lm_head.weight")
+        report = self.report("m", "--require-nm")
+        self.assertEqual((len(report["tensors"]), len(report["skipped"])), (1, 6))
+        self.assertEqual(list(self.tensors("m/pytorch_model.bin")), ["fc.bias", "fc.weight"])
+
+    def test_a_file_with_other_weights_is_no_copy(self):
+        self.save("m/model.safetensors", "w")
+        others = [self.save(f"m/{name}", "x") for name in ("2_Dense/pytorch_model.bin", "mm.bin")]
+        self.assertEqual((list(self.tensors("m")), self.unseen("m")), (["w"], others))
+        self.assertEqual(len(self.tensors("m", *others, "--require-nm")), 2)
+
+    def test_a_model_is_no_copy_of_its_adapter(self):
+        self.save("m/adapter_model.safetensors", "w.lora_A")
+        self.save("m/adapter_model.bin", "w.lora_A")
+        self.save("m/pytorch_model.bin", "w")
+        self.write("m/q.gguf", (SAMPLES / "gguf_quantised/m.gguf").read_bytes())
+        self.assertEqual(self.unseen("m"), ["m/pytorch_model.bin", "m/q.gguf"])
+
+    def test_a_pytorch_model_has_copies_too(self):
+        for name in ("pytorch_model.bin", "rust_model.ot", "original/consolidated.00.pth"):
+            self.save(f"m/{name}", "w")
+        self.write("m/tf_model.h5", b"\x89HDF\r\n\x1a\n" + bytes(16))
+        self.write("m/flax_model.msgpack", b"\x81\xa6params" + bytes(16))
+        report = self.report("m", "--require-nm")
+        self.assertEqual((len(report["tensors"]), len(report["skipped"])), (1, 4))
+
+    def test_a_cache_may_have_each_format_in_a_revision_of_its_own(self):
+        self.save("m/snapshots/a/pytorch_model.bin", "w")
+        self.save("m/snapshots/b/model.safetensors", "w")
+        self.assertEqual(self.report("m", "--require-nm")["total"]["elements"], 4)
+
+    def test_a_file_that_is_named_is_read_whichever_path_comes_first(self):
+        self.save("m/model.safetensors", "w")
+        variant = self.save("m/model.fp16.safetensors", "x")
+        for paths in (("m", variant), (variant, "m")):
+            report = self.report(*paths)
+            self.assertEqual((len(report["tensors"]), report["skipped"]), (2, []))
+
+    def test_a_failed_download_fails_a_gate_and_other_files_do_not(self):
+        self.write("m/w.npy", npy(MATRIX[2], (1, 4)))
+        self.write("m/args.pkl", pickle.dumps({"rate": 0.1}))
+        self.write("m/empty.bin", b"")
+        self.write("m/noise.pt", bytes(range(64)))
+        self.ndops("report", "m", "--require-nm")
+        failed = {"a.pt": b"", "b.onnx": b"<html>", "c.gguf": bytes(64), "flax_model.msgpack": b"x"}
+        failed["weights.pkl"] = pickle.dumps("numpy.core.multiarray")
+        paths = [self.write(f"m/{name}", data) for name, data in failed.items()]
+        self.assertEqual(self.unseen("m"), paths)
+
+    def test_a_glob_for_tensors_does_not_excuse_a_file_by_its_folder(self):
+        self.save("normal/model.safetensors", "w", "norm")
+        other = self.save("normal/head.bin", "x")
+        self.assertEqual(self.unseen("normal", "--exclude", "*norm*"), [other])
+
+    def test_shards_without_an_index_must_all_be_there(self):
+        for ending in ("safetensors", "bin"):
+            for k in (1, 3):
+                self.save(f"{ending}/model-0000{k}-of-00003.{ending}", f"w{k}")
+            self.assertEqual(self.unseen(ending), [f"{ending}/model-00002-of-00003.{ending}"])
+            self.save(f"{ending}/model-00002-of-00003.{ending}", "w2")
+            self.assertEqual(len(self.tensors(ending, "--require-nm")), 3)
+
+    def test_shards_of_an_older_save_do_not_count_beside_any_index(self):
+        for folder, index, shard in (
+            ("a", "pytorch_model.bin.index.json", "pytorch_model-{}.bin"),
+            ("b", "model.safetensors.index.fp16.json", "model.fp16-{}.safetensors"),
+        ):
+            for numbers in ("00001-of-00001", "00001-of-00002"):
+                self.save(f"{folder}/{shard.format(numbers)}", "w")
+            self.write(f"{folder}/{index}", shard_index(w=shard.format("00001-of-00001")))
+            self.assertEqual(self.report(folder, "--require-nm")["total"]["elements"], 4)
 
 
 class Shards(CommandTest):
@@ -211,6 +294,21 @@ class Shards(CommandTest):
         self.assertIn("--exclude 'm/adapter.safetensors'", errors)
         for glob in ("m/adapter.safetensors", "adapter.*"):
             self.assertEqual(len(self.counted("m", "--exclude", glob)), 2)
+
+    def test_the_file_that_transformers_prefers_to_the_index_fails_a_gate(self):
+        self.save("model.safetensors.index.json", a="w")
+        self.save(None, model="w")
+        self.assertIn("in place of", self.ndops("report", "m", "--require-nm", status=2).stderr)
+
+    def test_any_variant_of_an_index_is_skipped_beside_the_plain_one(self):
+        self.save("model.safetensors.index.json", a="w")
+        self.save("model.safetensors.index.non_ema.json", b="w")
+        self.assertEqual(self.counted(), [("a.safetensors", "w")])
+
+    def test_a_checkpoint_says_if_an_earlier_one_has_some_of_its_shards(self):
+        self.save("a.safetensors.index.json", one="v", two="w")
+        self.save("b.safetensors.index.json", one="v", three="w")
+        self.assertIn("leave out 1 shard", self.ndops("report", "m").stderr)
 
     def test_there_may_be_more_shards_than_open_files(self):
         self.save("model.safetensors.index.json", **{f"s{k}": [f"w{k}"] for k in range(100)})

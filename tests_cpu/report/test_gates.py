@@ -102,6 +102,7 @@ class Selecting(CommandTest):
     def test_excluding_masks_keeps_the_weights_that_have_them(self):
         self.write("a", safetensors({"w_orig": MATRIX, "w_mask": MATRIX}))
         self.assertEqual(list(self.tensors("a", "--exclude", "*_mask")), ["w"])
+        self.assertEqual(self.ndops("report", "a", "--exclude", "*_mask").stderr, "")
 
     def test_a_glob_that_matches_nothing_gets_a_notice(self):
         words = ["--include", "fc1*", "--include", "fc9*", "--exclude", "*.bias", "--exclude", "x"]
@@ -128,6 +129,7 @@ class Unseen(CommandTest):
                 self.assertEqual(self.advice("a", gate, *selection), list(packed))
         self.ndops("report", "a", "--require-nm", "--include", "q*")
         self.ndops("report", "a")
+        self.assertIn("was skipped", self.ndops("report", "a", "--include", "k*", status=2).stderr)
 
     def test_every_kind_of_skipped_matrix_fails_a_gate(self):
         self.write("good.npy", npy(MATRIX[2], (1, 4)))

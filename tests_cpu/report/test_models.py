@@ -1,12 +1,13 @@
 """PyTorch, quantised, GGUF and ONNX models."""
 
 import json
+import platform
 import shutil
 import struct
 
 from command import SAMPLES, CommandTest, figures
 from files import bitmask_parts, safetensors, shard_index
-from model_files import Call, TorchTensor, gguf, onnx, onnx_node, onnx_tensor, torch_archive
+from model_files import Call, TorchTensor, gguf, named, onnx, onnx_node, onnx_tensor, torch_archive
 
 ROW = [0, 0, 1, 2]
 
@@ -14,11 +15,19 @@ ROW = [0, 0, 1, 2]
 class Samples(CommandTest):
     def test_each_has_the_figures_that_its_library_gives(self):
         """tests_cpu/libraries/writers.py makes the samples."""
+        self.check_samples({})
+
+    def test_so_has_each_with_the_narrowest_vectors(self):
+        if platform.machine() != "x86_64":
+            self.skipTest("only x86-64 has two builds of the decoders")
+        self.check_samples({"NDOPS_ISA": "sse4"})
+
+    def check_samples(self, env):
         for name, by_threshold in json.loads((SAMPLES / "expected.json").read_text()).items():
             for threshold, expected in by_threshold.items():
                 with self.subTest(name, threshold=threshold):
                     tensors = self.tensors(
-                        SAMPLES / name, "--nm-axis=1", f"--threshold={threshold}"
+                        SAMPLES / name, "--nm-axis=1", f"--threshold={threshold}", env=env
                     )
                     found = {
                         key: [tensor["shape"], *figures(tensor)][: len(expected[key])]
@@ -58,7 +67,9 @@ class PyTorch(CommandTest):
     def test_what_lies_beside_the_model_is_one_line_unless_all_is_asked_for(self):
         path = SAMPLES / "training_checkpoint" / "last.ckpt"
         report = self.report(path, "--min-sparsity", "0.4")
-        self.assertEqual([skipped["name"] for skipped in report["skipped"]], ["ema and 1 more"])
+        self.assertEqual([skipped["name"] for skipped in report["skipped"]], ["ema, optimizer"])
+        self.assertEqual(self.report(path, "--weights")["skipped"], report["skipped"])
+        self.assertIn("--all", self.ndops("report", path, "--include", "ema.*", status=2).stdout)
         roles = {name: tensor["role"] for name, tensor in self.tensors(path, "--all").items()}
         self.assertEqual(len(roles), 9)
         self.assertEqual([name for name in roles if roles[name] == "weight"], ["ema.w", "weight"])
@@ -83,6 +94,9 @@ class PyTorch(CommandTest):
             "meta tensor": Call("torch._utils", "_rebuild_meta_tensor_no_storage", None, (2, 2)),
             "subclass": Call("torch._utils", "_rebuild_wrapper_subclass", "Packed", None, (2, 2)),
             "never called": Call("quantiser", "unpack", inner),
+            "bitsandbytes": Call(
+                "torch._utils", "_rebuild_parameter_with_state", inner, False, {}, {"SCB": inner}
+            ),
             "NumPy": Call("numpy.core.multiarray", "_reconstruct"),
         }.items():
             self.write("a.pt", torch_archive({"w": TorchTensor((1, 4)), "odd": value}, ROW))
@@ -90,6 +104,18 @@ class PyTorch(CommandTest):
             self.assertEqual([tensor["name"] for tensor in report["tensors"]], ["w"])
             self.assertIn(word, report["skipped"][0]["reason"])
             self.assertTrue(report["skipped"][0]["name"].startswith("odd"))
+
+    def test_archives_end_to_end_are_refused_and_not_read_as_the_first(self):
+        for data in (torch_archive(TorchTensor((4,)), ROW), (SAMPLES / "nested/m.pt").read_bytes()):
+            self.write("m/__0_0.distcp", data * 2)
+            self.assertIn("dcp_to_torch_save", self.ndops("report", "m", status=2).stderr)
+
+    def test_a_sparse_tensor_with_no_sparse_axis_has_at_most_one_entry(self):
+        many = 2**50
+        parts = (TorchTensor((0, many)), TorchTensor((many, 0)), (0,))
+        saved = Call("torch._utils", "_rebuild_sparse_tensor", named("torch", "sparse_coo"), parts)
+        self.write("a.pt", torch_archive(saved))
+        self.assertIn("no sparse axis", self.ndops("report", "a.pt", status=2).stderr)
 
     def test_shards_under_an_index_are_one_checkpoint(self):
         for name in ("w_orig", "w_mask"):
@@ -122,7 +148,8 @@ class Quantised(CommandTest):
 
     def test_integers_with_scales_that_fit_no_scheme_are_never_counted(self):
         byte, scale = ("U8", [2, 4], [0] * 8), ("F32", [1], [1])
-        signed = ("I8", [2, 4], bytes(8))
+        signed, words = ("I8", [2, 4], bytes(8)), ("I32", [2, 4], [0] * 8)
+        matrix = ("F32", [2, 4], [0] * 8)
         for tensors in (
             {"fc.weight": byte, "fc.weight_scale": scale},
             {"fc.weight": signed, "fc.weight_scale": ("U8", [2, 1], [127] * 2)},
@@ -132,8 +159,57 @@ class Quantised(CommandTest):
             {"fc.weight._data._data": byte, "fc.weight._scale": scale},
             {"fc_blocks": ("U8", [1, 1, 16], [0] * 16)},
             {"fc.qweight": byte},
+            {"fc.W_q": byte},
+            {"fc.weight_quantized": byte},
+            {"fc.B": words, "fc.s": matrix},
+            {"fc.B": words, "fc.s_channel": matrix, "fc.s_group": matrix},
+            {"fc.indices": words, "fc.centroids.weight": matrix},
+            {"fc.codes": words, "fc.codebooks": matrix, "fc.scales": scale},
+            {"fc.weight": signed, "fc.weight_scb": scale},
+            {"fc.weight": matrix, "fc.weight.absmax": matrix},
+            {"fc.qweight": words, "fc.lookup_table": matrix},
         ):
             self.assert_skipped(self.write("a", safetensors(tensors)), "packed integers")
+
+    def configure(self, **settings):
+        self.write("config.json", json.dumps({"quantization_config": settings}).encode())
+
+    def test_codes_whose_scales_are_in_another_shard_are_never_counted(self):
+        positions = {"position_ids": ("I64", [1, 4], ROW)}
+        self.write("a", safetensors({"fc.weight": ("U8", [1, 4], ROW)} | positions))
+        self.assertEqual(len(self.tensors("a")), 2)
+        self.configure(quant_method="modelopt")
+        self.assert_skipped("a", "packed integers")
+        self.assertEqual(list(self.tensors("a")), ["position_ids"])
+
+    def test_a_config_that_gives_known_parts_another_meaning_has_them_skipped(self):
+        for sample, settings in (
+            ("mlx_4_float16", {"bits": 2, "group_size": 32}),
+            ("compressed_mxfp4", {"quant_method": "auto-round", "data_type": "mx_int"}),
+            ("compressed_int8_group", {"quant_method": "quark"}),
+            ("compressed_fp8_block", {"quant_method": "fp8", "weight_scale_semantics": "inverse"}),
+        ):
+            with self.subTest(sample):
+                shutil.copy(SAMPLES / sample / "model.safetensors", self.folder)
+                self.configure(**settings)
+                self.assert_skipped(".", "packed integers")
+
+    def test_awq_needs_no_method_in_its_config(self):
+        shutil.copy(SAMPLES / "awq" / "model.safetensors", self.folder)
+        self.write("quantize_config.json", b'{"version": "GEMM"}')
+        self.assertEqual(self.zeros("."), self.zeros(SAMPLES / "awq"))
+
+    def test_group_indexes_that_were_never_set_leave_the_columns_in_order(self):
+        tensors = {"w": ("I8", [1, 4], b"\1" * 4), "w_scale": ("F32", [1, 2], [0, 1])}
+        for indexes, zeros in (([-1] * 4, 2), ([0, 1, 1, 1], 1)):
+            data = safetensors(tensors | {"w_g_idx": ("I32", [4], indexes)})
+            self.assertEqual(self.only(data)["zeros"], zeros)
+
+    def test_floats_whose_scales_are_not_understood_say_so(self):
+        weight = {"fc.weight": ("F8_E4M3", [1, 4], bytes(4))}
+        for scale, notes in (("fc.scale_weight", 1), ("fc.input_scale", 0)):
+            self.write("a", safetensors(weight | {scale: ("F32", [], [2])}))
+            self.assertEqual(len(self.tensors("a")["fc.weight"]["notes"]), notes)
 
     def test_plain_integers_beside_an_unrelated_scale_still_count(self):
         tensors = {"labels": ("U8", [1, 4], ROW), "logit_scale": ("F32", [], [1])}
@@ -160,6 +236,15 @@ class Gguf(CommandTest):
         self.assertEqual(reasons, [f"the GGUF type {name} is not read" for name in ("IQ2_XXS", 99)])
         self.assertEqual(report["total"]["zeros"], 4)
 
+    def test_a_stack_of_matrices_sums_over_its_last_axis_and_a_convolution_does_not(self):
+        tensors = [("attn_k_b", [4, 4, 4], 24, 0), ("conv1", [4, 4, 4], 24, 64)]
+        found = self.tensors(self.write("a", gguf(tensors, bytes(128))))
+        self.assertEqual([tensor["nm_axis"] for tensor in found.values()], [2, 1])
+
+    def test_too_many_tensors_are_refused(self):
+        self.write("a", gguf([("", [], 24, 0)]).replace(b"\1\0\0", b"\0\0\2", 1) + bytes(4 << 20))
+        self.assertIn("100,000 tensors", self.ndops("report", "a", status=2).stderr)
+
 
 class Onnx(CommandTest):
     WEIGHT = onnx_tensor("w", [4, 4], 1, raw=bytes(64))
@@ -172,6 +257,7 @@ class Onnx(CommandTest):
             (0, [onnx_node("Gemm", "xw")]),
             (1, [onnx_node("Gemm", "xw", transB=1)]),
             (1, [onnx_node("Transpose", "w", "t"), onnx_node("MatMul", "xt")]),
+            (0, [onnx_node("FusedGemm", "xw", domain="com.microsoft")]),
             (0, [onnx_node("If", "c", body=onnx_node("MatMul", "xw"))]),
         ):
             self.assertEqual(self.only(onnx(*nodes, self.WEIGHT))["nm_axis"], axis)
@@ -191,6 +277,27 @@ class Onnx(CommandTest):
             onnx_node("DequantizeLinear", ["w", "computed"]),
         ):
             report = self.report(self.write("a", onnx(node, self.CODES)), "--require-nm", status=2)
+            self.assertEqual((report["tensors"], report["skipped"][0]["name"]), ([], "w"))
+
+    def test_the_role_follows_from_the_use(self):
+        index = onnx_tensor("i", [], 7, raw=bytes(8))
+        for role, nodes in (
+            ("embedding", [onnx_node("Gather", "wx")]),
+            ("weight", [onnx_node("Gather", "wi", "g"), onnx_node("MatMul", "xg"), index]),
+            ("other", [onnx_node("Slice", "w", "s"), onnx_node("Add", "xs")]),
+            ("other", [onnx_node("LSTM", "xabw")]),
+            ("weight", [onnx_node("Add", "xw", "s"), onnx_node("MatMul", "xw")]),
+        ):
+            tensors = self.tensors(self.write("a", onnx(*nodes, self.WEIGHT)))
+            self.assertEqual(tensors["w"]["role"], role)
+
+    def test_words_and_padded_weights_of_a_runtimes_own_ops_are_skipped(self):
+        words = onnx_tensor("w", [4, 4], 6, raw=bytes(64))
+        for graph in (
+            (onnx_node("QuantLinear", "xw", domain="own"), words),
+            (onnx_node("Conv", "xw", domain="com.microsoft.nchwc"), self.WEIGHT),
+        ):
+            report = self.report(self.write("a", onnx(*graph)), "--require-nm", status=2)
             self.assertEqual((report["tensors"], report["skipped"][0]["name"]), ([], "w"))
 
     def test_an_initializer_without_data_is_skipped(self):

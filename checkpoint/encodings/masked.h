@@ -1,0 +1,11 @@
+// Describing a weight that torch.nn.utils.prune has given a mask.
+#pragma once
+
+#include "checkpoint/tensor.h"
+
+namespace nd4j::checkpoint {
+
+/// The product of the two, named as the weight less "_orig". Throws Unfit if they do not fit.
+Tensor masked(const Tensor& weight, const Tensor& mask);
+
+}  // namespace nd4j::checkpoint
