@@ -24,7 +24,7 @@ constexpr CodeTest codeTest(int keep, int match) { return (keep & 0xff) << 8 | (
 constexpr CodeTest kAllZero = codeTest(0, 0);
 constexpr CodeTest kNoneZero = codeTest(0, 1);
 /// For a group that has to be dequantised after all.
-constexpr CodeTest kNoTest = -1;
+constexpr CodeTest kNoTest = codeTest(0, 2);
 
 template <DataType Rounding>
 class CodeTests {
@@ -105,14 +105,17 @@ class CodeTests {
 template <class TestOf>
 bool findTests(size_t groups, uint8_t* __restrict keeps, uint8_t* __restrict matches,
                TestOf testOf) {
-  CodeTest all = 0;
   for (size_t group = 0; group < groups; ++group) {
     const CodeTest test = testOf(group);
     keeps[group] = test >> 8;
     matches[group] = test;
-    all |= test;
   }
-  return all != kNoTest;
+  // Inside the first loop, this would keep GCC from vectorising it.
+  uint8_t untested = 0;
+  for (size_t group = 0; group < groups; ++group) {
+    untested |= static_cast<uint8_t>(codeTest(keeps[group], matches[group]) == kNoTest);
+  }
+  return untested == 0;
 }
 
 }  // namespace nd4j::checkpoint

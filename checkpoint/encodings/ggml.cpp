@@ -2,6 +2,7 @@
 // offset. One function for each type finds those, and the rest is the same for all.
 #include "checkpoint/encodings/ggml.h"
 
+#include <atomic>
 #include <cstring>
 
 #include "checkpoint/encodings/code_tests.h"
@@ -51,9 +52,10 @@ Sixteen fourBits(Bytes pairs, int half) { return at(pairs) >> 4 * half & 15; }
 // Bit i of `fifth` goes on top of code i.
 Sixteen fiveBits(Bytes pairs, Bytes fifth, int half) {
   constexpr Sixteen kOwn = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  using TwoWords [[gnu::vector_size(16)]] = uint64_t;
   constexpr uint64_t kEach = 0x0101010101010101;
   const auto spread =
-      std::bit_cast<Sixteen>(std::array{fifth[2 * half] * kEach, fifth[2 * half + 1] * kEach});
+      std::bit_cast<Sixteen>(TwoWords{fifth[2 * half] * kEach, fifth[2 * half + 1] * kEach});
   return fourBits(pairs, half) | where((spread & kOwn) == kOwn, 16);
 }
 
@@ -197,6 +199,9 @@ constexpr GgmlType quantised(uint32_t id, const char* name, bool hasOffset = fal
     vectorised([=, &groups] {
       int64_t next = 0;
       for (int64_t k = 0; k < count; ++k) {
+        // A block is vectors already. This keeps GCC from vectorising across blocks, which is
+        // slower.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
         Block(blocks + k * BlockBytes, [&](Sixteen codes, float scale, float offset = 0) {
           groups.levels[next] = codes;
           groups.scales[next] = scale;
