@@ -11,19 +11,18 @@ namespace nd4j::checkpoint {
 namespace {
 
 // What transformers' Trainer, Accelerate and DeepSpeed leave beside a model.
-bool isTrainersFile(const std::string& name) {
-  const std::string stem = stemOf(name);
-  const std::string plain = stem.substr(0, stem.find_last_not_of("_0123456789") + 1);
-  return isAmong(plain, {"optimizer", "scheduler", "scaler", "rng_state", "random_states",
-                         "training_args"}) ||
-         plain.ends_with("_optim_states");
+bool isTrainersFile(const SavedName& name) {
+  const std::string plain = name.model.substr(0, name.model.find_last_not_of("_0123456789") + 1);
+  const bool isNamed = plain.ends_with("_optim_states") ||
+                       isAmong(plain, {"optimizer", "scheduler", "scaler", "sampler", "rng_state",
+                                       "random_states", "training_args"});
+  return isNamed && (name.isPyTorch() || name.ending == ".pkl");
 }
 
-// Settings and vocabularies are pickled too.
+// Settings and vocabularies are pickled too. An array's library is named ahead of its elements.
 bool mayHoldArrays(const Source& pickle) {
-  if (pickle.size > 1 << 16) return true;
-  const std::string all = pickle.read(0, pickle.size);
-  return contains(all, "numpy") || contains(all, "torch");
+  const std::string start = pickle.read(0, std::min<uint64_t>(pickle.size, 1 << 20));
+  return contains(start, "numpy") || contains(start, "torch");
 }
 
 // Many files that are no model end in ".bin" or ".pt". Few have these names.
@@ -36,13 +35,15 @@ bool isNamedAsModel(const SavedName& name) {
 Verdict judgeModel(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
                    const Format* format, const std::string& whyUnread) {
   const File& file = candidate.file;
-  if (isTrainersFile(file.name()))
+  const SavedName name(file.name());
+  if (isTrainersFile(name))
     return {nullptr, Skipped{file.path, {}, "a trainer's state, not weights"}};
-  const std::string ending = SavedName(file.name()).ending;
-  const bool isExport = format != nullptr ? format->name != "pytorch" && format->name != "pickle"
-                                          : !isAmong(ending, {".bin", ".pt", ".pth", ".ckpt"});
-  if (auto copy = skipAsCopy(storage, file, candidate.company, isExport))
+  const bool isExport =
+      format != nullptr ? !isAmong(format->name, {"pytorch", "pickle"}) : !name.isPyTorch();
+  if (auto copy = skipAsCopy(storage, file, candidate.neighbours, isExport)) {
+    if (whyUnread.empty()) copy->reason += kGiveItsPath;
     return {nullptr, std::move(copy)};
+  }
   if (whyUnread.empty()) return {format};
   return {nullptr, Skipped{file.path, {}, whyUnread, Role::kWeight}};
 }
@@ -92,7 +93,8 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
   }
   if (candidate.origin == Candidate::kNamed) return {format};
   if (format->kind == Format::kTensors) {
-    const bool isLeftOut = isFound && candidate.company.hasIndex && format->name == "safetensors";
+    const bool isLeftOut =
+        isFound && candidate.neighbours.hasIndex && format->name == "safetensors";
     return isLeftOut ? skip(kNotIndexed, Role::kWeight) : Verdict{format};
   }
   if (isFound && name.starts_with('.')) return {};

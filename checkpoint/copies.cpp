@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
+#include "checkpoint/conventions/conventions.h"
 #include "checkpoint/formats/format.h"
 #include "checkpoint/names.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
 namespace {
-
-using Model = std::pair<const std::string, SavedName>;
-
-// What transformers calls one model in PyTorch, TensorFlow, Flax and Rust; and what Meta and
-// Mistral call it.
-bool isMainModel(const std::string& model) {
-  return model == "model" || model == "pytorch_model" || model == "tf_model" ||
-         model == "flax_model" || model == "rust_model" || model == "consolidated" ||
-         model.starts_with("consolidated.");
-}
 
 // Of the files of one model, the one that stands for it: its index, if it has one.
 bool isPreferred(const SavedName& a, const SavedName& b) {
@@ -36,54 +27,96 @@ std::map<std::string, SavedName> modelsOf(const std::vector<File>& files, std::s
   return models;
 }
 
-// The names in an index or in a model's file, each with its role.
-std::map<std::string, Role> rolesIn(const Source& source) {
-  std::map<std::string, Role> roles;
-  if (isShardIndex(source.file.name())) {
-    const ShardIndex index(source);
-    for (const auto& listed : index.shardOf) roles[listed.first] = roleOfMatrix(listed.first);
-    return roles;
+// A model of 4-bit weights is exported as float32 at eight times its size. The main model is taken
+// to be whole whatever its size, and an adapter never is.
+uint64_t largestExportOf(const std::vector<File>& files) {
+  uint64_t bytes = 0;
+  for (const File& file : files) {
+    const SavedName name(file.name());
+    if (!name.isSafetensors() || contains(name.model, "adapter") || contains(name.model, "lora"))
+      continue;
+    if (name.isMainModel()) return UINT64_MAX;
+    bytes += file.size;
   }
-  Contents contents = readAs(identify(source), std::make_shared<const Source>(source));
-  for (Tensor& tensor : contents.tensors) {
-    guessRole(tensor);
-    if (tensor.standing == Standing::kModel) roles[tensor.name] = tensor.role;
+  return 8 * bytes;
+}
+
+// The stored tensors of a file with their elements, or the names in an index.
+using Sizes = std::map<std::string, std::optional<int64_t>>;
+
+Sizes sizesIn(const SharedSource& source) {
+  Sizes sizes;
+  if (isShardIndex(source->file.name())) {
+    const ShardIndex index(*source);
+    for (const auto& listed : index.shardOf) sizes.try_emplace(listed.first);
+    return sizes;
   }
-  for (const Skipped& skipped : contents.skipped) roles[skipped.name] = skipped.role;
-  return roles;
+  const Contents contents = readAs(identify(*source), source);
+  for (const Tensor& tensor : contents.tensors) sizes[tensor.name] = tensor.elements();
+  for (const Skipped& skipped : contents.skipped) sizes.try_emplace(skipped.name);
+  return sizes;
+}
+
+bool isAmongSizes(const Tensor& tensor, const Sizes& known) {
+  const auto isKnown = [&](const std::string& name) {
+    const auto found = known.find(name);
+    return found != known.end() && found->second.value_or(tensor.elements()) == tensor.elements();
+  };
+  // Of tied weights, safetensors has only one.
+  return isKnown(tensor.name) || std::ranges::any_of(tensor.aliases, isKnown) ||
+         (!tensor.parts.empty() && isAmongSizes(tensor.parts[0], known));
+}
+
+bool holdsOnly(const SharedSource& source, const Sizes& known) {
+  if (isShardIndex(source->file.name())) {
+    // An index does not say which embeddings are tied.
+    return std::ranges::all_of(sizesIn(source), [&](const auto& each) {
+      return known.contains(each.first) || roleOfMatrix(each.first) != Role::kWeight;
+    });
+  }
+  Contents contents = readAs(identify(*source), source);
+  applyConventions(contents);
+  const auto matters = [](const auto& each) {
+    return each.role != Role::kOther && each.standing == Standing::kModel;
+  };
+  return std::ranges::all_of(
+             contents.tensors,
+             [&](const Tensor& each) { return !matters(each) || isAmongSizes(each, known); }) &&
+         std::ranges::all_of(contents.skipped, [&](const Skipped& each) {
+           return !matters(each) || known.contains(each.name);
+         });
 }
 
 }  // namespace
 
 Originals::Originals(const std::vector<File>& files, const Originals& above)
-    : hasSafetensors_(above.hasSafetensors_),
-      own_(modelsOf(files, ".safetensors")),
-      main_(above.main_),
-      original_(above.original_) {
-  if (!own_.empty()) {
-    hasSafetensors_ = true;
-    const auto main = own_.contains("model")
-                          ? own_.find("model")
-                          : std::ranges::find_if(own_, isMainModel, &Model::first);
-    main_ = main != own_.end() ? main->second.file : "";
-    const std::string& name = own_.size() == 1 ? own_.begin()->second.file : main_;
-    original_ = name.empty() ? "" : besidePath(files[0].path, name);
-  } else if (const auto bins = modelsOf(files, ".bin");
-             !hasSafetensors_ && bins.contains("pytorch_model")) {
-    main_ = bins.at("pytorch_model").file;
+    : shared_(above.shared_), own_(modelsOf(files, ".safetensors")), mainModel_(above.mainModel_) {
+  if (own_.empty()) {
+    const auto bins = modelsOf(files, ".bin");
+    if (!hasSafetensors() && bins.contains("pytorch_model"))
+      mainModel_ = bins.at("pytorch_model").file;
+    return;
   }
+  mainModel_.clear();
+  for (const auto& [model, name] : own_) {
+    if (name.isMainModel() && (mainModel_.empty() || model == "model")) mainModel_ = name.file;
+  }
+  const std::string& original = own_.size() == 1 ? own_.begin()->second.file : mainModel_;
+  shared_ = {.hasSafetensors = true,
+             .original = original.empty() ? "" : besidePath(files[0].path, original),
+             .largestExport = largestExportOf(files)};
 }
 
-Company Originals::companyOf(const SavedName& name) const {
-  Company company{.hasSafetensors = hasSafetensors_, .original = original_};
+Neighbours Originals::neighboursOf(const SavedName& name) const {
+  Neighbours neighbours = shared_;
   // In a folder below, these two names are often those of another model, such as a head.
   const bool isCommon = name.model == "model" || name.model == "pytorch_model";
   if (const auto same = own_.find(name.model); same != own_.end()) {
-    company.namesake = same->second.file;
-  } else if (isMainModel(name.model) && (!isCommon || !own_.empty())) {
-    company.namesake = main_;
+    neighbours.namedAsCopyOf = same->second.file;
+  } else if (name.isMainModel() && (!isCommon || !own_.empty())) {
+    neighbours.namedAsCopyOf = mainModel_;
   }
-  return company;
+  return neighbours;
 }
 
 std::map<std::string, std::string> findCopies(const std::vector<File>& files) {
@@ -93,8 +126,7 @@ std::map<std::string, std::string> findCopies(const std::vector<File>& files) {
     for (const File& file : files) {
       const SavedName name(file.name());
       if (name.ending != ending) continue;
-      if (name.model.starts_with("consolidated") && isMainModel(name.model) &&
-          models.contains("model")) {
+      if (name.isConsolidated() && models.contains("model")) {
         copies[name.file] = "a consolidated copy of " + models.at("model").file;
       } else if (const SavedName& best = models.at(name.model); best.variant < name.variant) {
         copies[name.file] = "a variant of " + best.file;
@@ -108,36 +140,26 @@ bool holdsNoOtherWeight(const std::shared_ptr<Storage>& storage, const File& cop
                         const std::string& original) {
   bool isCopy = false;
   Remarks().attempt([&] {
-    const std::map<std::string, Role> known =
-        rolesIn(*sourceOf(storage, storage->status(original)));
-    const std::map<std::string, Role> own = rolesIn(*sourceOf(storage, copy));
-    // An output head that is tied to the embedding is in one format, and not in the other.
-    isCopy = std::ranges::all_of(own, [&](const auto& each) {
-      return each.second == Role::kOther || known.contains(each.first) ||
-             each.first == "lm_head.weight";
-    });
+    isCopy =
+        holdsOnly(sourceOf(storage, copy), sizesIn(sourceOf(storage, storage->status(original))));
   });
   return isCopy;
 }
 
 std::optional<Skipped> skipAsCopy(const std::shared_ptr<Storage>& storage, const File& file,
-                                  const Company& company, bool isExport) {
-  const char* const wayOut = "; give its path to report on it";
-  if (!company.namesake.empty()) {
-    return Skipped{file.path, {}, text("taken for another copy of ", company.namesake, wayOut)};
+                                  const Neighbours& neighbours, bool isExport) {
+  if (!neighbours.namedAsCopyOf.empty()) {
+    return Skipped{file.path, {}, "taken for another copy of " + neighbours.namedAsCopyOf};
   }
-  if (!company.hasSafetensors) return std::nullopt;
-  const bool isCopy =
-      isExport ? !File{company.original}.name().starts_with("adapter_")
-               : !company.original.empty() && holdsNoOtherWeight(storage, file, company.original);
-  if (isCopy)
-    return Skipped{
-        file.path, {}, text("taken for another copy of the safetensors weights", wayOut)};
-  return Skipped{
-      file.path,
-      {},
-      text("not read beside safetensors files, though it may hold other weights", wayOut),
-      Role::kWeight};
+  if (!neighbours.hasSafetensors) return std::nullopt;
+  const bool isCopy = isExport ? file.size <= neighbours.largestExport
+                               : !neighbours.original.empty() &&
+                                     holdsNoOtherWeight(storage, file, neighbours.original);
+  if (isCopy) return Skipped{file.path, {}, "taken for another copy of the safetensors weights"};
+  return Skipped{file.path,
+                 {},
+                 "not read beside safetensors files, though it may hold other weights",
+                 Role::kWeight};
 }
 
 }  // namespace nd4j::checkpoint

@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::string_view kPrecisions[] = {".fp32", ".bf16", ".fp16", ".fp8"};
 
-// 0 unless all of it is a number.
+// -1 unless all of it is a number.
 int numberOf(std::string_view digits) {
-  int number = 0;
+  int number = -1;
   const char* const end = digits.data() + digits.size();
-  return std::from_chars(digits.begin(), end, number).ptr == end ? number : 0;
+  return std::from_chars(digits.begin(), end, number).ptr == end ? number : -1;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void SavedName::takeShard() {
   if (dash == of || dash == std::string::npos) return;
   const int own = numberOf(std::string_view(model).substr(dash + 1, of - dash - 1));
   const int all = numberOf(std::string_view(model).substr(of + 4));
-  if (own <= 0 || own > all) return;
+  if (own < 0 || all <= 0 || own > all) return;
   shard = own;
   shards = all;
   model.resize(dash);

@@ -14,11 +14,12 @@ namespace {
 
 // Several paths may lead to one file, and the one whose name says most decides what becomes of it:
 // in a Hugging Face cache, that is the link and not the blob. The lower this is, the more it says.
+constexpr int kVaguest = 3;
 int vaguenessOf(const std::string& name) {
   const Format::Kind kind = promisedBy(name);
-  return kind + (kind == Format::kOther && name.find('.', 1) == std::string::npos);
+  const bool hasEnding = name.find('.', 1) != std::string::npos;
+  return kind == Format::kTensors ? 0 : kind == Format::kModel ? 1 : hasEnding ? 2 : kVaguest;
 }
-constexpr int kVaguest = Format::kOther + 1;
 
 struct Folder {
   std::vector<File> files;
@@ -31,7 +32,7 @@ struct Folder {
 
   /// For a file that no index lists, the path of the one that should have, if any.
   std::string indexOver(const SavedName& name) const {
-    if (name.shard == 0 && !name.isSafetensors()) return {};
+    if (!name.isSafetensors() && name.ending != ".bin") return {};
     for (const File& index : indexes) {
       if (SavedName(index.name()).save() == name.save()) return index.path;
     }
@@ -57,14 +58,14 @@ class Searcher {
     found_.attempt([&] {
       const SharedSource source = sourceOf(storage_, file);
       const SavedName name(file.name());
-      const Company company = matched_[besidePath(path, "")].companyOf(name);
-      if (std::optional<Skipped> copy = skipIndexAsCopy(file, company)) {
+      const Neighbours neighbours = matched_[besidePath(path, "")].neighboursOf(name);
+      if (std::optional<Skipped> copy = skipIndexAsCopy(file, neighbours)) {
         found_.skipped.push_back(std::move(*copy));
       } else if (name.isIndex ||
                  (origin_ == Candidate::kNamed && identify(*source).name == "json")) {
         addIndex(file, ShardIndex(*source));
       } else if (claim(file)) {
-        addAlone({file, origin_, file.size, {}, company});
+        addAlone({file, origin_, file.size, {}, neighbours});
       } else if (const auto earlier = alone_.find(file.identity); earlier != alone_.end()) {
         found_.candidates[earlier->second].origin = origin_;
       }
@@ -74,7 +75,7 @@ class Searcher {
   Search finish() {
     std::erase_if(found_.candidates, [](const Candidate& each) { return each.file.path.empty(); });
     // A later path may have named a file that the search of its folder passed over.
-    for (auto& [key, skipped] : passed_) {
+    for (auto& [key, skipped] : skippedFiles_) {
       if (!claimed_.contains(key)) found_.skipped.push_back(std::move(skipped));
     }
     found_.dropRepeatedRefusals();
@@ -89,10 +90,12 @@ class Searcher {
   // Whether this is the first path to the file that has it read.
   bool claim(const File& file) { return claimed_.insert(keyOf(file)).second; }
 
-  std::optional<Skipped> skipIndexAsCopy(const File& file, const Company& company) const {
+  std::optional<Skipped> skipIndexAsCopy(const File& file, const Neighbours& neighbours) const {
     const SavedName name(file.name());
     if (!name.isIndex || name.isSafetensors()) return std::nullopt;
-    return skipAsCopy(storage_, file, company, false);
+    std::optional<Skipped> skipped = skipAsCopy(storage_, file, neighbours, false);
+    if (skipped) skipped->reason += kGiveItsPath;
+    return skipped;
   }
 
   void addAlone(Candidate candidate) {
@@ -178,8 +181,8 @@ class Searcher {
       const auto copy = folder.copies.find(name.file);
       const std::optional<Skipped> skipped =
           copy != folder.copies.end() ? Skipped{file.path, {}, copy->second}
-                                      : skipIndexAsCopy(file, folder.originals.companyOf(name));
-      if (skipped) passing_.emplace_back(file, *skipped);
+                                      : skipIndexAsCopy(file, folder.originals.neighboursOf(name));
+      if (skipped) skippedInRound_.emplace_back(file, *skipped);
       Remarks unheeded;  // what is wrong with an index that is skipped does not matter
       (skipped ? unheeded : found_).attempt([&] {
         const ShardIndex index(*sourceOf(storage_, file));
@@ -198,13 +201,13 @@ class Searcher {
   // A file that an index leaves out may be an older save of the same tensors, or may hold others.
   Skipped skipAsUnindexed(const File& file, const std::string& index) const {
     const SavedName name(file.name());
-    if (name.shard == 0 && name.save() == SavedName(File{index}.name()).save()) {
+    if (!name.isShard() && name.save() == SavedName(File{index}.name()).save()) {
       return {file.path,
               {},
               text(kNotIndexed, ", though transformers loads it in place of the shards"),
               Role::kWeight};
     }
-    const bool isCopy = name.model == "consolidated" || holdsNoOtherWeight(storage_, file, index);
+    const bool isCopy = name.isConsolidated() || holdsNoOtherWeight(storage_, file, index);
     return {file.path, {}, kNotIndexed, isCopy ? Role::kOther : Role::kWeight};
   }
 
@@ -212,13 +215,13 @@ class Searcher {
     const SavedName name(file.name());
     if (name.isIndex || shardPaths_.contains(file.path)) return;
     if (const auto copy = folder.copies.find(name.file); copy != folder.copies.end()) {
-      passing_.emplace_back(file, Skipped{file.path, {}, copy->second});
+      skippedInRound_.emplace_back(file, Skipped{file.path, {}, copy->second});
     } else if (const std::string index = folder.indexOver(name); !index.empty()) {
-      passing_.emplace_back(file, skipAsUnindexed(file, index));
-    } else if (!passedKeys_.contains(keyOf(file)) && claim(file)) {
-      Company company = folder.originals.companyOf(name);
-      company.hasIndex = !folder.wholeIndex.empty();
-      addAlone({file, Candidate::kFound, file.size, {}, std::move(company)});
+      skippedInRound_.emplace_back(file, skipAsUnindexed(file, index));
+    } else if (!skippedKeys_.contains(keyOf(file)) && claim(file)) {
+      Neighbours neighbours = folder.originals.neighboursOf(name);
+      neighbours.hasIndex = !folder.wholeIndex.empty();
+      addAlone({file, Candidate::kFound, file.size, {}, std::move(neighbours)});
     }
   }
 
@@ -249,9 +252,9 @@ class Searcher {
         }
       }
       // Only now, as a name that is passed over may be a link to a file that counts.
-      for (auto& [file, skipped] : std::exchange(passing_, {})) {
-        if (passedKeys_.insert(keyOf(file)).second)
-          passed_.emplace_back(keyOf(file), std::move(skipped));
+      for (auto& [file, skipped] : std::exchange(skippedInRound_, {})) {
+        if (skippedKeys_.insert(keyOf(file)).second)
+          skippedFiles_.emplace_back(keyOf(file), std::move(skipped));
       }
     }
     for (const Folder& folder : folders) noteMissingShards(folder);
@@ -300,9 +303,9 @@ class Searcher {
   std::map<std::string, Originals> matched_;       ///< By folder.
   std::unordered_map<std::string, size_t> alone_;  ///< Candidates of one file, by its identity.
   // Files that are skipped for their names: in this round of addTree, and in the earlier ones.
-  std::vector<std::pair<File, Skipped>> passing_;
-  std::vector<std::pair<std::string, Skipped>> passed_;
-  std::unordered_set<std::string> passedKeys_;
+  std::vector<std::pair<File, Skipped>> skippedInRound_;
+  std::vector<std::pair<std::string, Skipped>> skippedFiles_;
+  std::unordered_set<std::string> skippedKeys_;
 };
 
 }  // namespace

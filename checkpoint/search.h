@@ -21,7 +21,7 @@ struct Candidate {
   Origin origin = kNamed;
   uint64_t bytes = 0;                 ///< Of the file, or of the shards.
   std::vector<std::string> shards{};  ///< Those that no earlier index has named.
-  Company company{};
+  Neighbours neighbours{};
 };
 
 struct Search : Remarks {

@@ -127,14 +127,14 @@ std::vector<Skipped> findMissingShards(const std::vector<File>& files) {
   std::map<std::string, std::set<int>> numbersByFirst;
   for (const File& file : files) {
     const SavedName name(file.name());
-    if (name.shard > 0) numbersByFirst[besidePath(file.path, name.shardName(1))].insert(name.shard);
+    if (name.isShard()) numbersByFirst[besidePath(file.path, name.shardName(1))].insert(name.shard);
   }
   std::vector<Skipped> missing;
   for (const auto& [first, numbers] : numbersByFirst) {
     const SavedName name(File{first}.name());
+    if (std::ssize(numbers) >= name.shards) continue;
     int absent = 1;
     while (numbers.contains(absent)) ++absent;
-    if (absent > name.shards) continue;
     missing.push_back(
         {besidePath(first, name.shardName(absent)),
          {},

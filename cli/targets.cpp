@@ -47,7 +47,7 @@ ArrayFormat checkArrayTarget(const std::string& path) {
   }
   if (const SharedSource old = replacedBy(path)) {
     const Format& format = identify(*old);
-    const bool isShard = SavedName(name).shard > 0;
+    const bool isShard = SavedName(name).isShard() && !name.ends_with(".npy");
     bool isModel = isShard || (isPartOfModel(format) && format.name != "npy");
     if (format.name == "safetensors" && !isShard) {
       Remarks().attempt([&] { isModel = namesIn(readAs(format, old)).size() > 1; });

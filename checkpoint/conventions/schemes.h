@@ -14,9 +14,6 @@ bool joinMask(Pool& pool, const Tensor& tensor);
 bool joinBitmask(Pool& pool, const Tensor& tensor);
 
 // scaled_bytes.cpp
-/// Scales as compressed-tensors stores them, and perhaps its g_idx.
-void addCompressedScales(Quantised& weight, const Lengths& shape, const Tensor& scales,
-                         const Tensor* groups, const Config& config);
 bool joinScaledBytes(Pool& pool, const Tensor& tensor);
 bool joinMicroscaled(Pool& pool, const Tensor& tensor);
 
@@ -35,5 +32,9 @@ bool joinMlx(Pool& pool, const Tensor& tensor);
 // bitsandbytes.cpp
 bool joinFourBit(Pool& pool, const Tensor& tensor);
 bool joinEightBit(Pool& pool, const Tensor& tensor);
+
+/// For the schemes of compressed-tensors: adds the scales, and perhaps the g_idx, to a weight.
+void addCompressedScales(Quantised& weight, const Lengths& shape, const Tensor& scales,
+                         const Tensor* groups, const Config& config);
 
 }  // namespace nd4j::checkpoint

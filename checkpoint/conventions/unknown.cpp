@@ -48,11 +48,13 @@ bool isQuantised(Pool& pool, const Tensor& tensor) {
     return last == "weight" &&
            pool.hasAny(tensor.name + ".absmax", [](std::string_view rest) { return rest.empty(); });
   if (namesWords(last)) return true;
-  if (!namesCodes(last)) return tensor.rank() >= 2 && hasOwnScales(pool, tensor);
+  // Outside any module, such names are as often those of a data set's arrays.
+  const bool isOfLayer = contains(tensor.name, ".") || last == "weight" || last == "kernel";
+  if (!namesCodes(last) || !isOfLayer || tensor.type == INT64)
+    return tensor.rank() >= 2 && hasOwnScales(pool, tensor);
   // The scales may be in a shard that is not read.
   return hasOwnScales(pool, tensor) || hasScalesInModule(pool, tensor) ||
-         (tensor.rank() >= 2 && tensor.type != INT64 &&
-          !pool.configFor(tensor).word("quant_method").empty());
+         (tensor.rank() >= 2 && !pool.configFor(tensor).word("quant_method").empty());
 }
 
 }  // namespace
@@ -90,7 +92,7 @@ void skipLeftovers(Contents& contents, size_t firstSkipped) {
     Skipped part = contents.skipped[weight->second];
     part.file = tensor.file();
     part.name = tensor.name;
-    part.role = Role::kOther;
+    part.role = roleOf(tensor.name, tensor.shape, tensor.type);
     contents.skipped.push_back(std::move(part));
     return true;
   });

@@ -55,7 +55,8 @@ class CodeTests {
 
   /// Whether it is finite, and no product of it and a level is rounded to zero.
   bool isOrdinary(float scale) const {
-    return (std::abs(scale) >= leastScale_) & (std::abs(scale) <= 0x1p100F);
+    const float size = std::abs(scale);
+    return (size >= leastScale_) & (size <= 0x1p100F);
   }
 
   CodeTest ofLevels(float zero, float scale, float offset) const {

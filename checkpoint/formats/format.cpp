@@ -40,6 +40,12 @@ bool isDamagedSafetensors(const Sample& file) {
          !std::ranges::all_of(asText(file.head).substr(0, 5), isText);
 }
 
+// Raw numbers may begin with the same byte, but soon have one that no text has.
+bool isHtml(const Sample& file) {
+  const auto isControl = [](uint8_t c) { return c < '\t' || (c > '\r' && c < ' '); };
+  return asText(file.head).starts_with('<') && std::ranges::none_of(file.head, isControl);
+}
+
 bool isZip(const Sample& file) {
   return file.head.starts_with("PK\3\4") || file.head.starts_with("PK\5\6");
 }
@@ -119,9 +125,8 @@ constexpr Format kFormats[] = {
      [](const Sample& file) { return file.head.starts_with("version https://git-lfs."); }, nullptr,
      "a Git LFS pointer, not the file itself; run `git lfs pull`", true},
     {"safetensors", Format::kTensors, isDamagedSafetensors, readSafetensors, nullptr},
-    {"html", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('<'); },
-     nullptr, "an HTML page, not a tensor file; the download probably failed or needed a login",
-     true},
+    {"html", Format::kOther, isHtml, nullptr,
+     "an HTML page, not a tensor file; the download probably failed or needed a login", true},
     {"json", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('{'); },
      nullptr, "JSON text, not a tensor file"},
     {"empty", Format::kOther, [](const Sample& file) { return file.head.empty(); }, nullptr,

@@ -118,7 +118,7 @@ class Interpreter {
     for (const Constant& constant : graph_.constants) {
       const Tensor& stored = constant.tensor;
       if (!constant.isInitializer && stored.rank() < 2) continue;
-      const std::vector<Use> uses = usesOf(constant);
+      const std::vector<Use> uses = usesOf(constant.value, stored.rank(), true);
       try {
         requireFit(constant.whyUnread.empty(), constant.whyUnread);
         read.emplace_back(&constant, interpret(stored, uses));
@@ -143,7 +143,7 @@ class Interpreter {
 
  private:
   // Breadth first, so a dequantiser comes ahead of what it feeds.
-  std::vector<Use> usesOf(const Constant& constant) const {
+  std::vector<Use> usesOf(int start, int rank, bool throughSums) const {
     constexpr size_t kMostUses = 64;
     std::vector<Use> uses;
     const auto addConsumers = [&](int value, const Lengths& axes) {
@@ -153,14 +153,16 @@ class Interpreter {
         uses.push_back({node, input, axes});
       }
     };
-    Lengths axes(constant.tensor.rank());
+    Lengths axes(rank);
     std::iota(axes.begin(), axes.end(), 0);
-    addConsumers(constant.value, axes);
+    addConsumers(start, axes);
     for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
       const Use use = uses[k];
       const std::string& op = use.node->op;
-      if (use.node->outputs.empty() || (use.input != 0 && maskOf(use) == nullptr)) continue;
-      if (keepsAxes(op) || maskOf(use) != nullptr) {
+      if (use.node->outputs.empty()) continue;
+      const bool isCombined = maskOf(use) != nullptr || (throughSums && addsToWeight(use));
+      if (use.input != 0 && !isCombined) continue;
+      if (keepsAxes(op) || isCombined) {
         addConsumers(use.node->outputs[0], use.axes);
       } else if (op == "Transpose") {
         addConsumers(use.node->outputs[0], permuted(use.axes, *use.node));
@@ -169,6 +171,13 @@ class Interpreter {
       }
     }
     return uses;
+  }
+
+  // As in LoRA's W + B A. The sum of a bias is a product's first input, and never its second.
+  bool addsToWeight(const Use& use) const {
+    if (use.node->op != "Add" && use.node->op != "Sub") return false;
+    return std::ranges::any_of(usesOf(use.node->outputs[0], 0, false),
+                               [](const Use& next) { return next.input > 0 && operandOf(next); });
   }
 
   static Lengths permuted(const Lengths& axes, const Node& transpose) {
@@ -276,9 +285,9 @@ class Interpreter {
   const Constant* maskOf(const Use& use) const {
     const Constant* other =
         use.node->op == "Mul" ? constantAt(use.node->input(1 - use.input), "Cast") : nullptr;
-    return other != nullptr && other->whyUnread.empty() && other->tensor.name.ends_with("_mask")
-               ? other
-               : nullptr;
+    if (other == nullptr || !other->whyUnread.empty()) return nullptr;
+    const std::string_view name = lastPart(other->tensor.name);
+    return name == "mask" || name.ends_with("_mask") ? other : nullptr;
   }
 
   // A constant that goes into a weight. It is then no row of its own.

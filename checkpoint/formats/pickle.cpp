@@ -14,7 +14,7 @@ constexpr size_t kMaxOpcodes = 10'000'000;
 constexpr size_t kLongString = 1 << 16;
 constexpr size_t kMaxStringBytes = 50'000'000;
 
-const Value kNothing;
+const Value kNothing{};
 
 }  // namespace
 

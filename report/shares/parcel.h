@@ -38,8 +38,8 @@ NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, 
            varintBytes, scaling, storedAs, storedBits, role, standing, inputAxis, aliases, notes)
 NDOPS_SENT(Skipped, file, name, reason, role, aliases, otherParts, standing)
 NDOPS_SENT(Remarks, skipped, notices, refusals)
-NDOPS_SENT(Company, hasSafetensors, hasIndex, namesake, original)
-NDOPS_SENT(Candidate, file, origin, bytes, shards, company)
+NDOPS_SENT(Neighbours, hasSafetensors, hasIndex, namedAsCopyOf, original, largestExport)
+NDOPS_SENT(Candidate, file, origin, bytes, shards, neighbours)
 
 /// Sources that are read from it get the storage of the machine that they have come to.
 class Arrival : public cereal::BinaryInputArchive {

@@ -136,7 +136,8 @@ class Copies(CommandTest):
         self.save("m/model.safetensors", "w")
         self.write("m/pytorch_model.bin.index.json", shard_index(w="absent.bin"))
         self.save("m/original/consolidated.00.pth", "renamed")
-        self.save("m/last.ckpt", "w", "lm_head.weight")
+        tied = dict.fromkeys(("head", "w"), TorchTensor((1, 4)))
+        self.write("m/last.ckpt", torch_archive(tied, MATRIX[2]))
         report = self.report("m", "--require-nm")
         self.assertEqual((len(report["tensors"]), len(report["skipped"])), (1, 6))
         self.assertEqual(list(self.tensors("m/pytorch_model.bin")), ["fc.bias", "fc.weight"])
@@ -146,6 +147,23 @@ class Copies(CommandTest):
         others = [self.save(f"m/{name}", "x") for name in ("2_Dense/pytorch_model.bin", "mm.bin")]
         self.assertEqual((list(self.tensors("m")), self.unseen("m")), (["w"], others))
         self.assertEqual(len(self.tensors("m", *others, "--require-nm")), 2)
+
+    def test_nor_is_one_with_other_shapes_a_head_alone_or_packed_words(self):
+        self.save("m/student.safetensors", "w")
+        self.save("m/head.pt", "lm_head.weight")
+        self.write("m/teacher.pt", torch_archive({"w": TorchTensor((2, 4))}, [1] * 8))
+        self.assertEqual(self.unseen("m"), ["m/head.pt", "m/teacher.pt"])
+        self.save("n/a.safetensors", "w")
+        self.write("n/model.safetensors.index.json", shard_index(w="a.safetensors"))
+        self.write("n/mtp.safetensors", (SAMPLES / "awq/model.safetensors").read_bytes())
+        self.assertEqual(self.unseen("n"), ["n/mtp.safetensors"])
+
+    def test_an_export_is_no_copy_of_far_smaller_safetensors(self):
+        self.write("m/onnx/q.gguf", (SAMPLES / "gguf_quantised/m.gguf").read_bytes())
+        self.save("m/stats.safetensors", "w")
+        self.assertEqual(self.unseen("m"), ["m/onnx/q.gguf"])
+        self.save("m/unet.safetensors", *(f"w{k}" for k in range(20)))
+        self.ndops("report", "m", "--require-nm")
 
     def test_a_model_is_no_copy_of_its_adapter(self):
         self.save("m/adapter_model.safetensors", "w.lora_A")
@@ -177,6 +195,8 @@ class Copies(CommandTest):
     def test_a_failed_download_fails_a_gate_and_other_files_do_not(self):
         self.write("m/w.npy", npy(MATRIX[2], (1, 4)))
         self.write("m/args.pkl", pickle.dumps({"rate": 0.1}))
+        self.write("m/vocabulary.pkl", pickle.dumps([str(k) for k in range(20_000)]))
+        self.write("m/model.onnx_data", b"<" + bytes(range(64)))
         self.write("m/empty.bin", b"")
         self.write("m/noise.pt", bytes(range(64)))
         self.ndops("report", "m", "--require-nm")
@@ -197,6 +217,17 @@ class Copies(CommandTest):
             self.assertEqual(self.unseen(ending), [f"{ending}/model-00002-of-00003.{ending}"])
             self.save(f"{ending}/model-00002-of-00003.{ending}", "w2")
             self.assertEqual(len(self.tensors(ending, "--require-nm")), 3)
+
+    def test_shards_may_be_numbered_from_zero(self):
+        for k in (0, 1):
+            self.save(f"m/model-0000{k}-of-00002.safetensors", f"w{k}")
+        self.assertEqual(self.report("m", "--require-nm")["skipped"], [])
+
+    def test_a_whole_bin_beside_its_shards_does_not_double_the_total(self):
+        shard = "pytorch_model-00001-of-00001.bin"
+        self.write("pytorch_model.bin.index.json", shard_index(w=self.save(shard, "w")))
+        self.save("pytorch_model.bin", "w")
+        self.assertEqual((self.zeros("."), self.unseen(".")), ({"w": 2}, ["./pytorch_model.bin"]))
 
     def test_shards_of_an_older_save_do_not_count_beside_any_index(self):
         for folder, index, shard in (

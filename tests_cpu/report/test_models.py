@@ -215,6 +215,12 @@ class Quantised(CommandTest):
         tensors = {"labels": ("U8", [1, 4], ROW), "logit_scale": ("F32", [], [1])}
         self.assertEqual(self.zeros(self.write("a", safetensors(tensors)))["labels"], 2)
 
+    def test_a_data_sets_arrays_are_not_taken_for_codes(self):
+        self.configure(quant_method="gptq")
+        tensors = {name: ("U8", [1, 4], ROW) for name in ("data", "edge_weight", "indices")}
+        tensors |= {"grayscale": ("BOOL", [], [1]), "s": ("F32", [], [1])}
+        self.assertEqual(len(self.tensors(self.write("a", safetensors(tensors)))), 5)
+
     def test_a_bitmask_may_hold_quantised_values(self):
         parts = bitmask_parts("fc", [1, 4], [0] * 4, [1, 1, 0, 0])
         parts |= {"fc.compressed": ("I8", [2], b"\2\x10"), "fc.weight_scale": ("F32", [], [0.25])}
@@ -287,6 +293,8 @@ class Onnx(CommandTest):
             ("other", [onnx_node("Slice", "w", "s"), onnx_node("Add", "xs")]),
             ("other", [onnx_node("LSTM", "xabw")]),
             ("weight", [onnx_node("Add", "xw", "s"), onnx_node("MatMul", "xw")]),
+            ("weight", [onnx_node("Add", "aw", "s"), onnx_node("MatMul", "xs")]),
+            ("other", [onnx_node("Add", "xw", "s"), onnx_node("MatMul", "sa")]),
         ):
             tensors = self.tensors(self.write("a", onnx(*nodes, self.WEIGHT)))
             self.assertEqual(tensors["w"]["role"], role)
