@@ -23,6 +23,8 @@ NDOPS_SENT(Piece, index, tensor, first, end, counts)
 
 // A share, before and after it is counted. A tensor that lies wholly in it then becomes a row.
 struct Work {
+  std::string path;    ///< Of the checkpoint.
+  size_t version = 0;  ///< Of all its files together, when the share was planned.
   int64_t bandBytes = 0;
   std::vector<Piece> pieces;
   std::vector<ReportRow> rows;
@@ -30,7 +32,7 @@ struct Work {
   std::vector<File> files;
   Remarks remarks;
 };
-NDOPS_SENT(Work, bandBytes, pieces, rows, files, remarks)
+NDOPS_SENT(Work, path, version, bandBytes, pieces, rows, files, remarks)
 
 const Advance kUnwatched = [](uint64_t /*bytes*/) {};
 
@@ -39,6 +41,19 @@ std::tuple<std::string_view, uint64_t, uint64_t> startOf(const Tensor& tensor) {
   if (!tensor.parts.empty()) return startOf(tensor.parts[0]);
   const std::optional<Member>& member = tensor.source->member;
   return {tensor.file(), member ? member->start : 0, tensor.offset};
+}
+
+size_t versionOf(const std::vector<File>& files) {
+  std::string all;
+  for (const File& file : files) all += text(file.path, " ", file.version, "\n");
+  return std::hash<std::string>()(all);
+}
+
+// The search cannot know of an ONNX model's external data, which only the header names.
+uint64_t bytesOf(const Candidate& candidate, const std::vector<File>& files) {
+  uint64_t bytes = 0;
+  for (const File& file : files) bytes += file.size;
+  return std::max(bytes, candidate.bytes);
 }
 
 // Several shares may each find another fault in one file, where the command stops at the first. The
@@ -77,8 +92,9 @@ std::vector<Share> plan(const SharedStorage& storage, const Parcel& parcel,
   // The tensors' bands are spread evenly over the splits that the files' bytes fall in.
   double bytes = 1;
   for (const Tensor& tensor : contents.tensors) bytes += static_cast<double>(tensor.bytes());
+  const auto fileBytes = static_cast<double>(bytesOf(candidate, contents.files));
   const auto splitAt = [&](double position) {
-    const double inFiles = position / bytes * static_cast<double>(candidate.bytes);
+    const double inFiles = position / bytes * fileBytes;
     return static_cast<int64_t>((start + static_cast<uint64_t>(inFiles)) / splitBytes);
   };
   const Grain grain{static_cast<int64_t>(std::min<uint64_t>(splitBytes, Grain{}.bandBytes))};
@@ -94,12 +110,15 @@ std::vector<Share> plan(const SharedStorage& storage, const Parcel& parcel,
       pieces.back().end = band + 1;
     }
   }
+  const size_t version = versionOf(contents.files);
   Work& first = bySplit[splitAt(0)];
   first.files = std::move(contents.files);
   first.remarks.append(std::move(contents));
 
   std::vector<Share> shares;
   for (auto& [split, work] : bySplit) {
+    work.path = candidate.file.path;
+    work.version = version;
     work.bandBytes = grain.bandBytes;
     shares.push_back({split, pack(work)});
   }
@@ -130,8 +149,16 @@ Finished finish(const SharedStorage& storage, const std::vector<Parcel>& counted
   std::vector<File> files;
   std::map<size_t, Piece> wholes;
   Grain grain;
+  std::optional<size_t> version;
   for (const Parcel& parcel : counted) {
     auto work = unpack<Work>(parcel, storage);
+    // A host that has lost some shares plans again, and keeps those that it had counted.
+    if (std::exchange(version, work.version).value_or(work.version) != work.version) {
+      Finished refused;
+      refused.refusals.emplace_back(
+          work.path, "the checkpoint changed while it was read; try again once it has been saved");
+      return refused;
+    }
     grain.bandBytes = work.bandBytes;
     moveAll(work.files, files);
     finished.append(std::move(work.remarks));

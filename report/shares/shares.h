@@ -32,7 +32,8 @@ struct Share {
 };
 
 /// Reads a candidate's headers. All candidates are laid end to end and cut in splits of
-/// `splitBytes`, and this one lies from `start` on. A file that is ignored gives no share.
+/// `splitBytes`, and this one lies from `start` on. With files that the search did not know of, it
+/// reaches into later splits, or past the last. A file that is ignored gives no share.
 std::vector<Share> plan(const SharedStorage& storage, const Parcel& candidate,
                         const Settings& settings, uint64_t start, uint64_t splitBytes);
 

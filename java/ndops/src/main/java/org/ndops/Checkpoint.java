@@ -47,8 +47,9 @@ public final class Checkpoint implements AutoCloseable {
   }
 
   /**
-   * Reads the tensor that a report counts, with any mask applied. The result is row-major and on
-   * the CPU. The caller closes it, and it may outlive this checkpoint.
+   * Reads the tensor that a report counts, with any mask applied. Quantised weights come as
+   * float32, and sparse ones as dense. The result is row-major and on the CPU. The caller closes
+   * it, and it may outlive this checkpoint.
    */
   public Tensor load(String name) {
     return Tensor.adopt(call(address -> Native.load(address, Utf8.encode(name)))).get(0);

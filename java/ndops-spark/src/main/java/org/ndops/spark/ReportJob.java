@@ -18,8 +18,8 @@ import org.ndops.internal.Shares;
 public final class ReportJob {
   private static final String USAGE =
       "usage: spark-submit --jars ndops.jar ndops-spark.jar --output DIR [--threshold T] [--nm N:M]"
-          + " [--nm-axis A|flat] [--weights] [--include GLOB] [--exclude GLOB] [--split-bytes B]"
-          + " [--errors-as-rows] PATH...";
+          + " [--nm-axis A|flat] [--weights] [--all] [--include GLOB] [--exclude GLOB]"
+          + " [--split-bytes B] [--errors-as-rows] PATH...";
 
   /** The flags that the job shares with the command. The engine reads their values. */
   private final List<String> flags = new ArrayList<>();
@@ -52,7 +52,7 @@ public final class ReportJob {
         List.of("output", "split-bytes", "threshold", "nm", "nm-axis", "include", "exclude")) {
       options.addOption(Option.builder().longOpt(name).hasArg().build());
     }
-    for (String name : List.of("errors-as-rows", "weights")) {
+    for (String name : List.of("errors-as-rows", "weights", "all")) {
       options.addOption(Option.builder().longOpt(name).build());
     }
     try {

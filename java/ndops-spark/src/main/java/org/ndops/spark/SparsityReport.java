@@ -41,13 +41,12 @@ public final class SparsityReport {
 
   private final SparkSession spark;
 
-  /** Words for the engine, which reads them as it does the command's. */
+  /** Flags that add up, as words for the engine. It reads them as it does the command's. */
   private final List<String> flags = new ArrayList<>();
 
-  /** The flags for which a later call replaces an earlier one, with their values. */
-  private final Map<String, Object> values = new HashMap<>();
+  /** The words of the flags for which a later call replaces an earlier one, by flag. */
+  private final Map<String, String> replaceable = new HashMap<>();
 
-  private boolean weights;
   private long splitBytes;
   private boolean errorsAsRows;
 
@@ -58,32 +57,35 @@ public final class SparsityReport {
 
   /** Counts |x| ≤ threshold as zero. The default is 0. */
   public SparsityReport threshold(double threshold) {
-    values.put("--threshold", threshold);
-    return this;
+    return set("--threshold", threshold);
   }
 
   /** Sets the pattern whose violations are counted. The default is 2:4. */
   public SparsityReport nm(int n, int m) {
-    values.put("--nm", n + ":" + m);
-    return this;
+    return set("--nm", n + ":" + m);
   }
 
   /** Sets the axis that N:M groups run along. By default it is that of each weight's inputs. */
   public SparsityReport nmAxis(int axis) {
-    values.put("--nm-axis", axis);
-    return this;
+    return set("--nm-axis", axis);
   }
 
   /** Runs N:M groups along all the axes after the first, as one. It replaces {@link #nmAxis}. */
   public SparsityReport nmAxisFlat() {
-    values.put("--nm-axis", "flat");
-    return this;
+    return set("--nm-axis", "flat");
   }
 
   /** Whether only tensors of the role "weight" are reported. By default all roles are. */
   public SparsityReport weights(boolean only) {
-    weights = only;
-    return this;
+    return turn("--weights", only);
+  }
+
+  /**
+   * Whether what a PyTorch checkpoint holds beside the model, such as an optimiser's state, is
+   * reported too. By default it is one skipped row.
+   */
+  public SparsityReport all(boolean besideModel) {
+    return turn("--all", besideModel);
   }
 
   /** Adds globs, of which a tensor's name must match one. With none, all tensors are reported. */
@@ -134,7 +136,9 @@ public final class SparsityReport {
     if (paths.length == 0) {
       throw new IllegalArgumentException("load needs at least one path");
     }
-    Shares engine = new Shares(allFlags());
+    List<String> words = new ArrayList<>(flags);
+    words.addAll(replaceable.values());
+    Shares engine = new Shares(words);
     Configuration hadoop = hadoopConfiguration();
     try (HadoopStorage storage = new HadoopStorage(hadoop)) {
       List<String> matches = new ArrayList<>();
@@ -150,13 +154,18 @@ public final class SparsityReport {
     }
   }
 
-  private List<String> allFlags() {
-    List<String> all = new ArrayList<>(flags);
-    values.forEach((flag, value) -> all.add(flag + "=" + value));
-    if (weights) {
-      all.add("--weights");
+  private SparsityReport set(String flag, Object value) {
+    replaceable.put(flag, flag + "=" + value);
+    return this;
+  }
+
+  private SparsityReport turn(String flag, boolean on) {
+    if (on) {
+      replaceable.put(flag, flag);
+    } else {
+      replaceable.remove(flag);
     }
-    return all;
+    return this;
   }
 
   /** The session's settings override the context's, as they do for Spark's own file sources. */
@@ -198,7 +207,8 @@ public final class SparsityReport {
     int cores = context.defaultParallelism();
     long usual = Math.min(bytes / cores + SMALLEST_USUAL_SPLIT, LARGEST_USUAL_SPLIT);
     long split = Math.max(splitBytes == 0 ? usual : splitBytes, bytes / MOST_SPLITS);
-    int splits = (int) (bytes / split) + 1;
+    // An ONNX model's external data may not be among the bytes. Its shares go round all the tasks.
+    int splits = Math.max((int) (bytes / split) + 1, cores);
     // Planning and finishing read little more than headers, so their tasks can be fewer.
     int headerTasks = Math.max(cores, splits / 32);
 

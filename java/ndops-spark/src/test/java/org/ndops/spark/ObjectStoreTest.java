@@ -3,6 +3,7 @@ package org.ndops.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.ndops.spark.Reports.SAMPLES;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
 import static org.ndops.spark.Reports.assertOnlyError;
@@ -159,6 +160,39 @@ class ObjectStoreTest {
     String path = server.upload(folder);
     assertEqualsCommand(report.splitBytes(10_000).load(path), folder);
     assertEqualsCommand(report.load(path + "/step*"), folder.resolve("step 1"));
+  }
+
+  @Test
+  void aQuantisedWeightCostsAGetForEachOfItsPartsInEachTask() throws Exception {
+    Path file =
+        new SafetensorsWriter()
+            .add("fc.qweight", "I32", 32, 512, 4096)
+            .add("fc.qzeros", "I32", 32, 32, 512)
+            .add("fc.scales", "F16", 16, 32, 4096)
+            .write(folder.resolve("model.safetensors"));
+    Files.writeString(folder.resolve("quantize_config.json"), "{\"bits\": 4, \"group_size\": 128}");
+    String path = server.upload(folder) + "/model.safetensors";
+    assertEqualsCommand(report.splitBytes(5 * MIB).load(path), file);
+    assertTrue(proxy.downloads.size() <= 2 + 2 * 3, proxy::toString);
+    assertTrue(proxy.bytes.get() <= Files.size(file) + 4 * IN_FLIGHT, proxy::toString);
+  }
+
+  @Test
+  void findingTheTensorsOfAnOnnxFileCostsAGetForEachLargeOne() throws Exception {
+    OnnxWriter model = new OnnxWriter();
+    for (int layer = 0; layer < 8; layer++) {
+      model.add(layer + ".large", 256, 1024).add(layer + ".small", 16, 16);
+    }
+    Path file = model.write(folder.resolve("model.onnx"));
+    assertEqualsCommand(report.splitBytes(5 * MIB).load(server.upload(file)), file);
+    assertEquals(1 + 8 + 2, proxy.downloads.size(), proxy::toString);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"onnx_plain_external", "gguf_split", "gptq_4", "state_dict_zip2"})
+  void aModelFindsItsOtherFilesAmongTheObjects(String sample) throws Exception {
+    Path model = SAMPLES.resolve(sample);
+    assertEqualsCommand(report.splitBytes(2000).load(server.upload(model)), model);
   }
 
   @Test

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.ndops.spark.Reports.EXAMPLE;
+import static org.ndops.spark.Reports.SAMPLES;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
 
@@ -64,6 +65,18 @@ class ReportJobTest {
             output)
         .run(SPARK);
     assertEqualsCommand(SPARK.read().parquet(output), example, "--weights", "--nm-axis=flat");
+  }
+
+  @Test
+  void whatLiesBesideTheModelIsCountedOnlyWithAll() throws Exception {
+    String file = SAMPLES.resolve("training_checkpoint/last.ckpt").toString();
+    SparsityReport report = new SparsityReport(SPARK).splitBytes(100);
+    assertEqualsCommand(report.all(true).load(file), file, "--all");
+    assertEqualsCommand(report.all(false).load(file), file);
+
+    String output = folder.resolve("report").toString();
+    new ReportJob("--all", file, "--output", output).run(SPARK);
+    assertEquals(1, SPARK.read().parquet(output).where("name like '%.0.exp_avg'").count());
   }
 
   @Test

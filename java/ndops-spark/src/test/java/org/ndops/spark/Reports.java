@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -24,6 +25,8 @@ final class Reports {
   static final Path EXAMPLE =
       Path.of(System.getProperty("ndops.examples"), "fashion/pruned_mlp.safetensors").normalize();
 
+  static final Path SAMPLES = Path.of(System.getProperty("ndops.samples")).normalize();
+
   /** Two threads, and two attempts at each task. */
   static final SparkSession SPARK =
       SparkSession.builder()
@@ -38,6 +41,13 @@ final class Reports {
   private static final ObjectMapper JSON = new ObjectMapper();
 
   private Reports() {}
+
+  /** Skips the calling test if the data that is kept outside the repository is not at hand. */
+  static Path testData(String path) throws IOException {
+    String data = System.getenv("NDOPS_TEST_DATA");
+    assumeTrue(data != null, "NDOPS_TEST_DATA is not set");
+    return Path.of(data, path).toRealPath();
+  }
 
   /** Asserts that the rows are the tensors and the skipped of {@code ndops report --json}. */
   static void assertEqualsCommand(Dataset<Row> rows, Object... arguments) throws Exception {

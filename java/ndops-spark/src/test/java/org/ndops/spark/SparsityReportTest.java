@@ -3,12 +3,12 @@ package org.ndops.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.ndops.spark.Reports.EXAMPLE;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
 import static org.ndops.spark.Reports.assertErrorsEqualCommands;
 import static org.ndops.spark.Reports.assertOnlyError;
+import static org.ndops.spark.Reports.testData;
 
 import java.io.EOFException;
 import java.io.IOException;
@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.zip.ZipEntry;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkException;
 import org.apache.spark.TaskContext;
@@ -42,6 +44,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.ndops.NdopsException;
+import org.ndops.internal.Shares;
 
 class SparsityReportTest {
   private static final byte[] HDF5 = {(byte) 0x89, 'H', 'D', 'F', '\r', '\n', 0x1a, '\n', 0, 0};
@@ -233,9 +236,7 @@ class SparsityReportTest {
 
   @Test
   void shardsFromAnotherWriterGiveTheCommandsRows() throws Exception {
-    String data = System.getenv("NDOPS_TEST_DATA");
-    assumeTrue(data != null, "NDOPS_TEST_DATA is not set");
-    Path shards = Path.of(data, "public/SafeTensors.jl").toRealPath();
+    Path shards = testData("public/SafeTensors.jl");
     assertEqualsCommand(report.splitBytes(4000).load(shards.toString()), shards);
   }
 
@@ -254,6 +255,53 @@ class SparsityReportTest {
     assertEqualsCommand(report.splitBytes(10_240).load("watched:" + file), file);
     assertEquals(10, tasks.size());
     assertEquals(200 * 128 * 4, bytesRead.get(), 1000);
+  }
+
+  @Test
+  void externalDataSpreadsOverTasksThoughOnlyItsGraphIsNamed() throws Exception {
+    Path graph =
+        new OnnxWriter().addExternal("w", 3072, 1024, "m.data").write(folder.resolve("m.onnx"));
+    byte[] data = new byte[3072 * 1024 * 4];
+    Arrays.fill(data, 5000, data.length / 3, (byte) 1);
+    Files.write(folder.resolve("m.data"), data);
+    Set<Long> tasks = ConcurrentHashMap.newKeySet();
+    WatchedFileSystem.watcher =
+        (offset, bytes) -> {
+          if (offset > 256) {
+            tasks.add(TaskContext.get().taskAttemptId());
+          }
+        };
+    assertEqualsCommand(report.load("watched:" + graph), graph);
+    assertEquals(2, tasks.size());
+  }
+
+  /** Spark plans again for the shares of an executor that it has lost, and keeps the others. */
+  @Test
+  void sharesThatWerePlannedBeforeAndAfterARewriteAreNotMixed() throws Exception {
+    Path file = oneMatrix().write(folder.resolve("model.safetensors"));
+    List<byte[]> before = countedShares(file);
+    byte[] bytes = Files.readAllBytes(file);
+    Arrays.fill(bytes, 1000, bytes.length, (byte) 0);
+    List<byte[]> after = countedShares(Files.write(file, bytes));
+    after.set(1, before.get(1));
+
+    try (HadoopStorage storage = new HadoopStorage(new Configuration())) {
+      var mixed = new Shares(List.of()).finish(storage, after);
+      assertEquals(0, mixed.items.size());
+      assertTrue(mixed.remarks.refusals.get(0).reason.contains("changed while it was read"));
+    }
+  }
+
+  private static List<byte[]> countedShares(Path file) throws IOException {
+    Shares engine = new Shares(List.of());
+    List<byte[]> counted = new ArrayList<>();
+    try (HadoopStorage storage = new HadoopStorage(new Configuration())) {
+      byte[] candidate = engine.search(storage, List.of("file:" + file)).items.get(0).parcel;
+      for (Shares.Share share : engine.plan(storage, candidate, 0, 50_000)) {
+        counted.add(engine.count(storage, share.parcel));
+      }
+    }
+    return counted;
   }
 
   static List<IOException> brokenConnections() {
