@@ -97,6 +97,9 @@ final class HadoopStorage implements Storage, Closeable {
 
   /** Returns the reason for a lasting failure, in the command's words, and throws any other. */
   private static String reasonOrThrow(String path, IOException failure) throws IOException {
+    if (failure instanceof DamagedFileException) {
+      return ((DamagedFileException) failure).reason;
+    }
     if (failure instanceof FileNotFoundException || failure instanceof NoSuchFileException) {
       return "No such file or directory";
     }

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.ndops.internal.DamagedFileException;
 import org.ndops.internal.StoredFile;
 
 /**
@@ -22,22 +23,29 @@ import org.ndops.internal.StoredFile;
  * tell that two paths lead to one file, and would copy each byte twice more.
  */
 final class LocalAccess implements FileAccess {
+  /** What the JVM puts in a name for bytes that are not text in its locale. */
+  private static final char UNDECODED = '\ufffd';
+
   @Override
   public StoredFile status(String path) throws IOException {
+    return statusOf(onDisk(path), path);
+  }
+
+  private static StoredFile statusOf(Path file, String path) throws IOException {
     Map<String, Object> about;
     try {
       about =
           Files.readAttributes(
-              onDisk(path), "unix:isDirectory,isRegularFile,size,fileKey,lastModifiedTime,ctime");
+              file, "unix:isDirectory,isRegularFile,size,fileKey,lastModifiedTime,ctime");
     } catch (NoSuchFileException missing) {
       return StoredFile.unreadable(path, "No such file or directory");
     } catch (AccessDeniedException denied) {
       return StoredFile.unreadable(path, "Permission denied");
-    } catch (FileSystemException | InvalidPathException unusable) {
+    } catch (FileSystemException unusable) {
       return StoredFile.unreadable(path, unusable.getMessage()); // a loop of links, for one
     }
     if ((Boolean) about.get("isDirectory")) {
-      return StoredFile.folder(path, Files.isSymbolicLink(onDisk(path)));
+      return StoredFile.folder(path, Files.isSymbolicLink(file));
     }
     if (!(Boolean) about.get("isRegularFile")) {
       return StoredFile.unreadable(path, "not a regular file; save it to one first");
@@ -54,7 +62,9 @@ final class LocalAccess implements FileAccess {
     List<StoredFile> files = new ArrayList<>();
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(onDisk(folder))) {
       for (Path entry : entries) {
-        files.add(status(FileAccess.pathIn(folder, entry.getFileName().toString())));
+        // The entry is valid even if its name cannot be decoded. Such a folder is then refused when
+        // it is listed. As an unreadable file, it would be passed over with all its models.
+        files.add(statusOf(entry, FileAccess.pathIn(folder, entry.getFileName().toString())));
       }
     } catch (DirectoryIteratorException failure) {
       throw failure.getCause();
@@ -89,7 +99,16 @@ final class LocalAccess implements FileAccess {
     };
   }
 
-  private static Path onDisk(String path) {
-    return Path.of(new org.apache.hadoop.fs.Path(path).toUri().getPath());
+  private static Path onDisk(String path) throws DamagedFileException {
+    try {
+      Path file = Path.of(new org.apache.hadoop.fs.Path(path).toUri().getPath());
+      if (path.indexOf(UNDECODED) < 0 || Files.exists(file)) {
+        return file;
+      }
+    } catch (InvalidPathException unusable) {
+      // The JVM's locale lacks one of its characters.
+    }
+    throw new DamagedFileException(
+        path, "Java cannot decode this name; use a UTF-8 name, in a locale such as C.UTF-8");
   }
 }

@@ -1,6 +1,5 @@
 package org.ndops.spark;
 
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -9,8 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaRDD;
@@ -143,9 +140,7 @@ public final class SparsityReport {
     try (HadoopStorage storage = new HadoopStorage(hadoop)) {
       List<String> matches = new ArrayList<>();
       for (String pattern : paths) {
-        for (FileStatus match : expand(new Path(pattern), hadoop)) {
-          matches.add(match.getPath().toString());
-        }
+        matches.addAll(Globs.expand(new Path(pattern), hadoop));
       }
       JavaRDD<Row> rows = rowsOf(engine.search(storage, matches), engine, hadoop);
       return spark.createDataFrame(rows, Rows.SCHEMA);
@@ -178,19 +173,6 @@ public final class SparsityReport {
       }
     }
     return hadoop;
-  }
-
-  private static FileStatus[] expand(Path pattern, Configuration hadoop) throws IOException {
-    FileSystem system = pattern.getFileSystem(hadoop);
-    // A path that exists is no glob, though it may have brackets, or a colon, which globs refuse.
-    FileStatus[] matches =
-        system.exists(pattern)
-            ? new FileStatus[] {system.getFileStatus(pattern)}
-            : system.globStatus(pattern);
-    if (matches == null || matches.length == 0) {
-      throw new FileNotFoundException(pattern + ": no file or folder matches");
-    }
-    return matches;
   }
 
   private JavaRDD<Row> rowsOf(Shares.Result<Candidate> found, Shares engine, Configuration hadoop)

@@ -1,12 +1,15 @@
 package org.ndops.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
 import static org.ndops.spark.Reports.assertErrorsEqualCommands;
+import static org.ndops.spark.Reports.assertOnlyError;
 import static org.ndops.spark.SafetensorsWriter.writeIndex;
 
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -49,6 +52,31 @@ class FoldersTest {
   void aHardLinkIsTheSameFile() throws Exception {
     Files.createLink(folder.resolve("last.safetensors"), write("best.safetensors", "a"));
     assertCounts("a");
+  }
+
+  /** In a clone of a model's repository, Git LFS keeps a second copy of each file. */
+  @Test
+  void aWildcardMatchesNoHiddenNameAsInAShell() throws Exception {
+    Path model = write("model/model.safetensors", "a");
+    write("model/.git/lfs/objects/0a/1b/0a1b", "a");
+    Files.createDirectories(folder.resolve("model/.cache"));
+    Path hidden = write(".trash/model.safetensors", "a");
+    assertEqualsCommand(report.load(folder + "/model/*"), model);
+    assertEqualsCommand(report.load("watched:" + folder + "/*/*.safetensors"), model);
+    assertEqualsCommand(report.load(folder + "/.t*/*"), hidden);
+    assertThrows(UncheckedIOException.class, () -> report.load(folder + "/?trash"));
+  }
+
+  /** The byte 0xff is text neither in UTF-8 nor in ASCII, which is the POSIX locale's encoding. */
+  @Test
+  void aFolderWhoseNameJavaCannotDecodeIsAnErrorAndNotPassedOver() throws Exception {
+    write("good.safetensors", "a");
+    write("step/model.safetensors", "b");
+    ProcessBuilder rename = new ProcessBuilder("sh", "-c", "mv step $(printf 'step\\377')");
+    assertEquals(0, rename.directory(folder.toFile()).start().waitFor());
+    Dataset<Row> rows = report.errorsAsRows(true).load(folder.toString());
+    assertOnlyError(rows.where("name is null"), "Java cannot decode this name");
+    assertEquals(1, rows.where("name = 'a'").count());
   }
 
   @Test
