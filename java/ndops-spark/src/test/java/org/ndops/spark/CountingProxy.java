@@ -34,10 +34,7 @@ final class CountingProxy implements Closeable {
   /** Of every kind. */
   final AtomicLong requests = new AtomicLong();
 
-  /** That were sent towards the client, with the headers. */
-  final AtomicLong bytes = new AtomicLong();
-
-  /** While this is set, the next answer to pass 2 MiB is cut off there, which clears it. */
+  /** While this is set, the next download from past offset 0 clears it, and is cut at 2 MiB. */
   final AtomicBoolean breaksOne = new AtomicBoolean();
 
   volatile Watcher watcher = offset -> {};
@@ -62,14 +59,13 @@ final class CountingProxy implements Closeable {
   void reset() {
     downloads.clear();
     requests.set(0);
-    bytes.set(0);
     breaksOne.set(false);
     watcher = offset -> {};
   }
 
   @Override
   public String toString() {
-    return requests + " requests, " + bytes + " bytes, GETs at " + downloads;
+    return requests + " requests, GETs at " + downloads;
   }
 
   @Override
@@ -84,15 +80,14 @@ final class CountingProxy implements Closeable {
   }
 
   private void relay(Socket client, Socket server) throws IOException {
-    // With loopback's usual buffers, megabytes would count as sent that the client never took.
-    client.setSendBufferSize(BUFFER_BYTES);
     client.setTcpNoDelay(true);
-    AtomicLong inAnswer = new AtomicLong();
-    start(() -> passRequests(client, server, inAnswer));
-    start(() -> passAnswers(server, client, inAnswer));
+    AtomicLong untilBreak = new AtomicLong();
+    start(() -> passRequests(client, server, untilBreak));
+    start(() -> passAnswers(server, client, untilBreak));
   }
 
-  private Void passRequests(Socket client, Socket server, AtomicLong inAnswer) throws IOException {
+  private Void passRequests(Socket client, Socket server, AtomicLong untilBreak)
+      throws IOException {
     try (client;
         server) {
       var lines = new BufferedReader(new InputStreamReader(client.getInputStream(), ISO_8859_1));
@@ -100,8 +95,8 @@ final class CountingProxy implements Closeable {
       for (String line; (line = lines.readLine()) != null; ) {
         request.append(line).append("\r\n");
         if (line.isEmpty()) {
-          note(request);
-          inAnswer.set(0);
+          boolean breaks = note(request) > 0 && breaksOne.getAndSet(false);
+          untilBreak.set(breaks ? 2 << 20 : Long.MAX_VALUE);
           server.getOutputStream().write(request.toString().getBytes(ISO_8859_1));
           request.setLength(0);
         }
@@ -110,25 +105,27 @@ final class CountingProxy implements Closeable {
     }
   }
 
-  private void note(CharSequence request) throws IOException {
+  /** Returns the offset that a request downloads from, or -1 if it is of another kind. */
+  private long note(CharSequence request) throws IOException {
     requests.incrementAndGet();
     Matcher range = RANGE.matcher(request);
-    if (range.find()) {
-      long offset = Long.parseLong(range.group(1));
-      downloads.add(offset);
-      watcher.beforeDownload(offset);
+    if (!range.find()) {
+      return -1;
     }
+    long offset = Long.parseLong(range.group(1));
+    downloads.add(offset);
+    watcher.beforeDownload(offset);
+    return offset;
   }
 
-  private Void passAnswers(Socket server, Socket client, AtomicLong inAnswer) throws IOException {
+  private Void passAnswers(Socket server, Socket client, AtomicLong untilBreak) throws IOException {
     try (client;
         server) {
       byte[] buffer = new byte[BUFFER_BYTES];
       for (int some; (some = server.getInputStream().read(buffer)) > 0; ) {
-        if (inAnswer.addAndGet(some) > 2 << 20 && breaksOne.getAndSet(false)) {
+        if (untilBreak.addAndGet(-some) < 0) {
           break;
         }
-        bytes.addAndGet(some);
         client.getOutputStream().write(buffer, 0, some);
       }
       return null;

@@ -16,6 +16,8 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.zip.ZipEntry;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.StorageStatistics;
 import org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -29,13 +31,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ObjectStoreTest {
   private static final int MIB = 1 << 20;
 
-  /** What may be on its way when a reader hangs up. */
-  private static final int IN_FLIGHT = MIB / 2;
+  /** What a stream may read beside elements: a header, or a short gap. */
+  private static final int SLACK = 128 << 10;
 
   private static S3Server server;
   private static CountingProxy proxy;
 
   private final SparsityReport report = new SparsityReport(SPARK);
+
+  private final long bytesReadBefore = bytesEverRead();
 
   @TempDir Path folder;
 
@@ -80,11 +84,22 @@ class ObjectStoreTest {
     proxy.reset();
   }
 
-  /** Also asserts that of what the report did not need, only what was on its way was downloaded. */
-  private static void assertDownloads(int count, long neededBytes) {
+  /** By S3A's count. What the server sends also depends on how large the socket's buffers grow. */
+  private static long bytesEverRead() {
+    StorageStatistics statistics = FileSystem.getGlobalStorageStatistics().get("s3a");
+    return statistics == null ? 0 : statistics.getLong("bytesRead");
+  }
+
+  private void assertReadsAbout(long neededBytes) {
+    long read = bytesEverRead() - bytesReadBefore;
+    String found = read + " bytes in " + proxy;
+    assertTrue(read >= neededBytes, found);
+    assertTrue(read <= neededBytes + proxy.downloads.size() * SLACK, found);
+  }
+
+  private void assertDownloads(int count, long neededBytes) {
     assertEquals(count, proxy.downloads.size(), proxy::toString);
-    assertTrue(proxy.bytes.get() >= neededBytes, proxy::toString);
-    assertTrue(proxy.bytes.get() <= neededBytes + count * IN_FLIGHT, proxy::toString);
+    assertReadsAbout(neededBytes);
   }
 
   private Path matrixOf(int mebibytes) throws IOException {
@@ -146,7 +161,7 @@ class ObjectStoreTest {
     Path file = new NpzWriter().add("w", 2048, 1024, false).write(folder.resolve("m.npz"), method);
     assertEqualsCommand(report.splitBytes(4 * MIB).load(server.upload(file)), file);
     assertTrue(proxy.downloads.size() <= 8, proxy::toString);
-    assertTrue(proxy.bytes.get() <= Files.size(file) + 4 * IN_FLIGHT, proxy::toString);
+    assertReadsAbout(Files.size(file));
   }
 
   @Test
@@ -174,7 +189,7 @@ class ObjectStoreTest {
     String path = server.upload(folder) + "/model.safetensors";
     assertEqualsCommand(report.splitBytes(5 * MIB).load(path), file);
     assertTrue(proxy.downloads.size() <= 2 + 2 * 3, proxy::toString);
-    assertTrue(proxy.bytes.get() <= Files.size(file) + 4 * IN_FLIGHT, proxy::toString);
+    assertReadsAbout(Files.size(file));
   }
 
   @Test
@@ -203,7 +218,7 @@ class ObjectStoreTest {
     assertEqualsCommand(report.load(server.upload(file)), file);
     assertFalse(proxy.breaksOne.get());
     // One task began again from its first byte.
-    assertDownloads(1 + 2 + 1, 10 * MIB - IN_FLIGHT);
+    assertDownloads(1 + 2 + 1, 10 * MIB - SLACK);
     assertEquals(1 + 2, Set.copyOf(proxy.downloads).size(), proxy::toString);
   }
 
