@@ -113,6 +113,15 @@ class SamplesTest {
     assertFigures(expected, found);
   }
 
+  @Test
+  void whatLiesBesideTheModelIsNotListedButCanBeLoaded() {
+    try (Checkpoint checkpoint = Checkpoint.open(SAMPLES.resolve("training_checkpoint"));
+        Tensor moment = checkpoint.load("optimizer.state.0.exp_avg")) {
+      assertEquals(List.of("bias", "weight"), checkpoint.names());
+      assertArrayEquals(checkpoint.shape("weight"), moment.shape());
+    }
+  }
+
   private static List<Object> figuresOf(RowFields row) {
     return Arrays.asList(row.shape, row.zeros, row.zeroRows, row.zeroColumns, row.nmViolations);
   }
