@@ -160,18 +160,25 @@ class Searcher {
     return folder;
   }
 
-  void listFolders(const std::string& path, const Originals& above, std::vector<Folder>& folders) {
-    Folder folder = list(path);
-    Originals originals = folder.originals = Originals(folder.files, above);
-    folder.copies = findCopies(folder.files);
-    const std::vector<std::string> below = folder.below;
-    folders.push_back(std::move(folder));
-    // A Hugging Face cache often has a model's safetensors in another revision than its .bin files.
-    for (const std::string& next : below) {
-      if (originals.hasSafetensors() || !besidePath(next, "").ends_with("snapshots/")) break;
-      if (const Originals own(list(next).files, {}); own.hasSafetensors()) originals = own;
+  // Depth first, without recursion: a tree may be deeper than a JVM thread's stack allows.
+  std::vector<Folder> listFolders(const std::string& root) {
+    std::vector<Folder> folders;
+    std::vector<std::pair<std::string, Originals>> pending{{root, {}}};
+    while (!pending.empty()) {
+      const auto [path, above] = std::move(pending.back());
+      pending.pop_back();
+      Folder& folder = folders.emplace_back(list(path));
+      Originals originals = folder.originals = Originals(folder.files, above);
+      folder.copies = findCopies(folder.files);
+      // A Hugging Face cache often has the safetensors in another revision than the .bin files.
+      for (const std::string& next : folder.below) {
+        if (originals.hasSafetensors() || !besidePath(next, "").ends_with("snapshots/")) break;
+        if (const Originals own(list(next).files, {}); own.hasSafetensors()) originals = own;
+      }
+      for (auto next = folder.below.rbegin(); next != folder.below.rend(); ++next)
+        pending.emplace_back(*next, originals);
     }
-    for (const std::string& next : below) listFolders(next, originals, folders);
+    return folders;
   }
 
   void addIndexes(Folder& folder) {
@@ -242,8 +249,7 @@ class Searcher {
   void addTree(const std::string& root) {
     const size_t first = found_.candidates.size();
     const size_t refusals = found_.refusals.size();
-    std::vector<Folder> folders;
-    listFolders(root, {}, folders);
+    std::vector<Folder> folders = listFolders(root);
     for (Folder& folder : folders) addIndexes(folder);
     for (int vagueness = 0; vagueness <= kVaguest; ++vagueness) {
       for (const Folder& folder : folders) {

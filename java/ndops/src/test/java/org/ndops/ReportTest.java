@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -43,6 +44,15 @@ class ReportTest {
     assertEquals(new String(command.getInputStream().readAllBytes(), UTF_8), report.json());
     assertEquals(EXAMPLE.toString(), report.rows().get(0).file());
     assertTrue(report.passed());
+  }
+
+  @Test
+  void aDeepFolderDoesNotOverflowTheStack(@TempDir Path root) throws Exception {
+    Path deepest = Files.createDirectories(root.resolve("d/".repeat(900)));
+    Files.copy(EXAMPLE, deepest.resolve("model.safetensors"));
+    FutureTask<Report> task = new FutureTask<>(() -> Report.of(root));
+    new Thread(null, task, "small stack", 512 << 10).start();
+    assertEquals(Report.of(EXAMPLE).zeroFraction(), task.get().zeroFraction());
   }
 
   @Test
