@@ -30,7 +30,7 @@ else()
 endif()
 
 if(NDOPS_CUDA)
-  find_package(CUDAToolkit REQUIRED)
+  include(${PROJECT_SOURCE_DIR}/loops/cuda/language.cmake)
   add_executable(ndops_cuda_device_tests device_test.cpp streams_test.cpp)
   target_link_libraries(ndops_cuda_device_tests PRIVATE ndops_cases ndops_cuda_cases
                                                         CUDA::cudart_static)

@@ -11,6 +11,9 @@ else()
   endif()
 endif()
 # Only now does this find the compiler's own toolkit, where a machine has several.
+# Debian 12's CMake marks libnvToolsExt as deprecated for a project that requires 3.25, and in doing
+# so fails on a toolkit that lacks it, such as CUDA 13.
+set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
 find_package(CUDAToolkit 12 REQUIRED)
 
 set(CMAKE_CUDA_STANDARD 20)

@@ -4,6 +4,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 build=$(realpath "$1")
+# shellcheck source=cmake/packages.sh
 source "$here/../../cmake/packages.sh"
 install_packages python3-venv
 
