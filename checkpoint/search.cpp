@@ -175,8 +175,8 @@ class Searcher {
         if (originals.hasSafetensors() || !besidePath(next, "").ends_with("snapshots/")) break;
         if (const Originals own(list(next).files, {}); own.hasSafetensors()) originals = own;
       }
-      for (auto next = folder.below.rbegin(); next != folder.below.rend(); ++next)
-        pending.emplace_back(*next, originals);
+      for (size_t k = folder.below.size(); k-- > 0;)
+        pending.emplace_back(folder.below[k], originals);
     }
     return folders;
   }

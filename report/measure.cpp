@@ -23,12 +23,13 @@ class Measurement {
     findings_.paths = paths;
     Search search = findCandidates(storage_, paths);
     selection_.apply(search.skipped);
-    for (Candidate& candidate : search.candidates) {
+    std::vector<Candidate> candidates = std::move(search.candidates);
+    findings_.append(std::move(search));
+    for (Candidate& candidate : candidates) {
       if (!isRead(candidate)) candidate.bytes = 0;
       meter_.expect(candidate.bytes);
     }
-    findings_.append(std::move(search));
-    for (const Candidate& candidate : search.candidates) {
+    for (const Candidate& candidate : candidates) {
       add(candidate.file.path, readCheckpoint(storage_, candidate), candidate.bytes);
     }
   }

@@ -38,8 +38,11 @@ if(NDOPS_CUDA)
   ndops_add_test(cuda_device ndops_cuda_device_tests)
   ndops_add_test(cuda_device_large ndops_cuda_device_tests [large])
   ndops_add_test(cuda_device_absent ndops_cuda_device_tests [absent])
+  # conda-forge has ptxas beside nvcc, but not in the toolkit's own folder.
+  cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH nvcc_folder)
+  find_program(NDOPS_PTXAS ptxas HINTS ${CUDAToolkit_BIN_DIR} ${nvcc_folder} NO_CACHE REQUIRED)
   ndops_add_test(
-    cuda_kernels ${CMAKE_COMMAND} -DPTXAS=${CUDAToolkit_BIN_DIR}/ptxas
+    cuda_kernels ${CMAKE_COMMAND} -DPTXAS=${NDOPS_PTXAS}
     -DFOLDER=$<TARGET_PROPERTY:ndops_cuda,NDOPS_PTX_DIR> -P
     ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.cmake)
 endif()

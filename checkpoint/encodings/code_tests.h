@@ -86,6 +86,7 @@ class CodeTests {
   int nearestTo(float level) const {
     const float above = level - static_cast<float>(least_);
     const float positive = above > 0 ? above : 0;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative; lround would not vectorise
     return least_ + static_cast<int>((positive < 255 ? positive : 255) + 0.5F);
   }
 

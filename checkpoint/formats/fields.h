@@ -32,7 +32,7 @@ class Fields {
   template <class T>
   T number() {
     T value;
-    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    std::memcpy(&value, &bytes(sizeof value).front(), sizeof value);
     return value;
   }
 

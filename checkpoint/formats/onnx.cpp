@@ -157,7 +157,7 @@ class Interpreter {
     std::iota(axes.begin(), axes.end(), 0);
     addConsumers(start, axes);
     for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
-      const Use use = uses[k];
+      const Use use = uses[k];  // NOLINT(performance-unnecessary-copy-initialization): it may move
       const std::string& op = use.node->op;
       if (use.node->outputs.empty()) continue;
       const bool isCombined = maskOf(use) != nullptr || (throughSums && addsToWeight(use));

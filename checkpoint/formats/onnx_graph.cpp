@@ -143,7 +143,8 @@ class Parser {
 
   OnnxGraph run() {
     bool hasGraph = false;
-    for (Message model(in_, 0, source_->size); const uint64_t field = model.next();) {
+    Message model(in_, 0, source_->size);
+    while (const uint64_t field = model.next()) {
       if (field == ModelField::kGraph) readGraph(model.message(), kGraphFields);
       if (field == ModelField::kFunctions) readGraph(model.message(), kFunctionFields);
       hasGraph |= field == ModelField::kGraph;
@@ -180,12 +181,12 @@ class Parser {
   }
 
   // Nodes come first in the file, but their subgraphs may use the initializers.
-  void readGraph(const Message& whole, const GraphFields& fields) {
+  void readGraph(Message graph, const GraphFields& fields) {
     if (scopes_.size() == kMaxNesting)
       refuse(*source_, "the graph has nesting over the limit of ", kMaxNesting);
     scopes_.emplace_back();
     std::vector<Message> nodes;
-    for (Message graph = whole; const uint64_t field = graph.next();) {
+    while (const uint64_t field = graph.next()) {
       if (field == fields.initializer || field == fields.sparseInitializer) {
         OnnxGraph::Constant& constant =
             addConstant(graph.message(), field == fields.sparseInitializer);
