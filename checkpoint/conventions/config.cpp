@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "checkpoint/formats/json.h"
 #include "checkpoint/names.h"
 
 namespace nd4j::checkpoint {
@@ -15,36 +14,39 @@ Config::Config(const Source& beside) {
   read(beside, "quant_config.json", false);
 }
 
+// Half a file could leave out the one setting that changes the meaning of the others.
 bool Config::read(const Source& beside, const char* name, bool isNested) {
-  // Python writes Infinity where JSON has none. What comes ahead of that is still good.
   return Remarks().attempt([&] {
     const SharedSource file =
         sourceOf(beside.storage, beside.storage->status(besidePath(beside.file.path, name)));
-    readJson(
-        *file, 0, file->size, "config",
-        [&](std::span<const std::string> path, const JsonValue& value) {
-          if (isNested) {
-            if (!path.empty() && path[0] == "text_config") path = path.subspan(1);
-            if (path.empty() || (path[0] != "quantization_config" && path[0] != "quantization"))
-              return;
-            path = path.subspan(1);
-          }
-          std::string key;
-          for (const std::string& step : path)
-            key += key.empty() || step.empty() ? step : "." + step;
-          if (value.kind == JsonValue::kString) words_.emplace(key, value.text);
-          if (value.kind != JsonValue::kCount) return;
-          numbers_.emplace(key, value.count);
-          const auto add = [&](Lengths& all) {
-            if (all.size() < kMaxRank && std::ranges::count(all, value.count) == 0)
-              all.push_back(value.count);
-          };
-          if (key.ends_with("weights.num_bits")) add(widths);
-          const bool isSize = key.ends_with("group_size") || key.ends_with("weight_block_size") ||
-                              key.ends_with("block_structure");
-          if (isSize && key.find("_activations.") == std::string::npos) add(groupSizes);
-        });
+    Config whole = *this;
+    const auto visit = [&](std::span<const std::string> path, const JsonValue& value) {
+      if (isNested) {
+        if (!path.empty() && path[0] == "text_config") path = path.subspan(1);
+        if (path.empty() || (path[0] != "quantization_config" && path[0] != "quantization")) return;
+        path = path.subspan(1);
+      }
+      std::string key;
+      for (const std::string& step : path) key += key.empty() || step.empty() ? step : "." + step;
+      whole.set(key, value);
+    };
+    readJson(*file, 0, file->size, "config", visit, JsonDialect::kPython);
+    *this = std::move(whole);
   });
+}
+
+void Config::set(const std::string& key, const JsonValue& value) {
+  if (value.kind == JsonValue::kString) words_.emplace(key, value.text);
+  if (value.kind != JsonValue::kCount) return;
+  numbers_.emplace(key, value.count);
+  const auto add = [&](Lengths& all) {
+    if (all.size() < kMaxRank && std::ranges::count(all, value.count) == 0)
+      all.push_back(value.count);
+  };
+  if (key.ends_with("weights.num_bits")) add(widths);
+  const bool isSize = key.ends_with("group_size") || key.ends_with("weight_block_size") ||
+                      key.ends_with("block_structure");
+  if (isSize && key.find("_activations.") == std::string::npos) add(groupSizes);
 }
 
 std::string Config::word(const std::string& key) const {

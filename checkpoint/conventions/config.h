@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "checkpoint/formats/json.h"
 #include "checkpoint/tensor.h"
 
 namespace nd4j::checkpoint {
@@ -23,8 +24,9 @@ class Config {
   Lengths widths;            ///< The bits that compressed-tensors says any weights have.
 
  private:
-  /// Returns whether all of the file was read.
+  /// Takes all of a file or nothing, and returns whether it took it.
   bool read(const Source& beside, const char* name, bool isNested);
+  void set(const std::string& key, const JsonValue& value);
 
   std::map<std::string, std::string> words_;
   std::map<std::string, int64_t> numbers_;

@@ -1,5 +1,6 @@
 #include "checkpoint/formats/json.h"
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -14,7 +15,7 @@ constexpr size_t kLongString = 1 << 16;
 // One quick pass ahead of the parser, which would take seconds to reach the end of a large header
 // and keeps two copies of a string. It checks the nesting, and empties long strings that are not
 // keys: only metadata has them.
-void prepare(const Source& source, const char* what, std::string& text) {
+void prepare(const Source& source, const char* what, JsonDialect dialect, std::string& text) {
   char* const begin = text.data();
   char* const end = begin + text.size();  // holds a NUL
   char* kept = begin;
@@ -34,6 +35,10 @@ void prepare(const Source& source, const char* what, std::string& text) {
       std::memmove(kept, unmoved, first - unmoved);
       kept += first - unmoved;
       unmoved = at;
+    } else if (dialect == JsonDialect::kPython) {
+      for (const std::string_view word : {"NaN", "Infinity"}) {
+        if (std::string_view(at, end).starts_with(word)) std::copy_n("0.000000", word.size(), at);
+      }
     }
   }
   text.erase(kept - begin, unmoved - kept);
@@ -94,15 +99,16 @@ struct Events {
 }  // namespace
 
 void readJson(const Source& source, uint64_t offset, uint64_t bytes, const char* what,
-              const JsonVisitor& visit) {
+              const JsonVisitor& visit, JsonDialect dialect) {
   if (bytes > kMaxBytes) {
     refuse(source, "the ", what, " has ", bytes, " bytes, which is over the limit of 100 MB");
   }
-  parseJson(source, source.read(offset, bytes), what, visit);
+  parseJson(source, source.read(offset, bytes), what, visit, dialect);
 }
 
-void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit) {
-  prepare(source, what, json);
+void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit,
+               JsonDialect dialect) {
+  prepare(source, what, dialect, json);
   Events events{source, what, visit};
   nlohmann::json::sax_parse(json, &events);
 }

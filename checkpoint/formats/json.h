@@ -19,13 +19,17 @@ struct JsonValue {
 /// `path` has a key for each object that the value is in, and an empty one for each array.
 using JsonVisitor = std::function<void(std::span<const std::string> path, const JsonValue& value)>;
 
+/// Python also writes NaN and Infinity. In its dialect, these are read as the real number 0.
+enum class JsonDialect : uint8_t { kStrict, kPython };
+
 /// Visits every value of the JSON text at `offset`, each container ahead of what is in it. Refuses
 /// text that is too long, malformed or nested too deep, and calls it `what`.
 void readJson(const Source& source, uint64_t offset, uint64_t bytes, const char* what,
-              const JsonVisitor& visit);
+              const JsonVisitor& visit, JsonDialect dialect = JsonDialect::kStrict);
 
 /// The same for text that has been read from the source already.
-void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit);
+void parseJson(const Source& source, std::string json, const char* what, const JsonVisitor& visit,
+               JsonDialect dialect = JsonDialect::kStrict);
 
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD. All but printable ASCII is escaped, so
 /// that it is safe on a terminal; and so is '<', which could end the script element of a page.

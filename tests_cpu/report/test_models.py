@@ -146,6 +146,14 @@ class Quantised(CommandTest):
         self.write("quantize_config.json", b'{"bits": 4, "checkpoint_format": "marlin"}')
         self.assert_skipped(".", "'marlin'")
 
+    def test_a_config_may_have_pythons_infinity_but_may_not_be_cut_short(self):
+        shutil.copy(SAMPLES / "gptq_4" / "model.safetensors", self.folder)
+        settings = b'"quantization_config": {"quant_method": "gptq", "bits": 4, "group_size": 64'
+        self.write("config.json", b'{"limits": [NaN, -Infinity, Infinity], ' + settings + b"}}")
+        self.assertEqual(self.zeros("."), self.zeros(SAMPLES / "gptq_4"))
+        self.write("config.json", b"{" + settings + b', "checkpoint_format": "gptq_v')
+        self.assert_skipped(".", "no config")
+
     def test_integers_with_scales_that_fit_no_scheme_are_never_counted(self):
         byte, scale = ("U8", [2, 4], [0] * 8), ("F32", [1], [1])
         signed, words = ("I8", [2, 4], bytes(8)), ("I32", [2, 4], [0] * 8)
