@@ -19,7 +19,7 @@ struct GgmlGroups {
 
   Sixteen levels[kCount];  ///< Signed.
   float scales[kCount];
-  float offsets[kCount];
+  float offsets[kCount];  ///< Only of a type that has them.
 };
 
 namespace {
@@ -33,7 +33,13 @@ T at(Bytes from) {
   return number;
 }
 
-float halfAt(Bytes from) { return fromHalf(at<uint16_t>(from)); }
+// Nearly every scale is a normal number, which needs only a shift and another bias.
+float halfAt(Bytes from) {
+  const auto bits = static_cast<uint32_t>(at<int16_t>(from));
+  if (((bits + 0x400) & 0x7800) == 0) [[unlikely]]
+    return fromHalf(bits);
+  return std::bit_cast<float>((bits << 13 & 0x8fffe000) + ((127 - 15) << 23));
+}
 
 // `value` where the comparison holds, and else 0.
 Sixteen where(auto comparison, uint8_t value) { return std::bit_cast<Sixteen>(comparison) & value; }
@@ -202,10 +208,10 @@ constexpr GgmlType quantised(uint32_t id, const char* name, bool hasOffset = fal
         // A block is vectors already. This keeps GCC from vectorising across blocks, which is
         // slower.
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        Block(blocks + k * BlockBytes, [&](Sixteen codes, float scale, float offset = 0) {
-          groups.levels[next] = codes;
+        Block(blocks + k * BlockBytes, [&](Sixteen codes, float scale, auto... offset) {
+          ((groups.offsets[next] = offset), ...);
           groups.scales[next] = scale;
-          groups.offsets[next++] = offset;
+          groups.levels[next++] = codes;
         });
       }
     });
@@ -300,6 +306,7 @@ class Blocks {
     if (!type_.levels.empty())
       std::transform(levels, levels + 16 * count, levels,
                      [table = type_.levels](int code) { return table[code]; });
+    if (!type_.hasOffset) std::fill_n(groups.offsets, count, 0.0F);
     vectorised([=, &groups] {
       for (int64_t i = 0; i < 16 * count; ++i) to[i] = levels[i];
       for (int64_t g = 0; g < count; ++g) {
@@ -323,6 +330,16 @@ class Blocks {
       if (!(hasOffset ? findTests(count, keeps, matches, shifted)
                       : findTests(count, keeps, matches, plain)))
         return false;
+      // Without offsets, it is rare that two groups have different tests.
+      if (std::equal(keeps + 1, keeps + count, keeps) &&
+          std::equal(matches + 1, matches + count, matches)) {
+        const auto* levels = reinterpret_cast<Bytes>(groups.levels);
+        std::transform(levels, levels + 16 * count, to,
+                       [keep = keeps[0], match = matches[0]](uint8_t level) {
+                         return (level & keep) ^ match;
+                       });
+        return true;
+      }
       for (int64_t g = 0; g < count; ++g) {
         const Sixteen pattern = (groups.levels[g] & keeps[g]) ^ matches[g];
         std::memcpy(to + 16 * g, &pattern, sizeof pattern);

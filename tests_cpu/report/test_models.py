@@ -250,6 +250,22 @@ class Gguf(CommandTest):
         self.assertEqual(reasons, [f"the GGUF type {name} is not read" for name in ("IQ2_XXS", 99)])
         self.assertEqual(report["total"]["zeros"], 4)
 
+    def test_every_half_is_read_as_a_scale_and_as_an_offset(self):
+        halves = [struct.pack("<H", bits) for bits in range(1 << 16)]
+        # Q8_0 has 0 and then 31 times 1. Q4_1 has 1 + offset, 32 times.
+        scaled = b"".join(half + b"\0" + b"\1" * 31 for half in halves)
+        shifted = b"".join(struct.pack("<e", 1) + half + b"\x11" * 16 for half in halves)
+        shape = [len(halves), 32]
+        tensors = [("scaled", shape, 8, 0), ("shifted", shape, 3, len(scaled))]
+        self.write("a", gguf(tensors, scaled + shifted))
+        values = struct.unpack(f"<{len(halves)}e", b"".join(halves))
+        for limit in (0, 2**-20, 2**-14, 0.3, 65504):
+            expected = {
+                "scaled": sum((abs(0 * x) <= limit) + 31 * (abs(x) <= limit) for x in values),
+                "shifted": sum(32 * (abs(1 + x) <= limit) for x in values),
+            }
+            self.assertEqual(self.zeros("a", "--threshold", str(limit)), expected)
+
     def test_a_stack_of_matrices_sums_over_its_last_axis_and_a_convolution_does_not(self):
         tensors = [("attn_k_b", [4, 4, 4], 24, 0), ("conv1", [4, 4, 4], 24, 64)]
         found = self.tensors(self.write("a", gguf(tensors, bytes(128))))
