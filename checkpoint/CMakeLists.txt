@@ -14,6 +14,6 @@ target_link_libraries(ndops_checkpoint PUBLIC ndops PRIVATE nlohmann_json::nlohm
 # one tests the floating-point flags, and sparing them would keep loops from being vectorised.
 target_compile_options(ndops_checkpoint PRIVATE -ffp-contract=off -fno-trapping-math)
 
-# Only the decoders touch elements. For the rest, -O3 would only double the time to build.
+# Only the decoders touch elements. For the rest, -O3 would only slow the build.
 list(FILTER sources EXCLUDE REGEX /encodings/[^/]*$)
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -6,7 +6,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ndops_cli ${sources})
 set_target_properties(ndops_cli PROPERTIES OUTPUT_NAME ndops)
 target_link_libraries(ndops_cli PRIVATE ndops_engine CLI11::CLI11)
-# No time is spent in the command itself, and optimising it would double the time to build it.
-target_compile_options(ndops_cli PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Do not lower this for main.cpp: the linker would give its copies of std::string's members to all.
+target_compile_options(ndops_cli PRIVATE $<$<CONFIG:Release>:-O2>)
 install(TARGETS ndops_cli)

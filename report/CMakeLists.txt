@@ -16,9 +16,9 @@ add_library(ndops_engine STATIC ${sources})
 target_include_directories(ndops_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ndops_engine PUBLIC ndops_checkpoint PRIVATE Threads::Threads)
 
-# Only the bands loop over rows and columns. For the rest, -O3 would only double the time to build.
+# Only the bands loop over rows and columns. For the rest, -O3 would only slow the build.
 list(FILTER sources EXCLUDE REGEX /bands.cpp$)
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Only Spark sends work to other machines.
 if(NDOPS_JNI)
