@@ -69,10 +69,7 @@ NDArray::NDArray(const DLTensor& tensor, void* stream)
 }
 
 DLTensor NDArray::toDLPack() const {
-  DLTensor tensor = describeTensor(shape_, device_);
-  tensor.data = data_;
-  tensor.strides = const_cast<int64_t*>(strides_.begin());
-  return tensor;
+  return describeTensor(shape_, device_, data_, strides_.begin());
 }
 
 }  // namespace nd4j

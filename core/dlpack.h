@@ -7,15 +7,17 @@
 
 namespace nd4j {
 
-/// A tensor with no data and no strides. It points into `shape`.
-inline DLTensor describeTensor(const Shape& shape, const Device& device) {
+/// It points into `shape`. It is made in one piece, as filling it in later slows a small call.
+inline DLTensor describeTensor(const Shape& shape, const Device& device, void* data = nullptr,
+                               const int64_t* strides = nullptr) {
   const TypeInfo& type = kTypes.at(shape.type);
-  DLTensor tensor{};
-  tensor.device = {device.kind == Device::CPU ? kDLCPU : kDLCUDA, device.id};
-  tensor.ndim = static_cast<int>(shape.lengths.size());
-  tensor.dtype = {type.dlpackCode, static_cast<uint8_t>(8 * type.width), 1};
-  tensor.shape = const_cast<int64_t*>(shape.lengths.begin());
-  return tensor;
+  return {.data = data,
+          .device = {device.kind == Device::CPU ? kDLCPU : kDLCUDA, device.id},
+          .ndim = static_cast<int>(shape.lengths.size()),
+          .dtype = {type.dlpackCode, static_cast<uint8_t>(8 * type.width), 1},
+          .shape = const_cast<int64_t*>(shape.lengths.begin()),
+          .strides = const_cast<int64_t*>(strides),
+          .byte_offset = 0};
 }
 
 }  // namespace nd4j
