@@ -14,25 +14,25 @@ Config::Config(const Source& beside) {
   read(beside, "quant_config.json", false);
 }
 
-// Half a file could leave out the one setting that changes the meaning of the others.
 bool Config::read(const Source& beside, const char* name, bool isNested) {
-  return Remarks().attempt([&] {
-    const SharedSource file =
-        sourceOf(beside.storage, beside.storage->status(besidePath(beside.file.path, name)));
-    Config whole = *this;
-    const auto visit = [&](std::span<const std::string> path, const JsonValue& value) {
-      if (isNested) {
-        if (!path.empty() && path[0] == "text_config") path = path.subspan(1);
-        if (path.empty() || (path[0] != "quantization_config" && path[0] != "quantization")) return;
-        path = path.subspan(1);
-      }
-      std::string key;
-      for (const std::string& step : path) key += key.empty() || step.empty() ? step : "." + step;
-      whole.set(key, value);
-    };
-    readJson(*file, 0, file->size, "config", visit, JsonDialect::kPython);
-    *this = std::move(whole);
-  });
+  const File file = beside.storage->status(besidePath(beside.file.path, name));
+  if (file.kind != File::kRegular) return false;
+  const auto visit = [&](std::span<const std::string> path, const JsonValue& value) {
+    if (isNested) {
+      if (!path.empty() && path[0] == "text_config") path = path.subspan(1);
+      if (path.empty() || (path[0] != "quantization_config" && path[0] != "quantization")) return;
+      path = path.subspan(1);
+    }
+    std::string key;
+    for (const std::string& step : path) key += key.empty() || step.empty() ? step : "." + step;
+    set(key, value);
+  };
+  try {
+    readJson(*sourceOf(beside.storage, file), 0, file.size, "config", visit, JsonDialect::kPython);
+  } catch (const Refusal& refusal) {
+    problem = text("its encoding depends on ", name, ", which cannot be read: ", refusal.cause);
+  }
+  return true;
 }
 
 void Config::set(const std::string& key, const JsonValue& value) {

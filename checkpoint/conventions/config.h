@@ -12,19 +12,20 @@ namespace nd4j::checkpoint {
 /// and AutoAWQ. A key is the path below those, such as "config_groups.group_0.weights.num_bits".
 class Config {
  public:
-  /// Reads those in the folder of a file. One that is absent or is no JSON says nothing.
+  /// Reads those in the folder of a file. One that is absent says nothing.
   explicit Config(const Source& beside);
 
   /// Empty if there is no such string.
   std::string word(const std::string& key) const;
   std::optional<int64_t> number(const std::string& key) const;
 
+  std::string problem;       ///< Why one cannot be read. No setting can then be relied on.
   bool hasGptqFile = false;  ///< AutoGPTQ's file names no method.
   Lengths groupSizes;        ///< The lengths that any groups or blocks are said to have.
   Lengths widths;            ///< The bits that compressed-tensors says any weights have.
 
  private:
-  /// Takes all of a file or nothing, and returns whether it took it.
+  /// Returns whether there is such a file.
   bool read(const Source& beside, const char* name, bool isNested);
   void set(const std::string& key, const JsonValue& value);
 

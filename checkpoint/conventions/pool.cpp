@@ -59,7 +59,15 @@ void Pool::join(const std::string& name, std::vector<const Tensor*> parts,
 }
 
 const Config& Pool::configFor(const Tensor& tensor) {
-  return config_ ? *config_ : config_.emplace(*tensor.source);
+  const Config& config = config_ ? *config_ : config_.emplace(*tensor.source);
+  if (!config.problem.empty()) throw Unfit{config.problem};
+  return config;
+}
+
+bool Pool::mayBeQuantised(const Tensor& tensor) try {
+  return !configFor(tensor).word("quant_method").empty();
+} catch (const Unfit&) {
+  return true;
 }
 
 void Pool::finish() {

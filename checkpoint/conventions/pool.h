@@ -27,8 +27,11 @@ class Pool {
   void join(const std::string& name, std::vector<const Tensor*> parts,
             const std::function<Tensor()>& join, const std::string& formerName = {});
 
-  /// That of the folder of this tensor's file. It is read on first use.
+  /// That of the folder of this tensor's file. It is read on first use. Throws Unfit if it is
+  /// damaged.
   const Config& configFor(const Tensor& tensor);
+  /// Whether that config names a method of quantisation, or is damaged and so might.
+  bool mayBeQuantised(const Tensor& tensor);
 
   /// Leaves the contents with what was not taken, and each joined tensor in its first part's place.
   void finish();

@@ -54,7 +54,7 @@ bool isQuantised(Pool& pool, const Tensor& tensor) {
     return tensor.rank() >= 2 && hasOwnScales(pool, tensor);
   // The scales may be in a shard that is not read.
   return hasOwnScales(pool, tensor) || hasScalesInModule(pool, tensor) ||
-         (tensor.rank() >= 2 && !pool.configFor(tensor).word("quant_method").empty());
+         (tensor.rank() >= 2 && pool.mayBeQuantised(tensor));
 }
 
 }  // namespace
@@ -65,8 +65,10 @@ bool skipUnknownScheme(Pool& pool, const Tensor& tensor) {
   const std::string module = moduleOf(tensor.name);
   const bool isModulesWeight =
       !module.empty() && !last.ends_with("_quantized") && (namesWords(last) || namesCodes(last));
-  pool.join(isModulesWeight ? module + "weight" : tensor.name, {&tensor},
-            []() -> Tensor { throw Unfit{kUnknownScheme}; });
+  pool.join(isModulesWeight ? module + "weight" : tensor.name, {&tensor}, [&]() -> Tensor {
+    pool.configFor(tensor);  // if it is damaged, that is the better reason
+    throw Unfit{kUnknownScheme};
+  });
   return true;
 }
 

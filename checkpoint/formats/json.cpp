@@ -36,6 +36,7 @@ void prepare(const Source& source, const char* what, JsonDialect dialect, std::s
       kept += first - unmoved;
       unmoved = at;
     } else if (dialect == JsonDialect::kPython) {
+      // The word becomes a number of the same length.
       for (const std::string_view word : {"NaN", "Infinity"}) {
         if (std::string_view(at, end).starts_with(word)) std::copy_n("0.000000", word.size(), at);
       }

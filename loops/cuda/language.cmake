@@ -10,10 +10,10 @@ else()
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
   endif()
 endif()
-# Only now does this find the compiler's own toolkit, where a machine has several.
 # Debian 12's CMake marks libnvToolsExt as deprecated for a project that requires 3.25, and in doing
 # so fails on a toolkit that lacks it, such as CUDA 13.
 set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
+# Only now does this find the compiler's own toolkit, where a machine has several.
 find_package(CUDAToolkit 12 REQUIRED)
 
 set(CMAKE_CUDA_STANDARD 20)

@@ -146,13 +146,24 @@ class Quantised(CommandTest):
         self.write("quantize_config.json", b'{"bits": 4, "checkpoint_format": "marlin"}')
         self.assert_skipped(".", "'marlin'")
 
-    def test_a_config_may_have_pythons_infinity_but_may_not_be_cut_short(self):
+    def test_a_config_may_have_pythons_infinity(self):
         shutil.copy(SAMPLES / "gptq_4" / "model.safetensors", self.folder)
         settings = b'"quantization_config": {"quant_method": "gptq", "bits": 4, "group_size": 64'
         self.write("config.json", b'{"limits": [NaN, -Infinity, Infinity], ' + settings + b"}}")
         self.assertEqual(self.zeros("."), self.zeros(SAMPLES / "gptq_4"))
-        self.write("config.json", b"{" + settings + b', "checkpoint_format": "gptq_v')
-        self.assert_skipped(".", "no config")
+
+    def test_a_damaged_config_has_the_weights_that_depend_on_it_skipped(self):
+        self.write("quantize_config.json", b'{"bits": 4, "group_size": 64}')
+        samples = ("gptq_4_v2", "awq", "compressed_int8_channel", "compressed_mxfp4")
+        models = [(SAMPLES / name / "model.safetensors").read_bytes() for name in samples]
+        models.append(safetensors({"fc.weight": ("U8", [2, 4], [0] * 8)}))
+        for config in (b'{"quantization_config": {"checkpoint_format": "gptq_v', b'{"a": 1,}', b""):
+            self.write("config.json", config)
+            for model in models:
+                self.write("model.safetensors", model)
+                self.assert_skipped(".", "config.json, which cannot be read")
+        self.write("model.safetensors", safetensors({"fc.weight": ("F32", [1, 4], ROW)}))
+        self.assertEqual(self.zeros("."), {"fc.weight": 2})
 
     def test_integers_with_scales_that_fit_no_scheme_are_never_counted(self):
         byte, scale = ("U8", [2, 4], [0] * 8), ("F32", [1], [1])
