@@ -88,7 +88,7 @@ struct Receiver {
 std::string describeBackend(std::string_view name) {
   if (name == "cpu") return backendOf({}).describe();
   if (name == "cuda") return backendOf({Device::CUDA}).describe();
-  if (name == "openblas") return products().describe();
+  if (name == "openblas") return kernelsOf<Products>({}).describeBlas();
   refuse(NDOPS_BAD_PARAMS, "no back end named '", name, "'; there are cpu, cuda and openblas");
 }
 

@@ -36,8 +36,8 @@ const void* loadModule(const char* name, const char* remedy) {
            remedy);
   }
   const auto* entry = static_cast<const ModuleEntry*>(dlsym(handle, "ndops_module"));
-  if (entry == nullptr || std::string_view(entry->version) != NDOPS_VERSION) {
-    refuse(NDOPS_BACKEND_UNAVAILABLE, path, " is not a module for ndops " NDOPS_VERSION,
+  if (entry == nullptr || std::string_view(entry->version) != NDOPS_MODULE_VERSION) {
+    refuse(NDOPS_BACKEND_UNAVAILABLE, path, " is not a module for ndops " NDOPS_MODULE_VERSION,
            entry ? text(" but for ", entry->version) : "", "; ", remedy);
   }
   return entry->instance();

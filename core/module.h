@@ -7,6 +7,10 @@
 
 namespace nd4j {
 
+/// The revision is raised whenever an interface in loops/ changes within one version, so that a
+/// module left by an earlier build is refused.
+#define NDOPS_MODULE_VERSION NDOPS_VERSION " revision 2"
+
 /// What a module exports. It needs no symbol of libndops, and throws Error across the boundary.
 struct ModuleEntry {
   const char* version;  ///< Must equal the library's: the interfaces are internal.
@@ -16,7 +20,8 @@ struct ModuleEntry {
 /// Exports `object`, an expression that gives a `const Interface&` that is never destroyed.
 #define NDOPS_MODULE(Interface, object)                           \
   extern "C" NDOPS_API const ::nd4j::ModuleEntry ndops_module = { \
-      NDOPS_VERSION, []() -> const void* { return &static_cast<const Interface&>(object); }}
+      NDOPS_MODULE_VERSION,                                       \
+      []() -> const void* { return &static_cast<const Interface&>(object); }}
 
 /// Loads libndops_<name>.so from the folder `ndops` beside libndops.so, or from NDOPS_MODULE_DIR.
 /// A failure throws NDOPS_BACKEND_UNAVAILABLE, with `remedy` at the end of the message.

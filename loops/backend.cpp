@@ -1,8 +1,9 @@
 #include "loops/backend.h"
 
 #include "core/module.h"
+#include "core/refuse.h"
+#include "loops/counting.h"
 #include "loops/cpu/backend.h"
-#include "loops/products.h"
 
 namespace nd4j {
 
@@ -14,16 +15,15 @@ const Backend& backendOf(const Device& device) {
 
 const Memory& memoryOf(const Device& device) { return backendOf(device); }
 
-const Products& products() {
-  return moduleOf<Products>("openblas",
-                            "install OpenBLAS (on Debian, libopenblas0 to run and libopenblas-dev "
-                            "to build) and build ndops with -DNDOPS_OPENBLAS=ON");
+void refuseMissingKernel(const Device& device) {
+  refuse(NDOPS_BAD_INPUT, "the inputs are on ", device,
+         ", which has no kernel for this op; copy them to the CPU");
 }
 
 NDArray NDArray::reduceNumber(reduce::LongOps op) const {
   NDArray total = allocateArray({INT64, {}}, device_);
   const Tally tally = op == reduce::CountZero ? Tally::kZeros : Tally::kNonzeros;
-  backendOf(device_).count(*this, zeroTest(dataType()), allAxes(rankOf()), tally, total);
+  kernelsOf<Counting>(device_).count(*this, zeroTest(dataType()), allAxes(rankOf()), tally, total);
   return total;
 }
 

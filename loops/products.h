@@ -1,10 +1,9 @@
-// Matrix products, which the OpenBLAS module implements.
+// Matrix products. The CPU's are in the OpenBLAS module, which its back end loads on first use.
 #pragma once
 
-#include <ndops/ndarray.h>
-
 #include <limits>
-#include <string>
+
+#include "loops/backend.h"
 
 namespace nd4j {
 
@@ -24,10 +23,11 @@ inline bool isRowMajor(const NDArray& matrix, int rowAxis) {
 
 class Products {
  public:
-  virtual std::string describe() const = 0;
+  /// For people: the BLAS library and how it was built.
+  virtual std::string describeBlas() const = 0;
 
-  /// `out = a * b`, or with a bias `out = max(0, a * b + bias)`. All are float32 or all float64, on
-  /// the CPU. `a` and `b` are row-major along one axis or the other; `bias` and `out` are
+  /// `out = a * b`, or with a bias `out = max(0, a * b + bias)`. All are float32 or all float64.
+  /// `a` and `b` are row-major along one axis or the other; `bias` and `out` are
   /// contiguous and aligned. Only the inner length may be 0.
   virtual void multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
                         const NDArray& out) const = 0;
@@ -35,8 +35,5 @@ class Products {
  protected:
   ~Products() = default;
 };
-
-/// Loads the module on first use, or throws why it cannot.
-const Products& products();
 
 }  // namespace nd4j

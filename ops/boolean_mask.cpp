@@ -17,7 +17,7 @@ CUSTOM_OP_IMPL(boolean_mask, 2, 1, false, 0, 0) {
   if (out.isEmpty()) return Status::OK();
   int64_t inner = 1;
   for (int k = firstMaskedAxis(block) + 1; k < out.rankOf(); ++k) inner *= out.sizeAt(k);
-  backendOf(x.device()).compress(x, maskOf(block), inner, out);
+  kernelsOf<Masking>(x.device()).compress(x, maskOf(block), inner, out);
   return Status::OK();
 }
 

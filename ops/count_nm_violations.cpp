@@ -2,7 +2,7 @@
 #if NOT_EXCLUDED(OP_count_nm_violations)
 
 #include "core/refuse.h"
-#include "loops/backend.h"
+#include "loops/counting.h"
 #include "ops/rules/arguments.h"
 
 namespace nd4j::ops {
@@ -13,7 +13,7 @@ static int groupAxis(const Context& block) {
 
 CUSTOM_OP_IMPL(count_nm_violations, 1, 1, false, 0, 2) {
   const NDArray& x = *INPUT_VARIABLE(0);
-  backendOf(x.device())
+  kernelsOf<Counting>(x.device())
       .countViolations(x, zeroTestOf(block, x), groupAxis(block), static_cast<int>(INT_ARG(0)),
                        static_cast<int>(INT_ARG(1)), *OUTPUT_VARIABLE(0));
   return Status::OK();

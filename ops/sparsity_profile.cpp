@@ -4,14 +4,13 @@
 #include <algorithm>
 
 #include "core/refuse.h"
-#include "loops/profile.h"
+#include "loops/profiling.h"
 #include "ops/rules/arguments.h"
 
 namespace nd4j::ops {
 
 static ProfileRequest requestOf(const Context& block) {
   const NDArray& x = *INPUT_VARIABLE(0);
-  if (x.device().kind != Device::CPU) refuse(NDOPS_BAD_INPUT, "x must be on the CPU");
   Nd4jLong i[] = {2, 4, 1, 0, 0, 0, 0};
   for (size_t k = 0; k < block.numI(); ++k) i[k] = INT_ARG(k);
   const Nd4jLong n = i[0];
@@ -32,17 +31,9 @@ static ProfileRequest requestOf(const Context& block) {
 CUSTOM_OP_IMPL(sparsity_profile, 1, 5, false, 0, 0) {
   const auto counts = [&](int n) { return static_cast<int64_t*>(OUTPUT_VARIABLE(n)->buffer()); };
   const auto flags = [&](int n) { return static_cast<uint8_t*>(OUTPUT_VARIABLE(n)->buffer()); };
-  if (INPUT_VARIABLE(0)->isEmpty()) {
-    *counts(0) = 0;
-    for (const int n : {1, 2}) std::fill_n(flags(n), OUTPUT_VARIABLE(n)->lengthOf(), 0);
-    std::fill_n(counts(4), OUTPUT_VARIABLE(4)->lengthOf(), 0);
-    *counts(3) = -1;
-    return Status::OK();
-  }
-  int64_t violations = -1;
-  profile(*INPUT_VARIABLE(0), requestOf(block),
-          {counts(0), {flags(1), flags(2)}, &violations, counts(4)});
-  *counts(3) = violations;
+  const NDArray& x = *INPUT_VARIABLE(0);
+  kernelsOf<Profiling>(x.device())
+      .profile(x, requestOf(block), {counts(0), {flags(1), flags(2)}, counts(3), counts(4)});
   return Status::OK();
 }
 

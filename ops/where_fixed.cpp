@@ -13,7 +13,7 @@ CUSTOM_OP_IMPL(where_fixed, 1, 2, false, 0, 1) {
   const int64_t fill = block.numI() > 1 ? INT_ARG(1) : -1;
   packMask(block, cond);
   writeCoordinateRows(block, cond, rows);
-  backendOf(cond.device()).pad(maskOf(block), fill, rows, *OUTPUT_VARIABLE(1));
+  kernelsOf<Masking>(cond.device()).pad(maskOf(block), fill, rows, *OUTPUT_VARIABLE(1));
   return Status::OK();
 }
 

@@ -3,11 +3,21 @@
 #include <cstring>
 
 #include "core/host_memory.h"
+#include "core/module.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
+namespace {
+
+const Products& openBlas() {
+  return moduleOf<Products>("openblas",
+                            "install OpenBLAS (on Debian, libopenblas0 to run and libopenblas-dev "
+                            "to build) and build ndops with -DNDOPS_OPENBLAS=ON");
+}
+
+}  // namespace
 
 std::string CpuBackend::describe() const { return kernels().isa; }
 
@@ -35,6 +45,13 @@ void CpuBackend::copy(const NDArray& from, const NDArray& to) const {
     const Box<2> box = boxes.at(task);
     copyBox(box.axes, bytesOf(to) + box.offsets[0], bytesOf(from) + box.offsets[1], width);
   });
+}
+
+std::string CpuBackend::describeBlas() const { return openBlas().describeBlas(); }
+
+void CpuBackend::multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
+                          const NDArray& out) const {
+  openBlas().multiply(a, b, bias, out);
 }
 
 }  // namespace nd4j::cpu

@@ -2,14 +2,18 @@
 // bits that pack makes, a cache-sized tile at a time.
 #pragma once
 
-#include "loops/backend.h"
+#include "loops/counting.h"
+#include "loops/masking.h"
+#include "loops/products.h"
+#include "loops/profiling.h"
+#include "loops/selecting.h"
 
 namespace nd4j::cpu {
 
 /// The bits in each tile of a Mask.
 constexpr int64_t kMaskTile = 8192;
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public BackendWith<Counting, Masking, Products, Profiling, Selecting> {
  public:
   std::string describe() const override;
 
@@ -23,6 +27,7 @@ class CpuBackend final : public Backend {
              const NDArray& out) const override;
   void countViolations(const NDArray& x, const ZeroTest& test, int axis, int n, int m,
                        const NDArray& out) const override;
+
   void pack(const NDArray& x, const ZeroTest& test, Mask& mask) const override;
   int64_t hits(const Device& device, const Mask& mask) const override;
   void expand(const Device& device, const Mask& mask, const Dims& lengths,
@@ -31,6 +36,14 @@ class CpuBackend final : public Backend {
            const NDArray& total) const override;
   void compress(const NDArray& x, const Mask& mask, int64_t inner,
                 const NDArray& out) const override;
+
+  std::string describeBlas() const override;
+  void multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
+                const NDArray& out) const override;
+
+  void profile(const NDArray& x, const ProfileRequest& request,
+               const ProfileOutputs& out) const override;
+
   void select(const NDArray& cond, const ZeroTest& test, const NDArray& x, const NDArray& y,
               const NDArray& out) const override;
 };

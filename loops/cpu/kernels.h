@@ -4,7 +4,8 @@
 
 #include <bit>
 
-#include "loops/backend.h"
+#include "loops/counting.h"
+#include "loops/masking.h"
 
 namespace nd4j::cpu {
 

@@ -2,8 +2,6 @@
 // bits are then [planes, lines, slices, depth]: of axes 0 and 1, one numbers the lines and the
 // other the slices of a line, and the remaining axes are outside or inside them. Every figure comes
 // from the bits, which are an eighth of the input or less.
-#include "loops/profile.h"
-
 #include <atomic>
 #include <cstring>
 
@@ -132,8 +130,8 @@ void fillGrid(const uint64_t* words, const Lines& lines, const Cells cells[2], i
   }
 }
 
-int64_t countViolations(const uint64_t* words, const NDArray& x, bool columnMajor,
-                        const ProfileRequest& request) {
+int64_t violationsOf(const uint64_t* words, const NDArray& x, bool columnMajor,
+                     const ProfileRequest& request) {
   if (request.n == request.m) return 0;
   int64_t inside = 1;
   for (int k = 0; k < x.rankOf(); ++k) {
@@ -144,15 +142,20 @@ int64_t countViolations(const uint64_t* words, const NDArray& x, bool columnMajo
 }
 
 }  // namespace
-}  // namespace nd4j::cpu
 
-namespace nd4j {
-
-void profile(const NDArray& x, const ProfileRequest& request, const ProfileOutputs& out) {
-  using namespace cpu;
+void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
+                         const ProfileOutputs& out) const {
   const int64_t length = x.lengthOf();
+  *out.violations = -1;
   if (x.rankOf() < 2) {
-    return backendOf({}).count(x, request.test, x.rankOf(), Tally::kZeros, {out.zeros, INT64, {}});
+    return count(x, request.test, x.rankOf(), Tally::kZeros, {out.zeros, INT64, {}});
+  }
+  const int64_t cells = request.cells[0].count(x.sizeAt(0)) * request.cells[1].count(x.sizeAt(1));
+  if (x.isEmpty()) {
+    *out.zeros = 0;
+    for (const int axis : {0, 1}) std::fill_n(out.live[axis], x.sizeAt(axis), 0);
+    std::fill_n(out.grid, cells, 0);
+    return;
   }
 
   Layout<1> axes = layoutOf(x);
@@ -180,8 +183,8 @@ void profile(const NDArray& x, const ProfileRequest& request, const ProfileOutpu
     if (figure == 0) {
       findLive(words, lines, words + bitWords + 2, out.live);
     } else if (figure == 1) {
-      if (request.axis >= 0) *out.violations = countViolations(words, x, columnMajor, request);
-    } else if (request.cells[0].count(x.sizeAt(0)) * request.cells[1].count(x.sizeAt(1)) == 1) {
+      if (request.axis >= 0) *out.violations = violationsOf(words, x, columnMajor, request);
+    } else if (cells == 1) {
       *out.grid = nonzeros;
     } else {
       fillGrid(words, lines, request.cells, out.grid);
@@ -189,4 +192,4 @@ void profile(const NDArray& x, const ProfileRequest& request, const ProfileOutpu
   });
 }
 
-}  // namespace nd4j
+}  // namespace nd4j::cpu

@@ -7,13 +7,14 @@
 #include "loops/cuda/count.cuh"
 #include "loops/cuda/select.cuh"
 #include "loops/cuda/violations.cuh"
+#include "loops/selecting.h"
 
 namespace nd4j::cuda {
 namespace {
 
 int64_t* scalarOf(const NDArray& out) { return static_cast<int64_t*>(out.buffer()); }
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
  public:
   std::string describe() const override { return describeDevices(); }
 

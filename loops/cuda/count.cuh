@@ -7,7 +7,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "loops/backend.h"
+#include "loops/counting.h"
 #include "loops/cuda/vector.cuh"
 
 namespace nd4j::cuda {

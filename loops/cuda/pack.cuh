@@ -2,8 +2,8 @@
 // counts into offsets. No block waits for another, so nothing depends on how they are scheduled.
 #pragma once
 
-#include "loops/backend.h"
 #include "loops/cuda/vector.cuh"
+#include "loops/masking.h"
 
 namespace nd4j::cuda {
 

@@ -48,7 +48,7 @@ void multiplyAs(Gemm gemm, const NDArray& a, const NDArray& b, const NDArray* bi
 }
 
 class OpenBlas final : public Products {
-  std::string describe() const override { return openblas_get_config(); }
+  std::string describeBlas() const override { return openblas_get_config(); }
 
   void multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
                 const NDArray& out) const override {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/refuse.h"
-#include "loops/backend.h"
+#include "loops/selecting.h"
 
 namespace nd4j::ops {
 namespace {
@@ -37,7 +37,7 @@ NDArray broadcastTo(const NDArray& array, const Dims& lengths) {
 }
 
 void select(const NDArray& cond, const NDArray& x, const NDArray& y, const NDArray& out) {
-  backendOf(cond.device()).select(cond, zeroTest(cond.dataType()), x, y, out);
+  kernelsOf<Selecting>(cond.device()).select(cond, zeroTest(cond.dataType()), x, y, out);
 }
 
 }  // namespace

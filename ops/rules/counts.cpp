@@ -48,7 +48,7 @@ ShapeList countShape(const Context& block, DataType type) {
   const NDArray& x = *block.input(0);
   const NDArray& out = *block.output(0);
   if (out.isEmpty()) return;
-  backendOf(x.device()).count(x, zeroTestOf(block, x), axesOf(block, x), tally, out);
+  kernelsOf<Counting>(x.device()).count(x, zeroTestOf(block, x), axesOf(block, x), tally, out);
 }
 
 }  // namespace nd4j::ops

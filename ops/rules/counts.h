@@ -3,7 +3,7 @@
 
 #include <ndops/declare.h>
 
-#include "loops/backend.h"
+#include "loops/counting.h"
 
 namespace nd4j::ops {
 

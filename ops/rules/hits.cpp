@@ -10,19 +10,19 @@ using AxisTargets = List<int64_t*, kMaxRank>;
 
 void expand(Context& block, const NDArray& cond, const AxisTargets& axes, int64_t step) {
   const Coordinates out{{axes.begin(), axes.end()}, step, block.output(0)->lengths()[0]};
-  backendOf(cond.device()).expand(cond.device(), maskOf(block), cond.lengths(), out);
+  kernelsOf<Masking>(cond.device()).expand(cond.device(), maskOf(block), cond.lengths(), out);
 }
 
 }  // namespace
 
 void packMask(Context& block, const NDArray& cond) {
   const ZeroTest test = zeroTestOf(block, cond);
-  backendOf(cond.device()).pack(cond, test, Call::of(block).memo<Mask>());
+  kernelsOf<Masking>(cond.device()).pack(cond, test, Call::of(block).memo<Mask>());
 }
 
 int64_t countHits(Context& block, const NDArray& cond) {
   packMask(block, cond);
-  return backendOf(cond.device()).hits(cond.device(), maskOf(block));
+  return kernelsOf<Masking>(cond.device()).hits(cond.device(), maskOf(block));
 }
 
 const Mask& maskOf(Context& block) { return Call::of(block).memo<Mask>(); }

@@ -5,7 +5,7 @@
 
 #include <ndops/declare.h>
 
-#include "loops/backend.h"
+#include "loops/masking.h"
 
 namespace nd4j::ops {
 

@@ -10,10 +10,6 @@ namespace {
 
 void check(const Factor& factor) {
   const NDArray& matrix = factor.matrix;
-  if (matrix.device().kind != Device::CPU) {
-    refuse(NDOPS_BAD_INPUT, factor.name, " is on ", matrix.device(),
-           "; matrix products run only on the CPU, so copy it there");
-  }
   if (matrix.rankOf() != 2) {
     refuse(NDOPS_BAD_RANK, factor.name, " has shape ", matrix.lengths(), "; it must have rank 2");
   }
@@ -33,8 +29,9 @@ NDArray readable(const Factor& factor) {
   const NDArray& matrix = factor.matrix;
   Dims strides = matrix.strides();
   if (factor.transposed) std::swap(strides[0], strides[1]);
-  NDArray view(matrix.buffer(), matrix.dataType(), {factor.rows(), factor.columns()}, strides);
-  return isRowMajor(view, 0) || isRowMajor(view, 1) ? view : view.to({});
+  NDArray view(matrix.buffer(), matrix.dataType(), {factor.rows(), factor.columns()}, strides,
+               matrix.device());
+  return isRowMajor(view, 0) || isRowMajor(view, 1) ? view : view.to(view.device());
 }
 
 }  // namespace
@@ -50,10 +47,11 @@ Shape productShape(const Factor& left, const Factor& right) {
 }
 
 void multiply(const Factor& left, const Factor& right, const NDArray* bias, const NDArray& out) {
+  const auto& products = kernelsOf<Products>(out.device());
   if (out.isEmpty()) return;
   std::optional<NDArray> denseBias;
-  if (bias) denseBias = bias->to({});
-  products().multiply(readable(left), readable(right), denseBias ? &*denseBias : nullptr, out);
+  if (bias) denseBias = bias->to(bias->device());
+  products.multiply(readable(left), readable(right), denseBias ? &*denseBias : nullptr, out);
 }
 
 }  // namespace nd4j::ops

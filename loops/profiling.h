@@ -1,8 +1,7 @@
-// Everything about an array's zeros, from one read of it. Only the CPU has this kernel.
+// Everything about an array's zeros, from one read of it.
 #pragma once
 
-#include <ndops/ndarray.h>
-
+#include "loops/backend.h"
 #include "loops/zero_test.h"
 
 namespace nd4j {
@@ -43,7 +42,14 @@ struct ProfileOutputs {
   int64_t* grid;
 };
 
-/// `x` is on the CPU and is not empty. Below rank 2, only `zeros` is written.
-void profile(const NDArray& x, const ProfileRequest& request, const ProfileOutputs& out);
+class Profiling {
+ public:
+  /// The outputs are on `x`'s device, and those of an empty `x` may be empty.
+  virtual void profile(const NDArray& x, const ProfileRequest& request,
+                       const ProfileOutputs& out) const = 0;
+
+ protected:
+  ~Profiling() = default;
+};
 
 }  // namespace nd4j
