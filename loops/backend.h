@@ -14,9 +14,12 @@ namespace nd4j {
 
 class Counting;
 class Masking;
+class Overlaps;
 class Products;
 class Profiling;
+class Pruning;
 class Selecting;
+class SparseRows;
 
 class Backend : public Memory {
  public:
@@ -32,7 +35,8 @@ class Backend : public Memory {
  protected:
   ~Backend() = default;
 
-  std::tuple<const Counting*, const Masking*, const Products*, const Profiling*, const Selecting*>
+  std::tuple<const Counting*, const Masking*, const Overlaps*, const Products*, const Profiling*,
+             const Pruning*, const Selecting*, const SparseRows*>
       interfaces_;
 };
 

@@ -19,7 +19,7 @@ struct ZeroTest {
   int special = -1;    ///< Only for 1-byte floats: a byte that is never zero. -1 for none.
 
   /// Whether the test comes down to `(x & mask) != 0`, as it always does for complex numbers.
-  bool isPlain() const { return limit == 0 && special < 0; }
+  bool isPlain() const { return limit == 0 && bias == 0 && special < 0; }
 };
 
 /// The test for |x| <= threshold. The threshold is not negative or NaN, and 0 for complex types.

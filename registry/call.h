@@ -19,6 +19,7 @@ class Call final : public Context {
 
   /// The inputs' device.
   const Device& device() const { return device_; }
+  const List<const NDArray*>& inputs() const { return *inputs_; }
   const ShapeList& shapes() const { return shapes_; }
 
   /// Allocates the outputs and runs the body.

@@ -1,6 +1,7 @@
 """What is measured, and on what data."""
 
 import functools
+import importlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 from library import Array
 
 TYPES = ("bool", "float16", "float32", "float64")
+RANKING_OPS = ("kth_magnitude", "prune_smallest", "prune_nm")
 VECTOR = (2**24,)
 HUGE = (2**27,)
 MATRIX = (4096, 8192)
@@ -28,7 +30,7 @@ class Case:
     i: tuple[int, ...] = ()
     t: tuple[float, ...] = ()
     form: str = ""
-    """"transposed"; "rows", a mask of the first axis; or "scalar", a y of one element."""
+    """"transposed"; "rows", a mask of the first axis; "scalar", a y of one element; or "score"."""
 
     def __str__(self) -> str:
         words = [self.op, self.dtype, str(list(self.shape)), f"{100 * self.density:g}%", self.form]
@@ -42,6 +44,13 @@ class Case:
             return flat.reshape(self.shape)
 
         size = math.prod(self.shape)
+        if self.op in RANKING_OPS:
+            seeds = range(2 if self.form == "score" else 1)
+            return [shaped(normal(self.dtype, size, self.density, seed)) for seed in seeds]
+        if self.op == "count_overlap":
+            return [shaped(normal(self.dtype, size, self.density, seed)) for seed in (0, 1)]
+        if self.op == "to_csr":
+            return [shaped(normal(self.dtype, size, self.density, 0))]
         if self.op not in ("select", "boolean_mask"):
             return [shaped(sparse(self.dtype, size, self.density, 0))]
         x = shaped(sparse(self.dtype, size, 0.5, 1))
@@ -63,6 +72,14 @@ def sparse(dtype: str, size: int, density: float, seed: int) -> Array:
     if dtype == "float16":  # NumPy's own conversion is slow
         return (mask * np.float16(1).view(np.uint16)).view(np.float16)
     return mask.astype(dtype)
+
+
+@functools.lru_cache(maxsize=4)
+def normal(dtype: str, size: int, density: float, seed: int) -> Array:
+    """Each element is drawn from a normal distribution with the chance `density`, or is 0."""
+    importlib.import_module("ml_dtypes")  # which gives NumPy a bfloat16
+    draws = np.random.default_rng(seed + 100).standard_normal(size, np.float32)
+    return np.where(sparse("bool", size, density, seed), draws, 0).astype(dtype)
 
 
 def headline(dtype: str) -> Iterator[Case]:
@@ -102,6 +119,23 @@ def choices(dtype: str) -> Iterator[Case]:
     yield mask(POINTS, form="rows")
 
 
+def pruning(dtype: str) -> Iterator[Case]:
+    def case(op: str, *i: int, density: float = 1, form: str = "") -> Case:
+        return Case(op, op, dtype, MATRIX, density, i, form=form)
+
+    half = math.prod(MATRIX) // 2
+    yield case("kth_magnitude", half)
+    yield case("kth_magnitude", half, density=0.5)
+    yield case("prune_smallest", half)
+    yield case("prune_smallest", half, form="score")
+    yield from (case("prune_smallest", MATRIX[axis] // 2, axis) for axis in (1, 0))
+    yield Case("prune_smallest", "prune_smallest", dtype, (2**18, 128), 1, (64, 1))
+    yield from (case("prune_nm", *i) for i in ((2, 4, 1), (2, 4, 0), (4, 8, 1)))
+    yield case("prune_nm", 2, 4, 1, form="score")
+    yield from (case("to_csr", density=density) for density in (0.01, 0.1, 0.5))
+    yield case("count_overlap", density=0.5)
+
+
 def sizes(dtype: str) -> Iterator[Case]:
     """Threads start at 1 MiB of traffic, so the steps are finest around there."""
     shapes = [(5, 17)] + [(2**k // 64, 64) for k in (10, 14, 17, 18, 19, 20, 22)]
@@ -120,5 +154,7 @@ def all_cases() -> Iterator[Case]:
         yield from itertools.islice(others, TYPES.index(dtype) % 2, None, 2)
     yield Case("counts along axes", "count_nonzero", "bool", (2**13, 2**14), i=(1,))
     yield Case("Where, where_np", "Where", "float32", HUGE, 0.01)
+    for dtype in ("float32", "bfloat16"):
+        yield from pruning(dtype)
     for dtype in ("bool", "float32"):
         yield from sizes(dtype)

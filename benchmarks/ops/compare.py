@@ -1,4 +1,4 @@
-"""Times ndops beside its peers and beside a plain read of memory, and prints the ratios."""
+"""Times ndops beside its peers and beside a plain read or copy of memory, and prints the ratios."""
 
 import argparse
 import re
@@ -8,6 +8,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+import pruning
 from cases import Case, all_cases
 from library import Array, Library, Repeat
 from peers import PEERS, numpy_work, version_of
@@ -40,13 +41,19 @@ def op_name(case: Case) -> str:
     return "where_np" if case.form == "scalar" else case.op
 
 
-def verify(library: Library, case: Case, inputs: list[Array]) -> None:
+def exact_answer(case: Case, inputs: list[Array]) -> list[Array]:
+    if case.op in pruning.OPS:
+        return pruning.exact_answer(case, inputs)
     answer = numpy_work(case, inputs)()
     if case.op == "zero_fraction":
         answer = (inputs[0].size - answer) / inputs[0].size
     elif case.op == "Where":
         answer = np.transpose(answer)
-    expected = list(answer) if case.op == "where_np" else [np.asarray(answer)]
+    return list(answer) if case.op == "where_np" else [np.asarray(answer)]
+
+
+def verify(library: Library, case: Case, inputs: list[Array]) -> None:
+    expected = exact_answer(case, inputs)
     outputs = [np.empty(each.shape, each.dtype) for each in expected]
     library.execute(op_name(case), inputs, case.i, case.t, outputs)
     if not all(np.array_equal(a, b) for a, b in zip(outputs, expected, strict=True)):
@@ -63,8 +70,10 @@ def measure(library: Library, case: Case, peers: list[str]) -> Result:
     else:
         ours = library.evaluating(op_name(case), inputs, case.i, case.t)
     result = Result(case, seconds(ours))
-    if case.group in ("zero_fraction", "threshold"):
-        result.read = seconds(library.reading(inputs[0]))
+    if case.group in ("zero_fraction", "threshold", "kth_magnitude"):
+        result.plain["read"] = seconds(library.reading(inputs[0]))
+    elif case.group in ("prune_smallest", "prune_nm"):
+        result.plain["copy"] = seconds(library.copying(inputs[0]))
     for peer in peers:
         if work := PEERS[peer][1](case, inputs):
             best = min(result.peers.values(), default=float("inf"))
@@ -93,7 +102,7 @@ def main() -> None:
             continue
         result = measure(library, case, [peer for peer in versions if versions[peer]])
         results.append(result)
-        others = result.peers | ({"read": result.read} if result.read else {})
+        others = result.peers | result.plain
         print(
             f"{case!s:66} {format_time(result.ours):>9}",
             f"{result.ratio:6.1f}x " if result.peers else "",

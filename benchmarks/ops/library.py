@@ -11,7 +11,8 @@ Array = np.ndarray[Any, Any]
 Repeat = Callable[[int], object]
 """Does a piece of work as many times as it is told."""
 
-TYPE_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
+"""DLPack's code for each kind of NumPy type. That of ml_dtypes' bfloat16 is V."""
 
 
 class Tensor(c.Structure):
@@ -104,3 +105,13 @@ class Library:
     def reading(self, x: Array) -> Repeat:
         words = (c.c_void_p(x.ctypes.data), c.c_size_t(x.nbytes // 8))
         return lambda times: [self.timing.plain_read(*words) for _ in range(times)]
+
+    def copying(self, x: Array) -> Repeat:
+        out = np.empty_like(x)
+
+        def repeat(times: int) -> None:
+            for _ in range(times):
+                addresses = (c.c_void_p(array.ctypes.data) for array in (out, x))
+                self.timing.plain_copy(*addresses, c.c_size_t(x.nbytes))
+
+        return repeat

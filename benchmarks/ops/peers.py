@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pruning
 from cases import Case
 from library import Array
 
@@ -17,6 +18,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 def numpy_work(case: Case, inputs: list[Array]) -> Work:
+    if case.op in pruning.OPS:
+        return pruning.numpy_work(case, inputs)
     x = inputs[0]
     if case.t:
         return lambda: np.count_nonzero(np.abs(x) > case.t[0])
@@ -35,6 +38,8 @@ def numpy_work(case: Case, inputs: list[Array]) -> Work:
 
 
 def torch_work(case: Case, inputs: list[Array]) -> Work:
+    if case.op in pruning.OPS:
+        return pruning.torch_work(case, inputs)
     torch = importlib.import_module("torch")
     tensors = [torch.from_numpy(array) for array in inputs]
     x = tensors[0]
@@ -54,7 +59,7 @@ def torch_work(case: Case, inputs: list[Array]) -> Work:
 
 def tensorflow_work(case: Case, inputs: list[Array]) -> Work | None:
     """Its tensors have no strides, and are copies of the inputs, made before the clock starts."""
-    if case.form == "transposed" or case.t:
+    if case.form == "transposed" or case.t or case.op in pruning.OPS:
         return None
     tf = importlib.import_module("tensorflow")
     tensors = [tf.constant(array) for array in inputs]
@@ -73,7 +78,7 @@ def tensorflow_work(case: Case, inputs: list[Array]) -> Work | None:
 
 def onnx_work(case: Case, inputs: list[Array]) -> Work | None:
     """A graph of the fewest nodes, with the default arena, which reuses the outputs' memory."""
-    if case.form == "transposed" or case.t or case.op == "count_nm_violations":
+    if case.form == "transposed" or case.t or case.op in ("count_nm_violations", *pruning.OPS):
         return None
     onnx = importlib.import_module("onnx")
     runtime = importlib.import_module("onnxruntime")

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 if [[ -z ${PYTHON:-} ]]; then
   PYTHON=$root/build/peers/bin/python
   [[ -x $PYTHON ]] || micromamba create -y -p "$root/build/peers" -c conda-forge python=3.12 \
-    numpy pytorch-cpu tensorflow-cpu onnx onnxruntime matplotlib-base
+    numpy ml_dtypes pytorch-cpu tensorflow-cpu onnx onnxruntime matplotlib-base
 fi
 cmake -S "$root" --preset release -DNDOPS_BENCHMARKS=ON >/dev/null
 cmake --build "$root/build/release" --target ndops_timing >&2

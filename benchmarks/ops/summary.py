@@ -5,14 +5,15 @@ import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cases import TYPES, Case
+from cases import Case
 
 
 @dataclass
 class Result:
     case: Case
     ours: float
-    read: float | None = None
+    plain: dict[str, float] = field(default_factory=dict)
+    """The time of a plain "read" or "copy" of the first input."""
     peers: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -44,18 +45,19 @@ def print_summary(results: list[Result]) -> None:
         print(f"| {name} | {len(group)} | {mean:.1f}x | {least.ratio:.1f}x | {least.case} |")
     print()
     for result in results:
-        if result.read:
-            print(f"{result.case}: {result.read / result.ours:.0%} of the plain read's bandwidth")
+        for work, taken in result.plain.items():
+            print(f"{result.case}: {result.ours / taken:.2f} times as long as a plain {work}")
 
 
 def draw_chart(results: list[Result], path: Path) -> None:
     plot = importlib.import_module("matplotlib.pyplot")
     plot.rcParams["svg.fonttype"] = "none"
-    figure, axes = plot.subplots(figsize=(8, 3.8), layout="constrained")
+    figure, axes = plot.subplots(figsize=(8, 5.2), layout="constrained")
     names = list(by_group(results))
-    for lane, dtype in enumerate(TYPES):
+    types = sorted({result.case.dtype for result in results})
+    for lane, dtype in enumerate(types):
         own = [result for result in results if result.case.dtype == dtype]
-        rows = [names.index(result.case.group) + 0.16 * (lane - 1.5) for result in own]
+        rows = [names.index(result.case.group) + 0.14 * (lane - 2) for result in own]
         axes.scatter([result.ratio for result in own], rows, s=14, alpha=0.75, label=dtype)
     ticks = [1, 2, 5, 10, 20, 50, 100]
     axes.set_xscale("log")
@@ -65,5 +67,5 @@ def draw_chart(results: list[Result], path: Path) -> None:
     axes.axvline(1, color="black", linewidth=1)
     axes.grid(axis="x", alpha=0.3)
     axes.set_xlabel("Speed of ndops over the fastest peer, one dot a case")
-    figure.legend(loc="outside upper center", ncols=len(TYPES), frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(types), frameon=False)
     figure.savefig(path, metadata={"Date": None})

@@ -1,10 +1,12 @@
 // The native half of the benchmark: loops around the C interface, so that ctypes' microsecond a
-// call is not charged to the library, and the plain read that a count is held against.
+// call is not charged to the library, and the plain read and copy that ops are held against.
 #include <ndops.h>
 #include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_reduce.h>
 
 #include <array>
+#include <cstring>
 #include <functional>
 
 namespace {
@@ -52,5 +54,13 @@ NDOPS_API uint64_t plain_read(const uint64_t* words, size_t count) {
         return all | orOf(words + 8 * lines.begin(), 8 * lines.size());
       },
       std::bit_or());
+}
+
+/// One memcpy on each thread. The C library stores past the caches when a copy is that large.
+NDOPS_API void plain_copy(char* to, const char* from, size_t bytes) {
+  tbb::parallel_for(
+      tbb::blocked_range<size_t>(0, bytes),
+      [&](const auto& part) { std::memcpy(to + part.begin(), from + part.begin(), part.size()); },
+      tbb::static_partitioner());
 }
 }

@@ -1,19 +1,22 @@
-// The CPU back end. Its only kernel that looks at elements' values is pack; the others work on the
-// bits that pack makes, a cache-sized tile at a time.
+// The CPU back end, which has every kernel.
 #pragma once
 
 #include "loops/counting.h"
 #include "loops/masking.h"
+#include "loops/overlaps.h"
 #include "loops/products.h"
 #include "loops/profiling.h"
+#include "loops/pruning.h"
 #include "loops/selecting.h"
+#include "loops/sparse_rows.h"
 
 namespace nd4j::cpu {
 
 /// The bits in each tile of a Mask.
 constexpr int64_t kMaskTile = 8192;
 
-class CpuBackend final : public BackendWith<Counting, Masking, Products, Profiling, Selecting> {
+class CpuBackend final : public BackendWith<Counting, Masking, Overlaps, Products, Profiling,
+                                            Pruning, Selecting, SparseRows> {
  public:
   std::string describe() const override;
 
@@ -37,6 +40,8 @@ class CpuBackend final : public BackendWith<Counting, Masking, Products, Profili
   void compress(const NDArray& x, const Mask& mask, int64_t inner,
                 const NDArray& out) const override;
 
+  void countOverlap(const Mask& a, const Mask& b, const NDArray& out) const override;
+
   std::string describeBlas() const override;
   void multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
                 const NDArray& out) const override;
@@ -44,8 +49,20 @@ class CpuBackend final : public BackendWith<Counting, Masking, Products, Profili
   void profile(const NDArray& x, const ProfileRequest& request,
                const ProfileOutputs& out) const override;
 
+  void kthMagnitude(std::span<const NDArray* const> arrays, int64_t k,
+                    const NDArray& out) const override;
+  void pruneSmallest(const Pruned& arrays, int64_t k, std::optional<int> axis) const override;
+  void pruneGroups(const Pruned& arrays, int axis, int n, int m) const override;
+
   void select(const NDArray& cond, const ZeroTest& test, const NDArray& x, const NDArray& y,
               const NDArray& out) const override;
+
+  void indexRows(const Mask& mask, const Dims& lengths, const NDArray& columns,
+                 const NDArray& offsets) const override;
+
+ private:
+  /// The same work on a contiguous `x`: a strided one is first copied to `out`, box by box.
+  Pruned contiguous(const Pruned& arrays) const;
 };
 
 inline std::byte* bytesOf(const NDArray& array) { return static_cast<std::byte*>(array.buffer()); }

@@ -106,6 +106,13 @@ class Run {
   std::byte* contiguous() const { return contiguous_ ? data_ : nullptr; }
   int width() const { return width_; }
 
+  /// The range side by side: where it lies if it can be, else gathered into `buffer`.
+  const std::byte* view(int64_t begin, int64_t length, std::byte* buffer) const {
+    if (contiguous_) return data_ + begin * width_;
+    gather(begin, length, buffer);
+    return buffer;
+  }
+
   void gather(int64_t begin, int64_t length, std::byte* to) const;
   void scatter(int64_t begin, int64_t length, const std::byte* from) const;
 

@@ -1,11 +1,9 @@
 // From a Mask to coordinates or to the kept elements. Each tile knows where its hits go, so tiles
 // are independent, and each thread is the first to touch its own part of the output.
-#include <bit>
-#include <cstring>
-
 #include "loops/cpu/backend.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/kernels.h"
+#include "loops/cpu/take.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
@@ -31,44 +29,6 @@ class TileHits {
   int64_t tile_ = -1;
   uint16_t positions_[kMaskTile + kHitSlack];
 };
-
-/// Copies the entries at `positions`; `from` is the entry at position `first`. A `Size` of 0 stands
-/// for any `size`.
-template <int64_t Size>
-void take(std::span<const uint16_t> positions, int64_t first, const std::byte* from, std::byte* to,
-          int64_t size) {
-  if (Size != 0) size = Size;
-  // With a hit in most cache lines, the lines ahead will be wanted too.
-  constexpr int64_t kAhead = 4096;
-  const bool dense = std::ssize(positions) * 64 >= (positions.back() - positions.front()) * size;
-#pragma GCC unroll 4
-  for (const uint16_t position : positions) {
-    const std::byte* entry = from + (position - first) * size;
-    if (Size >= 4 && dense) {
-      __builtin_prefetch(entry + kAhead, 0, 2);
-      __builtin_prefetch(to + kAhead, 1);
-    }
-    std::memcpy(to, entry, size);
-    to += size;
-  }
-}
-
-using Taker = decltype(&take<0>);
-
-void takeStreaming(std::span<const uint16_t> positions, int64_t first, const std::byte* from,
-                   std::byte* to, int64_t size) {
-  for (const uint16_t position : positions) {
-    kernels().stream(std::exchange(to, to + size), from + (position - first) * size, size);
-  }
-}
-
-Taker takerOf(int64_t size, bool streaming) {
-  constexpr int64_t kShortestStreamed = 1024;
-  if (streaming && size >= kShortestStreamed) return takeStreaming;
-  constexpr std::array kTakers{take<1>, take<2>, take<4>, take<8>, take<16>};
-  const auto bytes = static_cast<uint64_t>(size);
-  return size <= 16 && std::has_single_bit(bytes) ? kTakers[std::countr_zero(bytes)] : take<0>;
-}
 
 /// Walks the entries of [any, mask.length, inner], a piece at a time.
 struct Compressor {
@@ -119,7 +79,7 @@ void CpuBackend::expand(const Device& device, const Mask& mask, const Dims& leng
   const int64_t* const end = mask.offsets + ceilDiv(mask.length, kMaskTile);
   const int64_t tiles =
       std::lower_bound<const int64_t*>(mask.offsets, end, out.capacity) - mask.offsets;
-  const auto rowSize = static_cast<int64_t>(lengths.size() * sizeof(int64_t));
+  const auto rowSize = static_cast<int64_t>(out.axes.size() * sizeof(int64_t));
   const int64_t bytes = std::min(hits(device, mask), out.capacity) * rowSize;
   const Team team(tiles * kMaskTile / 2 + bytes);
   team.run(tiles, [&](int64_t tile, int /*worker*/) {

@@ -12,6 +12,7 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include <hwy/detect_compiler_arch.h>
@@ -41,11 +42,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 // These are fragments, included here once for each instruction set.
 #include "loops/cpu/simd/lanes.inc"
 
+#include "loops/cpu/simd/keys.inc"
+
 #include "loops/cpu/simd/blend.inc"
 #include "loops/cpu/simd/columns.inc"
 #include "loops/cpu/simd/copy.inc"
 #include "loops/cpu/simd/expand.inc"
+#include "loops/cpu/simd/groups.inc"
 #include "loops/cpu/simd/pack.inc"
+#include "loops/cpu/simd/popcounts.inc"
+#include "loops/cpu/simd/split.inc"
 
 constexpr const char* kIsa = HWY_TARGET == HWY_AVX3                    ? "avx512"
                              : HWY_TARGET == HWY_AVX2                  ? "avx2"
@@ -53,9 +59,10 @@ constexpr const char* kIsa = HWY_TARGET == HWY_AVX3                    ? "avx512
                              : HWY_ARCH_ARM && HWY_TARGET < HWY_EMU128 ? "neon"
                                                                        : "scalar";
 
-constexpr Kernels kKernels{kIsa,   pack,     countColumns, countCrowdedColumns,
-                           tally,  findHits, coordinates,  blend,
-                           stream, copyPlane};
+constexpr Kernels kKernels{
+    kIsa,          pack,   countColumns, countCrowdedColumns, tally,    findHits, coordinates,
+    blend,         keep,   countShared,  countAhead,          makeKeys, split,    markLargest,
+    pruneAdjacent, stream, copyPlane};
 
 }  // namespace
 }  // namespace nd4j::cpu::HWY_NAMESPACE

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "loops/counting.h"
+#include "loops/magnitude.h"
 #include "loops/masking.h"
 
 namespace nd4j::cpu {
@@ -45,6 +46,33 @@ struct Plane {
   bool streaming;  ///< Applies to rows that are contiguous on both sides.
 };
 
+/// Where a run of keys is parted: fewer than k of them are at most `low`, and k or more are at most
+/// `high`. Either `high` is `low + 1`, or exactly k are.
+struct Split {
+  int64_t low;  ///< May be -1.
+  int64_t high;
+  int64_t atMostLow;
+  int64_t atMostHigh;
+};
+
+/// Groups of `m` keys that lie `step` apart. `places` is as long and as wide as the keys, and has
+/// each one's place in its group. Both are read up to a multiple of 64, and the keys another
+/// `(m - 1) * step` before and after that.
+struct KeyGroups {
+  const std::byte* keys;
+  const std::byte* places;
+  int64_t length;
+  int64_t step;
+  int m;
+  int width;
+};
+
+/// Whether Kernels::pruneAdjacent takes groups of `m`: a whole number of them make 16 bytes, and
+/// there is room to add 1 to a key.
+constexpr bool canPruneAdjacent(const KeyRule& rule, int m) {
+  return rule.width <= 4 && 16 % (m * rule.width) == 0 && rule.greatest < lowBits(8 * rule.width);
+}
+
 /// Kernels::findHits may write this many entries past its last hit, and coordinates read them.
 constexpr int64_t kHitSlack = 16;
 
@@ -75,12 +103,41 @@ struct Kernels {
   void (*findHits)(const uint64_t* words, int64_t wordCount, int64_t hits, uint16_t* positions);
 
   /// Writes the coordinates of the row-major indices `start + positions[h]`, from row `firstHit`.
+  /// If `out` has fewer axes than `lengths`, it gets the last ones.
   void (*coordinates)(const uint16_t* positions, int64_t hits, int64_t start, const Dims& lengths,
                       const Coordinates& out, int64_t firstHit, bool streaming);
 
   /// `out[k] = bit k ? x[k] : y[k]`. `out` may be `x` or `y`.
   void (*blend)(const uint64_t* words, const std::byte* x, const std::byte* y, std::byte* out,
                 int64_t length, int width, bool streaming);
+
+  /// `out[k] = bit k ? x[k] : 0`. `out` may be `x`.
+  void (*keep)(const uint64_t* words, const std::byte* x, std::byte* out, int64_t length, int width,
+               bool streaming);
+
+  /// How many bits are set in both runs of words.
+  int64_t (*countShared)(const uint64_t* a, const uint64_t* b, int64_t wordCount);
+
+  /// `out[k]` is `base` plus the set bits ahead of bit `first + k * step`, which is in the run.
+  void (*countAhead)(const uint64_t* words, int64_t first, int64_t step, int64_t base,
+                     std::span<int64_t> out);
+
+  /// Writes the keys of `length` adjacent elements with their top bits flipped, so that they order
+  /// as signed integers. The rest of the last 64 bytes gets the greatest such integer.
+  void (*makeKeys)(const std::byte* x, int64_t length, const KeyRule& rule, std::byte* keys);
+
+  /// Parts the keys after the k-th smallest; 1 <= k <= length. If `exactly`, `high` is `low + 1`.
+  /// `guess` is a key that may be near that one, or -1.
+  Split (*split)(const std::byte* keys, int64_t length, const KeyRule& rule, int64_t k,
+                 int64_t guess, bool exactly);
+
+  /// Sets one bit for each of the `n` largest keys of each group.
+  void (*markLargest)(const KeyGroups& groups, int n, uint64_t* words);
+
+  /// makeKeys, markLargest and keep in one loop, for groups of adjacent elements that
+  /// canPruneAdjacent. Null where there are no vectors.
+  void (*pruneAdjacent)(const std::byte* x, std::byte* out, int64_t length, const KeyRule& rule,
+                        int n, int m, bool streaming);
 
   /// memcpy, streaming.
   void (*stream)(std::byte* to, const std::byte* from, int64_t bytes);

@@ -3,6 +3,7 @@
 
 #include <hwy/cache_control.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +18,13 @@ class Team {
  public:
   /// `bytes` is about how much memory the work reads and writes.
   explicit Team(int64_t bytes) : size_(bytes < 2 * kBytesPerThread ? 1 : sizeFor(bytes)) {}
+
+  /// For work in which each worker has `scratch` bytes of its own: together they get no more than
+  /// 4 MiB and a sixtieth of `bytes`.
+  Team(int64_t bytes, int64_t scratch) : Team(bytes) {
+    const int64_t affordable = ((4 << 20) + bytes / 60) / std::max<int64_t>(scratch, 1);
+    size_ = static_cast<int>(std::clamp<int64_t>(affordable, 1, size_));
+  }
 
   int size() const { return size_; }
 

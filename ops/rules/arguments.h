@@ -16,4 +16,14 @@ int checkedAxis(Nd4jLong axis, const NDArray& x);
 /// Refuses an N:M pattern unless 0 <= n <= m and 1 <= m <= 64.
 void checkPattern(Nd4jLong n, Nd4jLong m);
 
+/// Groups of `m` consecutive elements along an axis, in which `n` may be nonzero.
+struct Pattern {
+  int n;
+  int m;
+  int axis;
+};
+
+/// The call's `i = [n, m, axis]`, which must divide `x` into whole groups.
+Pattern patternOf(const Context& block, const NDArray& x);
+
 }  // namespace nd4j::ops

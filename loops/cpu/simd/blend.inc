@@ -1,5 +1,5 @@
-// Choosing between two runs of elements by a run of bits. Only bits move, whatever the type. A
-// cache line of x or y from which nothing is chosen is not read.
+// Choosing between two runs of elements, or between one and zero, by a run of bits. Only bits move,
+// whatever the type. In a blend, a cache line of x or y from which nothing is chosen is not read.
 
 template <size_t Width, bool Streaming>
 void blendWords(const uint64_t* words, int64_t wordCount, const std::byte* x, const std::byte* y,
@@ -48,4 +48,39 @@ void blendWidth(const uint64_t* words, const std::byte* x, const std::byte* y, s
 void blend(const uint64_t* words, const std::byte* x, const std::byte* y, std::byte* out,
            int64_t length, int width, bool streaming) {
   NDOPS_BY_WIDTH(width, blendWidth)(words, x, y, out, length, streaming);
+}
+
+template <size_t Width, bool Streaming>
+void keepWords(const uint64_t* words, int64_t wordCount, const std::byte* x, std::byte* out) {
+  const Tag<Unsigned<Width>> d;
+  for (int64_t w = 0; w < wordCount; ++w, x += 64 * Width, out += 64 * Width) {
+    const uint64_t word = words[w];
+#pragma GCC unroll 8
+    for (int lane = 0; lane < 64; lane += kLanes<decltype(d)>) {
+      const int at = lane * static_cast<int>(Width);
+      emit<Streaming>(hn::IfThenElseZero(toMask(d, word >> lane), load(d, x + at)), d, out + at);
+    }
+  }
+}
+
+template <size_t Width>
+void keepWidth(const uint64_t* words, const std::byte* x, std::byte* out, int64_t length,
+               bool streaming) {
+  int64_t done = 0;
+  if constexpr (Width <= 8) {
+    const auto keepAll =
+        streaming && isAligned(out, 64) ? keepWords<Width, true> : keepWords<Width, false>;
+    keepAll(words, length / 64, x, out);
+    done = length - length % 64;
+  }
+  static constexpr std::byte kZero[Width]{};
+  for (; done < length; ++done) {
+    const std::byte* const sources[] = {kZero, x + done * Width};
+    std::memmove(out + done * Width, sources[words[done >> 6] >> (done & 63) & 1], Width);
+  }
+}
+
+void keep(const uint64_t* words, const std::byte* x, std::byte* out, int64_t length, int width,
+          bool streaming) {
+  NDOPS_BY_WIDTH(width, keepWidth)(words, x, out, length, streaming);
 }

@@ -95,6 +95,7 @@ HWY_INLINE hn::Vec<Longs> advance(const Digit& digit, hn::Vec<Reals>& carry, boo
 struct Expansion {
   const uint16_t* positions;
   int rank;
+  bool hasFirstAxis;  ///< Otherwise `digits` starts at a later one, which wraps around too.
   int64_t step;
   Digit digits[kMaxRank];
   int64_t* to[kMaxRank];
@@ -107,7 +108,7 @@ void writeEach(const Expansion& job, int64_t begin, int64_t end) {
     auto carry = loadPositions(job.positions + h);
     for (int k = job.rank - 1; k >= 0; --k) {
       int64_t values[kHitsPerVector];
-      hn::StoreU(advance(job.digits[k], carry, k == 0), Longs(), values);
+      hn::StoreU(advance(job.digits[k], carry, k == 0 && job.hasFirstAxis), Longs(), values);
       for (int64_t lane = 0; lane < lanes; ++lane) job.to[k][(h + lane) * job.step] = values[lane];
     }
   }
@@ -121,6 +122,7 @@ void writeVectors(const Expansion& job, int64_t begin, int64_t end) {
   Digit digits[Step];
   std::copy_n(job.digits, Step, digits);
   int64_t* const first = job.to[0];
+  const bool hasFirstAxis = job.hasFirstAxis;
   for (int64_t h = begin; h < end; h += kHitsPerVector) {
     auto carry = loadPositions(positions + h);
     hn::Vec<Longs> at[Step];
@@ -129,7 +131,7 @@ void writeVectors(const Expansion& job, int64_t begin, int64_t end) {
         emit<Streaming>(advance(job.digits[k], carry, false), d, job.to[k] + h);
       }
     }
-    for (int k = Step - 1; k >= 0; --k) at[k] = advance(digits[k], carry, k == 0);
+    for (int k = Step - 1; k >= 0; --k) at[k] = advance(digits[k], carry, k == 0 && hasFirstAxis);
     int64_t rows[Step * kHitsPerVector];
     if constexpr (Step == 1) hn::StoreU(at[0], d, rows);
     if constexpr (Step == 2) hn::StoreInterleaved2(at[0], at[1], d, rows);
@@ -158,12 +160,14 @@ void coordinates(const uint16_t* positions, int64_t hits, int64_t start, const D
                  const Coordinates& out, int64_t firstHit, bool streaming) {
   Expansion job;
   job.positions = positions;
-  job.rank = static_cast<int>(lengths.size());
+  job.rank = static_cast<int>(out.axes.size());
+  job.hasFirstAxis = out.axes.size() == lengths.size();
+  const int64_t* const wanted = lengths.end() - job.rank;
   job.step = out.step;
   for (int k = job.rank - 1; k >= 0; --k) {
-    const auto length = static_cast<double>(lengths[k]);
-    job.digits[k] = {static_cast<double>(start % lengths[k]), length, 1 / length};
-    start /= lengths[k];
+    const auto length = static_cast<double>(wanted[k]);
+    job.digits[k] = {static_cast<double>(start % wanted[k]), length, 1 / length};
+    start /= wanted[k];
     job.to[k] = out.axes[k] + firstHit * job.step;
   }
   if (job.step > 4) return writeEach(job, 0, hits);

@@ -6,6 +6,9 @@ constexpr int kPrefetchBytes = 2048;
 template <size_t Width>
 using Unsigned = hwy::UnsignedFromSize<Width>;
 
+template <size_t Width>
+using Signed = hwy::SignedFromSize<Width>;
+
 /// At most 64 lanes, so that a whole number of vectors makes one word of bits.
 template <class T>
 using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
@@ -59,6 +62,13 @@ HWY_INLINE int64_t popcount(uint64_t word) { return __builtin_popcountll(word); 
 #define NDOPS_BY_WIDTH(width, function)                           \
   (std::array{function<1>, function<2>, function<4>, function<8>, \
               function<16>}[__builtin_ctz(width)])
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// The same for the widths that keys have: 1, 2, 4 or 8 bytes.
+#undef NDOPS_BY_KEY_WIDTH
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define NDOPS_BY_KEY_WIDTH(width, function) \
+  (std::array{function<1>, function<2>, function<4>, function<8>}[__builtin_ctz(width)])
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Stores a vector, past the caches if `Streaming`; `to` is then aligned to the vector.

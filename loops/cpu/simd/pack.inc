@@ -1,5 +1,5 @@
-// Elements to bits: the one loop that looks at values. It compares vectors as integers, 64 elements
-// to a word, and asks for memory ahead of the hardware, which stops at the end of each page.
+// Elements to bits: vectors are compared as integers, 64 elements to a word. The loop
+// asks for memory ahead of the hardware, which stops at the end of each page.
 
 /// Bits 0, 2, 4... of a word, moved together.
 HWY_INLINE uint64_t evenBits(uint64_t word) {

@@ -1,0 +1,61 @@
+// Finding the k-th smallest magnitude, and pruning up to it. The command does both to models that
+// do not fit in memory, so some of this is exported for it, and is promised to no user.
+#pragma once
+
+#include <ndops/ndarray.h>
+
+#include <functional>
+#include <limits>
+#include <span>
+
+#include "loops/magnitude.h"
+
+namespace nd4j::cpu {
+
+using Arrays = std::span<const NDArray* const>;
+
+/// The k-th smallest magnitude, and how many elements are below it and at most it.
+struct Cut {
+  Magnitude magnitude;
+  int64_t below;
+  int64_t atMost;
+
+  /// Stands for every element of that magnitude, which spares counting them.
+  static constexpr int64_t kEveryTie = std::numeric_limits<int64_t>::max();
+
+  /// How many elements of that magnitude are among the k smallest.
+  int64_t tiesAmong(int64_t k) const {
+    return k >= atMost ? kEveryTie : std::max<int64_t>(k - below, 0);
+  }
+};
+
+/// How much there is to rank.
+struct Population {
+  DataType type = ANY;  ///< One that holds every magnitude.
+  int64_t length = 0;
+  int64_t bytes = 0;
+
+  void add(DataType elementType, int64_t elements) {
+    type = type == ANY || type == elementType ? elementType : DOUBLE;
+    length += elements;
+    bytes += elements * infoOf(elementType).width;
+  }
+};
+
+/// Takes some of the elements. Several threads may call it at once.
+using ElementReader = std::function<void(Arrays)>;
+
+/// `showAll` gives every element to its reader once, in any order. It is usually called twice, and
+/// at most 70 times. 1 <= k <= population.length.
+NDOPS_API Cut findCut(const Population& population, int64_t k,
+                      const std::function<void(const ElementReader&)>& showAll);
+
+Cut findCut(Arrays arrays, int64_t k);
+
+/// `out` gets `x`, with zeros where `score` is below `magnitude` and at the first `ties` places
+/// where it equals it. Returns what is left of `ties`. The arrays are as Pruned describes them, but
+/// `out` may have any strides.
+NDOPS_API int64_t pruneUpTo(Magnitude magnitude, int64_t ties, const NDArray& x,
+                            const NDArray& score, const NDArray& out);
+
+}  // namespace nd4j::cpu

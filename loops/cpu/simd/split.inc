@@ -1,0 +1,46 @@
+// The k-th smallest of a run of keys that fits the cache. No key is moved: each round counts those
+// at most a probe, and narrows the range of keys that the answer may be in. Two probes either side
+// of a guess and a few interpolations usually end it, and halving bounds the rest.
+
+template <size_t Width>
+HWY_INLINE int64_t countAtMost(const std::byte* keys, int64_t bytes, int64_t probe) {
+  const Tag<Signed<Width>> d;
+  const auto bound = hn::Set(d, flipped<Width>(probe + 1));
+  int64_t count = 0;
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < bytes; at += kLanes<decltype(d)> * Width) {
+    count += hn::CountTrue(d, hn::Lt(load(d, keys + at), bound));
+  }
+  return count;
+}
+
+template <size_t Width>
+Split splitWidth(const std::byte* keys, int64_t length, const KeyRule& rule, int64_t k,
+                 int64_t guess, bool exactly) {
+  const auto greatest = static_cast<int64_t>(rule.greatest);
+  // Over about two of a float's binades, the count is near enough to a line to interpolate.
+  const int64_t narrow = greatest >> 7;
+  int interpolations = 8;
+  Split found{-1, greatest, 0, length};
+  for (int round = 0; found.high - found.low > 1 && (exactly || found.atMostHigh != k); ++round) {
+    const int64_t range = found.high - found.low;
+    int64_t step = range / 2;
+    if (guess >= 0 && round < 2) {
+      step = guess - found.low + (round == 0 ? -narrow / 4 - 1 : narrow / 4);
+    } else if (range <= narrow && interpolations-- > 0) {
+      const double share = static_cast<double>(k - found.atMostLow) /
+                           static_cast<double>(found.atMostHigh - found.atMostLow + 1);
+      step = static_cast<int64_t>(share * static_cast<double>(range) + 1);
+    }
+    const int64_t probe = found.low + std::clamp<int64_t>(step, 1, range - 1);
+    const int64_t count = countAtMost<Width>(keys, length * Width, probe);
+    found = count < k ? Split{probe, found.high, count, found.atMostHigh}
+                      : Split{found.low, probe, found.atMostLow, count};
+  }
+  return found;
+}
+
+Split split(const std::byte* keys, int64_t length, const KeyRule& rule, int64_t k, int64_t guess,
+            bool exactly) {
+  return NDOPS_BY_KEY_WIDTH(rule.width, splitWidth)(keys, length, rule, k, guess, exactly);
+}

@@ -1,0 +1,49 @@
+#include <op_boilerplate.h>
+#if NOT_EXCLUDED(OP_kth_magnitude)
+
+#include "core/refuse.h"
+#include "loops/magnitude.h"
+#include "ops/rules/ranking.h"
+#include "registry/call.h"
+
+namespace nd4j::ops {
+
+CUSTOM_OP_IMPL(kth_magnitude, 1, 1, false, 0, 1) {
+  const Call& call = Call::of(block);
+  kernelsOf<Pruning>(call.device()).kthMagnitude(call.inputs(), INT_ARG(0), *OUTPUT_VARIABLE(0));
+  return Status::OK();
+}
+
+DECLARE_SHAPE_FN(kth_magnitude) {
+  Nd4jLong length = 0;
+  for (size_t n = 0; n < block.width(); ++n) {
+    const NDArray& x = *INPUT_VARIABLE(n);
+    if (!canRank(x.dataType())) refuseRanking(x, text("input ", n));
+    length += x.lengthOf();
+    if (length > kMaxElements) refuse(NDOPS_BAD_SHAPE, "the inputs have over 2^58 elements");
+  }
+  if (length == 0) refuse(NDOPS_BAD_SHAPE, "the inputs have no elements to rank");
+  if (const Nd4jLong k = INT_ARG(0); k < 1 || k > length) {
+    refuse(NDOPS_BAD_ARGUMENTS, "k is ", k, "; it must be from 1 to the number of elements, ",
+           length);
+  }
+  return SHAPELIST(Shape{DOUBLE, {}});
+}
+
+DECLARE_TYPES(kth_magnitude) {
+  getOpDescriptor()->setAllowedInputTypes(ANY)->setAllowedOutputTypes(DOUBLE);
+}
+
+DECLARE_DESCRIPTION(kth_magnitude) {
+  getOpDescriptor()
+      ->setDescription(
+          "The k-th smallest magnitude, counting from 1, among all the elements of all the inputs, "
+          "exactly, as a float64 scalar. The inputs may differ in type and shape, and are not "
+          "joined. NaN ranks above infinity. On the CPU only.")
+      ->addForm({.inputs = {"x..."}, .i = {"k"}})
+      ->setFillsOutputs();
+}
+
+}  // namespace nd4j::ops
+
+#endif

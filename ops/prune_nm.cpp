@@ -1,0 +1,40 @@
+#include <op_boilerplate.h>
+#if NOT_EXCLUDED(OP_prune_nm)
+
+#include "ops/rules/arguments.h"
+#include "ops/rules/ranking.h"
+
+namespace nd4j::ops {
+
+CUSTOM_OP_IMPL(prune_nm, 1, 1, true, 0, 2) {
+  const Pruned arrays = prunedArrays(block);
+  const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
+  const auto [n, m, axis] = patternOf(block, arrays.x);
+  if (!arrays.x.isEmpty()) pruning.pruneGroups(arrays, axis, n, m);
+  return Status::OK();
+}
+
+DECLARE_SHAPE_FN(prune_nm) {
+  patternOf(block, *INPUT_VARIABLE(0));
+  return SHAPELIST(prunedShape(block));
+}
+
+DECLARE_TYPES(prune_nm) {
+  getOpDescriptor()->setAllowedInputTypes(ANY)->setAllowedOutputTypes(ANY);
+}
+
+DECLARE_DESCRIPTION(prune_nm) {
+  getOpDescriptor()
+      ->setDescription(
+          "x with all but the n largest magnitudes in each group of m consecutive elements along "
+          "axis (default -1) set to +0. Among equals the earlier goes first. n, m and axis are as "
+          "for count_nm_violations. If score is given, its magnitudes rank in place of x's. The "
+          "output may be x itself. On the CPU only.")
+      ->addForm({.inputs = {"x"}, .i = {"n", "m", "axis"}})
+      ->addForm({.inputs = {"x", "score"}, .i = {"n", "m", "axis"}})
+      ->setFillsOutputs();
+}
+
+}  // namespace nd4j::ops
+
+#endif

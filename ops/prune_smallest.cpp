@@ -1,0 +1,51 @@
+#include <op_boilerplate.h>
+#if NOT_EXCLUDED(OP_prune_smallest)
+
+#include "core/refuse.h"
+#include "ops/rules/arguments.h"
+#include "ops/rules/ranking.h"
+
+namespace nd4j::ops {
+
+static std::optional<int> lineAxis(const Context& block) {
+  if (block.numI() < 2) return std::nullopt;
+  return checkedAxis(INT_ARG(1), *INPUT_VARIABLE(0));
+}
+
+CUSTOM_OP_IMPL(prune_smallest, 1, 1, true, 0, 1) {
+  const Pruned arrays = prunedArrays(block);
+  const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
+  if (!arrays.x.isEmpty()) pruning.pruneSmallest(arrays, INT_ARG(0), lineAxis(block));
+  return Status::OK();
+}
+
+DECLARE_SHAPE_FN(prune_smallest) {
+  Shape shape = prunedShape(block);
+  const std::optional<int> axis = lineAxis(block);
+  const Nd4jLong length = axis ? shape.lengths[*axis] : INPUT_VARIABLE(0)->lengthOf();
+  if (const Nd4jLong k = INT_ARG(0); k < 0 || k > length) {
+    refuse(NDOPS_BAD_ARGUMENTS, "k is ", k, "; it must be from 0 to ",
+           axis ? text("the length of axis ", *axis) : "the number of elements", ", ", length);
+  }
+  return SHAPELIST(shape);
+}
+
+DECLARE_TYPES(prune_smallest) {
+  getOpDescriptor()->setAllowedInputTypes(ANY)->setAllowedOutputTypes(ANY);
+}
+
+DECLARE_DESCRIPTION(prune_smallest) {
+  getOpDescriptor()
+      ->setDescription(
+          "x with exactly its k elements of smallest magnitude set to +0, counting those that are "
+          "zero already; with axis, k in each line along that axis. Among equals the earlier goes "
+          "first. If score is given, its magnitudes rank in place of x's. The output may be x "
+          "itself. On the CPU only.")
+      ->addForm({.inputs = {"x"}, .i = {"k", "axis"}})
+      ->addForm({.inputs = {"x", "score"}, .i = {"k", "axis"}})
+      ->setFillsOutputs();
+}
+
+}  // namespace nd4j::ops
+
+#endif

@@ -1,0 +1,36 @@
+#include "ops/rules/ranking.h"
+
+#include "core/overlap.h"
+#include "core/refuse.h"
+#include "loops/magnitude.h"
+
+namespace nd4j::ops {
+
+void refuseRanking(const NDArray& array, std::string_view name) {
+  refuse(NDOPS_BAD_INPUT, name, " has type ", array.dataType(),
+         "; complex numbers, 64-bit integers and float8_e8m0fnu cannot be ranked by magnitude");
+}
+
+Shape prunedShape(const Context& block) {
+  const NDArray& x = *block.input(0);
+  const NDArray& score = *block.input(block.width() - 1);
+  if (!canRank(score.dataType())) refuseRanking(score, block.width() == 1 ? "x" : "score");
+  if (infoOf(x.dataType()).format.flavour == FloatFormat::kExponent) {
+    refuse(NDOPS_BAD_INPUT, "x has type ", x.dataType(), ", which has no zero");
+  }
+  if (!score.isSameShape(x)) {
+    refuse(NDOPS_BAD_SHAPE, "x has shape ", x.lengths(), " but score has shape ", score.lengths(),
+           "; they must have one shape");
+  }
+  return x.shapeInfo();
+}
+
+Pruned prunedArrays(const Context& block) {
+  const Pruned arrays{*block.input(0), *block.input(block.width() - 1), *block.output(0)};
+  if (rangesMeet(arrays.out, arrays.score) && !isSameView(arrays.score, arrays.x)) {
+    refuse(NDOPS_BAD_OUTPUT, "output 0 overlaps score in memory; it may be only x");
+  }
+  return arrays;
+}
+
+}  // namespace nd4j::ops
