@@ -1,16 +1,21 @@
-// The kernel that indexes a matrix's nonzeros as compressed sparse rows.
+// The kernel that turns a matrix into compressed sparse rows.
 #pragma once
 
 #include "loops/masking.h"
 
 namespace nd4j {
 
+/// Compressed sparse rows. The values and their columns may be empty.
+struct Csr {
+  const NDArray& values;
+  const NDArray& columns;
+  const NDArray& offsets;
+};
+
 class SparseRows {
  public:
-  /// `mask` is that of a matrix of these lengths. Writes the column of each set bit to `columns`,
-  /// which may be empty, and to `offsets` how many lie ahead of each row and of the end.
-  virtual void indexRows(const Mask& mask, const Dims& lengths, const NDArray& columns,
-                         const NDArray& offsets) const = 0;
+  /// Writes the elements of the matrix `x` whose bit is set in `mask`, which was packed from it.
+  virtual void compressRows(const NDArray& x, const Mask& mask, const Csr& out) const = 0;
 
  protected:
   ~SparseRows() = default;

@@ -9,10 +9,9 @@ namespace nd4j::ops {
 
 CUSTOM_OP_IMPL(to_csr, 1, 3, false, 0, 0) {
   const NDArray& x = *INPUT_VARIABLE(0);
-  const NDArray& values = *OUTPUT_VARIABLE(0);
   kernelsOf<SparseRows>(x.device())
-      .indexRows(maskOf(block), x.lengths(), *OUTPUT_VARIABLE(1), *OUTPUT_VARIABLE(2));
-  if (!values.isEmpty()) kernelsOf<Masking>(x.device()).compress(x, maskOf(block), 1, values);
+      .compressRows(x, maskOf(block),
+                    {*OUTPUT_VARIABLE(0), *OUTPUT_VARIABLE(1), *OUTPUT_VARIABLE(2)});
   return Status::OK();
 }
 

@@ -4,13 +4,18 @@ add_library(ndops_cases OBJECT ${cases})
 target_link_libraries(ndops_cases PUBLIC ndops_catch)
 target_compile_options(ndops_cases PRIVATE -O1)
 
+# Those of the ops that only the CPU has.
+add_library(ndops_cpu_cases OBJECT pruning.cpp sparse.cpp)
+target_link_libraries(ndops_cpu_cases PUBLIC ndops_catch)
+target_compile_options(ndops_cpu_cases PRIVATE -O1)
+
 set(plugin_dir ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 add_executable(
   tests_cpu bench.cpp c_interface.cpp large.cpp ndarray.cpp op_reference.cpp plugins.cpp process.cpp
             refusals.cpp streaming.cpp zero_fraction.cpp)
-target_link_libraries(tests_cpu PRIVATE ndops_cases nlohmann_json::nlohmann_json TBB::tbb
+target_link_libraries(tests_cpu PRIVATE ndops_cases ndops_cpu_cases nlohmann_json::nlohmann_json TBB::tbb
                                         Threads::Threads)
 target_compile_definitions(tests_cpu PRIVATE NDOPS_PLUGIN_DIR="${plugin_dir}"
                                              NDOPS_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -40,8 +45,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(isas scalar sse4 avx2 avx512)
 endif()
 foreach(isa IN LISTS isas)
-  ndops_add_test(cases_${isa} tests_cpu [cases],[streaming])
-  ndops_add_test(cases_${isa}_one_thread tests_cpu [cases])
+  ndops_add_test(cases_${isa} tests_cpu [cases],[streaming],[pruning])
+  ndops_add_test(cases_${isa}_one_thread tests_cpu [cases],[pruning])
   set_tests_properties(cases_${isa} PROPERTIES ENVIRONMENT NDOPS_ISA=${isa})
   set_tests_properties(cases_${isa}_one_thread
                        PROPERTIES ENVIRONMENT "NDOPS_ISA=${isa};NDOPS_THREADS=1;NDOPS_TEST_ROUNDS=100")

@@ -12,6 +12,7 @@ namespace {
 
 std::atomic<int64_t> live = 0;
 std::atomic<int64_t> attempts = 0;
+std::atomic<size_t> bytesAsked = 0;
 std::atomic<int64_t> failFrom = INT64_MAX;
 std::atomic<int64_t> failUntil = INT64_MAX;
 
@@ -21,6 +22,7 @@ void* operator new(size_t bytes, const std::nothrow_t& /*unused*/) noexcept {
   const int64_t attempt = attempts++;
   void* block = attempt >= failFrom && attempt < failUntil ? nullptr : std::malloc(bytes);
   live += block != nullptr;
+  bytesAsked += bytes;
   return block;
 }
 
@@ -103,6 +105,12 @@ std::vector<Trial> trialsOn(const NDArray& x) {
   trials.push_back({"boolean_mask", {x, x}});
   trials.push_back({"count_nm_violations", {x}, {1, 2}});
   trials.push_back({"sparsity_profile", {x}, {1, 2, 1, 2, 2}});
+  trials.push_back({"kth_magnitude", {x}, {7}});
+  trials.push_back({"prune_smallest", {x}, {7}});
+  trials.push_back({"prune_smallest", {x, x}, {1, 0}});
+  trials.push_back({"prune_nm", {x}, {1, 2}});
+  trials.push_back({"count_overlap", {x, x}});
+  if (x.rankOf() == 2) trials.push_back({"to_csr", {x}});
   return trials;
 }
 
@@ -133,9 +141,9 @@ void failEach(Trial& trial, int (Trial::*call)(), bool lasting) {
   }
 }
 
-void failEach(Trial trial) {
+void failEach(Trial trial, bool stridedOutputs = true) {
   trial.args.i = trial.i.data();
-  trial.prepareOutputs(true);
+  trial.prepareOutputs(stridedOutputs);
   for (const bool lasting : {false, true}) {
     failEach(trial, &Trial::execute, lasting);
     failEach(trial, &Trial::evaluate, lasting);
@@ -146,12 +154,33 @@ TEST_CASE("a failed allocation is a status, leaks nothing and leaves outputs unt
   for (const NDArray& x : {ones('c', {4, 6}), ones('f', {600, 500}), ones('f', Lengths(9, 2))}) {
     for (Trial& trial : trialsOn(x)) failEach(std::move(trial));
   }
+  // These write to the caller's output in several steps.
+  const NDArray tall = ones('f', {140000, 2});
+  failEach({"prune_smallest", {tall}, {7}}, false);
+  failEach({"prune_smallest", {tall}, {7, 0}}, false);
+  failEach({"prune_nm", {tall}, {2, 4, 0}}, false);
   const NDArray square = ones('c', {6, 12});
   const NDArray stepped(square.buffer(), FLOAT32, {6, 6}, {12, 2});
 #ifdef NDOPS_HAS_OPENBLAS
   failEach({"matmul", {stepped, stepped}});
   failEach({"relu_layer", {stepped, stepped, ones('c', {6})}});
 #endif
+}
+
+TEST_CASE("ranking takes a twentieth of its input in scratch, and a few megabytes") {
+  const NDArray x(Shape{INT32, {4096, 8192}});
+  auto* values = static_cast<uint32_t*>(x.buffer());
+  for (uint32_t k = 0; k < 4096 * 8192; ++k) values[k] = k * 2654435761;
+  for (const auto& [name, iArgs] : {std::pair{"kth_magnitude", Lengths{x.lengthOf() / 2}},
+                                    {"prune_smallest", {x.lengthOf() / 2}},
+                                    {"prune_smallest", {2048, 0}},
+                                    {"prune_nm", {2, 4, 0}}}) {
+    Trial trial(name, {x}, iArgs);
+    trial.prepareOutputs(false);
+    const size_t before = bytesAsked;
+    REQUIRE(trial.execute() == NDOPS_OK);
+    CHECK(bytesAsked - before <= 4096 * 8192 * 4 / 20 + (5 << 20));
+  }
 }
 
 TEST_CASE("a small call into at most four outputs of the caller's allocates nothing") {

@@ -59,6 +59,26 @@ TEST_CASE("every op reaches the last element of a huge array", "[.large]") {
     CHECK(valuesOf(all, 1) == Lengths{length});
   }
   CHECK(op("select").evaluate({&x, &x, &x}).at(0)->e<int>(last) == 9);
+
+  CHECK(valuesOf(op("count_overlap").evaluate({&x, &x})) == Lengths{length - 3, 0, 0, 3});
+  const ResultSet csr = op("to_csr").evaluate({&wide});
+  CHECK(valuesOf(csr) == Lengths{3, 7, 9});
+  CHECK(valuesOf(csr, 1) == Lengths{5, length / 2 - 2, length / 2 - 1});
+  CHECK(valuesOf(csr, 2) == Lengths{0, 1, 3});
+  CHECK(valuesOf(op("kth_magnitude").evaluate({&x}, {}, {length - 1})) == Lengths{7});
+  CHECK(valuesOf(op("kth_magnitude").evaluate({&x, &wide}, {}, {2 * length - 6})) == Lengths{0});
+  const auto survivors = [](const ResultSet& result) {
+    return valuesOf(op("Where").evaluate({result.at(0)}));
+  };
+  CHECK(survivors(op("prune_smallest").evaluate({&x}, {}, {length - 2})) ==
+        Lengths{last - 1, last});
+  CHECK(survivors(op("prune_smallest").evaluate({&rows}, {}, {127, 1})) ==
+        Lengths{0, 5, length / 128 - 1, 127});
+  CHECK(survivors(op("prune_nm").evaluate({&x}, {}, {1, 4})) == Lengths{5, last});
+  // More ties than 32 bits can count: all but the last two go.
+  const NDArray ones(one.buffer(), UINT8, {length}, {0});
+  CHECK(survivors(op("prune_smallest").evaluate({&ones}, {}, {length - 2})) ==
+        Lengths{last - 1, last});
 }
 
 }  // namespace

@@ -101,6 +101,26 @@ TEST_CASE("coordinates stay ordered and in range while the input changes", "[rac
   }
 }
 
+TEST_CASE("ranking ends and stays in bounds while the input changes", "[racing]") {
+  const NDArray x(Shape{UINT16, {kRows, kColumns}});
+  const std::jthread writer([&](const std::stop_token& stop) {
+    auto* const values = static_cast<uint16_t*>(x.buffer());
+    for (int64_t round = 0; !stop.stop_requested(); ++round) {
+      std::memset(values, static_cast<int>(round * 97 % 256), 2 * kRows * kColumns);
+      for (int64_t k = 0; round % 8 == 0 && k < kRows * kColumns; ++k) values[k] = k * 40503;
+    }
+  });
+  constexpr int64_t kHalf = kRows * kColumns / 2;
+  for (int round = 0; round < 12; ++round) {
+    REQUIRE(op("kth_magnitude").evaluate({&x}, {}, {kHalf}).ok());
+    REQUIRE(op("prune_smallest").evaluate({&x}, {}, {kHalf}).ok());
+    REQUIRE(op("prune_smallest").evaluate({&x}, {}, {kRows / 2, round % 2}).ok());
+    REQUIRE(op("prune_nm").evaluate({&x}, {}, {2, 4, round % 2}).ok());
+    const ResultSet csr = op("to_csr").evaluate({&x});
+    REQUIRE(csr.at(2)->e<int64_t>(kRows) == csr.at(0)->lengthOf());
+  }
+}
+
 TEST_CASE("matmul works in a child forked after OpenBLAS has started its threads", "[openblas]") {
   static constexpr auto kMultiplies = [] {
     const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 1));

@@ -94,6 +94,44 @@ TEST_CASE("where_fixed, boolean_mask and N:M refuse what is out of their range",
   CHECK(refusal(nm, {zeros({})}, {.i = {1, 1}}).starts_with("3 count_nm_violations: x has rank 0"));
 }
 
+TEST_CASE("the ops that rank refuse what has no rank, and a k out of range", "[api]") {
+  const NDArray x = zeros({2, 6});
+  const std::string why =
+      "; complex numbers, 64-bit integers and float8_e8m0fnu cannot be ranked by magnitude";
+  CHECK(refusal("kth_magnitude", {x, zeros({1}, INT64)}, {.i = {1}}) ==
+        "1 kth_magnitude: input 1 has type int64" + why);
+  CHECK(refusal("prune_smallest", {zeros({2}, COMPLEX64)}, {.i = {1}}) ==
+        "1 prune_smallest: x has type complex64" + why);
+  CHECK(refusal("prune_nm", {x, zeros({2, 6}, FLOAT8_E8M0FNU)}, {.i = {1, 2}}) ==
+        "1 prune_nm: score has type float8_e8m0fnu" + why);
+  CHECK(refusal("prune_nm", {zeros({2, 6}, FLOAT8_E8M0FNU), x}, {.i = {1, 2}}) ==
+        "1 prune_nm: x has type float8_e8m0fnu, which has no zero");
+  CHECK(refusal("kth_magnitude", {x, x}, {.i = {25}}) ==
+        "34 kth_magnitude: k is 25; it must be from 1 to the number of elements, 24");
+  CHECK(refusal("kth_magnitude", {x}, {.i = {0}}).starts_with("34 kth_magnitude: k is 0"));
+  CHECK(refusal("kth_magnitude", {zeros({0})}, {.i = {1}}) ==
+        "2 kth_magnitude: the inputs have no elements to rank");
+  CHECK(refusal("prune_smallest", {x}, {.i = {-1}}) ==
+        "34 prune_smallest: k is -1; it must be from 0 to the number of elements, 12");
+  CHECK(refusal("prune_smallest", {x}, {.i = {3, 0}}) ==
+        "34 prune_smallest: k is 3; it must be from 0 to the length of axis 0, 2");
+  CHECK(refusal("prune_smallest", {x, zeros({6})}, {.i = {1}}) ==
+        "2 prune_smallest: x has shape [2, 6] but score has shape [6]; they must have one shape");
+  CHECK(refusal("prune_nm", {x}, {.i = {2, 4}}) ==
+        "2 prune_nm: axis 1 of x has length 6; it must be a multiple of m, 4");
+  NDArray score = zeros({2, 6});
+  CHECK(said(op("prune_smallest").execute({&x, &score}, {&score}, {}, {1})) ==
+        "5 prune_smallest: output 0 overlaps score in memory; it may be only x");
+}
+
+TEST_CASE("to_csr takes only a matrix, and count_overlap only one shape", "[api]") {
+  CHECK(refusal("to_csr", {zeros({6})}) == "3 to_csr: x has shape [6]; it must have rank 2");
+  CHECK(refusal("count_overlap", {zeros({6}), zeros({2, 3})}) ==
+        "2 count_overlap: a has shape [6] but b has shape [2, 3]; they must have one shape");
+  CHECK(
+      refusal("count_overlap", {zeros({6}), zeros({6}, COMPLEX64)}, {.t = {1}}).starts_with("34"));
+}
+
 TEST_CASE("the matrix products refuse other types and shapes", "[api]") {
   const NDArray a = zeros({2, 3});
   CHECK(refusal("matmul", {zeros({2, 2}, HALF), a}) ==

@@ -203,6 +203,11 @@ TEST_CASE("an op that has no CUDA kernel refuses device arrays, even empty ones"
   };
   checkRefused("matmul", {&x, &square});
   checkRefused("sparsity_profile", {&x});
+  checkRefused("kth_magnitude", {&x, &square}, {1});
+  checkRefused("prune_smallest", {&x}, {0});
+  checkRefused("prune_nm", {&x}, {2, 4});
+  checkRefused("to_csr", {&x});
+  checkRefused("count_overlap", {&x, &x});
 }
 
 }  // namespace

@@ -12,9 +12,6 @@
 
 namespace nd4j::cpu {
 
-/// The bits in each tile of a Mask.
-constexpr int64_t kMaskTile = 8192;
-
 class CpuBackend final : public BackendWith<Counting, Masking, Overlaps, Products, Profiling,
                                             Pruning, Selecting, SparseRows> {
  public:
@@ -57,12 +54,7 @@ class CpuBackend final : public BackendWith<Counting, Masking, Overlaps, Product
   void select(const NDArray& cond, const ZeroTest& test, const NDArray& x, const NDArray& y,
               const NDArray& out) const override;
 
-  void indexRows(const Mask& mask, const Dims& lengths, const NDArray& columns,
-                 const NDArray& offsets) const override;
-
- private:
-  /// The same work on a contiguous `x`: a strided one is first copied to `out`, box by box.
-  Pruned contiguous(const Pruned& arrays) const;
+  void compressRows(const NDArray& x, const Mask& mask, const Csr& out) const override;
 };
 
 inline std::byte* bytesOf(const NDArray& array) { return static_cast<std::byte*>(array.buffer()); }

@@ -51,11 +51,10 @@ NDOPS_API Cut findCut(const Population& population, int64_t k,
                       const std::function<void(const ElementReader&)>& showAll);
 
 Cut findCut(Arrays arrays, int64_t k);
+Cut findCut(const NDArray& x, int64_t k);
 
-/// `out` gets `x`, with zeros where `score` is below `magnitude` and at the first `ties` places
-/// where it equals it. Returns what is left of `ties`. The arrays are as Pruned describes them, but
-/// `out` may have any strides.
-NDOPS_API int64_t pruneUpTo(Magnitude magnitude, int64_t ties, const NDArray& x,
-                            const NDArray& score, const NDArray& out);
+/// Zeroes the elements below `magnitude`, and the first `ties` that equal it. Returns what is left
+/// of `ties`. `x` is contiguous, aligned and not empty.
+NDOPS_API int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties);
 
 }  // namespace nd4j::cpu

@@ -9,27 +9,6 @@
 namespace nd4j::cpu {
 namespace {
 
-/// The positions of the set bits within one tile of a mask.
-class TileHits {
- public:
-  explicit TileHits(const Mask& mask) : mask_(mask) {}
-
-  std::span<const uint16_t> of(int64_t tile) {
-    const int64_t hits = mask_.offsets[tile + 1] - mask_.offsets[tile];
-    if (std::exchange(tile_, tile) != tile && hits > 0) {
-      const int64_t length = std::min(kMaskTile, mask_.length - tile * kMaskTile);
-      kernels().findHits(mask_.words + tile * (kMaskTile / 64), ceilDiv(length, 64), hits,
-                         positions_);
-    }
-    return {positions_, static_cast<size_t>(hits)};
-  }
-
- private:
-  const Mask& mask_;
-  int64_t tile_ = -1;
-  uint16_t positions_[kMaskTile + kHitSlack];
-};
-
 /// Walks the entries of [any, mask.length, inner], a piece at a time.
 struct Compressor {
   const Run& x;
@@ -79,7 +58,7 @@ void CpuBackend::expand(const Device& device, const Mask& mask, const Dims& leng
   const int64_t* const end = mask.offsets + ceilDiv(mask.length, kMaskTile);
   const int64_t tiles =
       std::lower_bound<const int64_t*>(mask.offsets, end, out.capacity) - mask.offsets;
-  const auto rowSize = static_cast<int64_t>(out.axes.size() * sizeof(int64_t));
+  const auto rowSize = static_cast<int64_t>(lengths.size() * sizeof(int64_t));
   const int64_t bytes = std::min(hits(device, mask), out.capacity) * rowSize;
   const Team team(tiles * kMaskTile / 2 + bytes);
   team.run(tiles, [&](int64_t tile, int /*worker*/) {

@@ -32,15 +32,20 @@ constexpr size_t kMostEdges = 5;
 /// With Knuth's MMIX constants.
 using Dice = std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0>;
 
+Run inMemoryOrder(const NDArray& x) {
+  Layout<1> layout = layoutOf(x);
+  std::byte* const first = bytesOf(x) + toMemoryOrder(layout)[0];
+  return {first, std::move(layout), static_cast<int>(x.sizeOfT())};
+}
+
 Cut cutOfFew(const NDArray& x, int64_t k) {
   const KeyRule rule = keyRule(x.dataType());
   Scratch keys(1, x.lengthOf() * rule.width);
-  kernels().makeKeys(bytesOf(x), x.lengthOf(), rule, keys.of(0));
+  const std::byte* const elements = inMemoryOrder(x).view(0, x.lengthOf(), keys.of(0));
+  kernels().makeKeys(elements, x.lengthOf(), rule, keys.of(0));
   const Split found = kernels().split(keys.of(0), x.lengthOf(), rule, k, -1, true);
   return {magnitudeOf(x.dataType(), found.high), found.atMostLow, found.atMostHigh};
 }
-
-Cut cutOf(const NDArray& x, int64_t k) { return findCut(std::array{&x}, k); }
 
 /// The elements that a round keeps. Those that do not fit are dropped.
 class Pool {
@@ -125,9 +130,7 @@ struct Round {
   /// The positions are in the order in which `x` lies in memory.
   void readRange(const NDArray& x, int64_t begin, int64_t end, std::byte* buffer, Pool& pool,
                  Dice& dice) {
-    Layout<1> layout = layoutOf(x);
-    std::byte* const first = bytesOf(x) + toMemoryOrder(layout)[0];
-    const Run elements(first, std::move(layout), static_cast<int>(x.sizeOfT()));
+    const Run elements = inMemoryOrder(x);
     List<Level, kMostEdges> levels;
     for (const Edge& edge : edges) levels.emplace_back(x.dataType(), edge.magnitude);
 
@@ -195,7 +198,7 @@ class Search {
       } else if (round.stride > 1 || pool_.hasOverflowed()) {
         round = aroundTheAnswer(pooled, k_ - from.atMost, to.atMost - from.atMost);
       } else {  // the pool is short of that rank only if the input has changed
-        const Cut cut = cutOf(pooled, std::min<int64_t>(k_ - from.atMost, pooled.lengthOf()));
+        const Cut cut = findCut(pooled, std::min<int64_t>(k_ - from.atMost, pooled.lengthOf()));
         return {cut.magnitude, from.atMost + cut.below, from.atMost + cut.atMost};
       }
     }
@@ -224,8 +227,8 @@ class Search {
     const double margin = 3.5 * std::sqrt(likely * (1 - share)) + 4;  // in standard deviations
     const auto first = static_cast<int64_t>(likely - margin);
     const auto last = static_cast<int64_t>(likely + margin);
-    const Cut lower = first >= 1 ? cutOf(sample, first) : Cut{low_.magnitude + 1, 0, 0};
-    const Cut upper = last <= size ? cutOf(sample, last) : Cut{high_.magnitude, size, size};
+    const Cut lower = first >= 1 ? findCut(sample, first) : Cut{low_.magnitude + 1, 0, 0};
+    const Cut upper = last <= size ? findCut(sample, last) : Cut{high_.magnitude, size, size};
 
     const auto isCommon = [&](const Cut& cut) {
       return static_cast<double>(cut.atMost - cut.below) > margin / 2;
@@ -259,14 +262,13 @@ Cut findCut(const Population& population, int64_t k,
 }
 
 Cut findCut(Arrays arrays, int64_t k) {
-  const NDArray& first = *arrays[0];
-  if (arrays.size() == 1 && first.isContiguous() && first.lengthOf() <= kFew) {
-    return cutOfFew(first, k);
-  }
+  if (arrays.size() == 1 && arrays[0]->lengthOf() <= kFew) return cutOfFew(*arrays[0], k);
   Population population;
   for (const NDArray* x : arrays) population.add(x->dataType(), x->lengthOf());
   return findCut(population, k, [&](const ElementReader& read) { read(arrays); });
 }
+
+Cut findCut(const NDArray& x, int64_t k) { return findCut(std::array{&x}, k); }
 
 void CpuBackend::kthMagnitude(Arrays arrays, int64_t k, const NDArray& out) const {
   *static_cast<double*>(out.buffer()) = valueOf(findCut(arrays, k).magnitude);

@@ -10,6 +10,9 @@
 
 namespace nd4j::cpu {
 
+/// The bits in each tile of a Mask.
+constexpr int64_t kMaskTile = 8192;
+
 /// A stack of `count` sheets, each a matrix of bits: row r of sheet s starts at bit (s * rows + r)
 /// * pitch. One word past the last may be read, and is ignored.
 struct Sheets {
@@ -123,7 +126,8 @@ struct Kernels {
                      std::span<int64_t> out);
 
   /// Writes the keys of `length` adjacent elements with their top bits flipped, so that they order
-  /// as signed integers. The rest of the last 64 bytes gets the greatest such integer.
+  /// as signed integers. The rest of the last 64 bytes gets the greatest such integer. `keys` may
+  /// be `x`.
   void (*makeKeys)(const std::byte* x, int64_t length, const KeyRule& rule, std::byte* keys);
 
   /// Parts the keys after the k-th smallest; 1 <= k <= length. If `exactly`, `high` is `low + 1`.

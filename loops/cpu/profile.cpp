@@ -146,13 +146,15 @@ int64_t violationsOf(const uint64_t* words, const NDArray& x, bool columnMajor,
 void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
                          const ProfileOutputs& out) const {
   const int64_t length = x.lengthOf();
-  *out.violations = -1;
   if (x.rankOf() < 2) {
-    return count(x, request.test, x.rankOf(), Tally::kZeros, {out.zeros, INT64, {}});
+    count(x, request.test, x.rankOf(), Tally::kZeros, {out.zeros, INT64, {}});
+    *out.violations = -1;
+    return;
   }
   const int64_t cells = request.cells[0].count(x.sizeAt(0)) * request.cells[1].count(x.sizeAt(1));
   if (x.isEmpty()) {
     *out.zeros = 0;
+    *out.violations = -1;
     for (const int axis : {0, 1}) std::fill_n(out.live[axis], x.sizeAt(axis), 0);
     std::fill_n(out.grid, cells, 0);
     return;
@@ -183,7 +185,7 @@ void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
     if (figure == 0) {
       findLive(words, lines, words + bitWords + 2, out.live);
     } else if (figure == 1) {
-      if (request.axis >= 0) *out.violations = violationsOf(words, x, columnMajor, request);
+      *out.violations = request.axis < 0 ? -1 : violationsOf(words, x, columnMajor, request);
     } else if (cells == 1) {
       *out.grid = nonzeros;
     } else {

@@ -3,10 +3,8 @@
 // marked, and those bits keep the elements.
 #include <cstring>
 
-#include "core/overlap.h"
 #include "loops/cpu/backend.h"
-#include "loops/cpu/boxes.h"
-#include "loops/cpu/kernels.h"
+#include "loops/cpu/operands.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
@@ -46,10 +44,8 @@ struct Tiling {
   int64_t count;
 };
 
-void pruneTiles(const Pruned& arrays, const Tiling& tiling, int n, int m, bool streaming) {
-  const auto width = static_cast<int>(arrays.x.sizeOfT());
-  const KeyRule rule = keyRule(arrays.score.dataType());
-  const Run scores(bytesOf(arrays.score), layoutOf(arrays.score), rule.width);
+void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& tiling, int n, int m) {
+  const int width = operands.x().width();
   const int64_t tileLength = ceilDiv(tiling.runs * tiling.runLength, 64) * 64;
   const int64_t tileBytes = tileLength * rule.width;
 
@@ -60,52 +56,48 @@ void pruneTiles(const Pruned& arrays, const Tiling& tiling, int n, int m, bool s
     }
   }
   // The keys have a tile's room on each side, which is read and ignored. Scores are gathered there.
-  const Team team(arrays.x.lengthOf() * (2 * width + rule.width), 3 * tileBytes);
+  const Team team(tiling.count * tileLength * operands.traffic(), 3 * tileBytes);
   Scratch scratch(team.size(), 3 * tileBytes);
   const Kernels& simd = kernels();
+  operands.prepare();
   team.run(tiling.count, [&](int64_t tile, int worker) {
     std::byte* const keys = scratch.of(worker) + tileBytes;
     const int64_t begin = tiling.beginOf(tile);
     const int64_t length = tiling.runLengthOf(tile);
     for (int64_t run = 0; run < tiling.runs; ++run) {
-      simd.makeKeys(scores.view(begin + run * tiling.rowLength, length, scratch.of(worker)), length,
-                    rule, keys + run * tiling.runLength * rule.width);
+      simd.makeKeys(
+          operands.score().view(begin + run * tiling.rowLength, length, scratch.of(worker)), length,
+          rule, keys + run * tiling.runLength * rule.width);
     }
     uint64_t words[kTile / 64];
     simd.markLargest({keys, places.of(0), tileLength, tiling.step, m, rule.width}, n, words);
     for (int64_t run = 0; run < tiling.runs; ++run) {
       const int64_t at = (begin + run * tiling.rowLength) * width;
-      simd.keep(words + run * tiling.runLength / 64, bytesOf(arrays.x) + at,
-                bytesOf(arrays.out) + at, length, width, streaming);
+      simd.keep(words + run * tiling.runLength / 64, operands.x().contiguous() + at,
+                operands.out().contiguous() + at, length, width, operands.isStreamed());
     }
   });
 }
 
 }  // namespace
 
-Pruned CpuBackend::contiguous(const Pruned& arrays) const {
-  const auto& [x, score, out] = arrays;
-  if (x.isContiguous()) return arrays;
-  copy(x, out);
-  return {out, isSameView(x, score) ? out : score, out};
-}
-
-void CpuBackend::pruneGroups(const Pruned& given, int axis, int n, int m) const {
-  const Pruned arrays = contiguous(given);
-  const NDArray& x = arrays.x;
+void CpuBackend::pruneGroups(const Pruned& arrays, int axis, int n, int m) const {
+  const Operands operands(arrays);
   const KeyRule rule = keyRule(arrays.score.dataType());
-  const auto bytes = static_cast<int64_t>(x.lengthOf() * x.sizeOfT());
-  const bool streaming = x.buffer() != arrays.out.buffer() && worthStreaming(bytes);
+  const int64_t length = arrays.x.lengthOf();
   int64_t columns = 1;
-  for (int k = axis + 1; k < x.rankOf(); ++k) columns *= x.lengths()[k];
+  for (int k = axis + 1; k < arrays.x.rankOf(); ++k) columns *= arrays.x.lengths()[k];
 
   const auto pruneAdjacent = kernels().pruneAdjacent;
-  if (!pruneAdjacent || columns > 1 || !isSameView(x, arrays.score) || !canPruneAdjacent(rule, m)) {
-    return pruneTiles(arrays, Tiling(x.lengthOf(), columns, m), n, m, streaming);
+  if (!pruneAdjacent || columns > 1 || !operands.ranksItself() || !canPruneAdjacent(rule, m)) {
+    return pruneTiles(operands, rule, Tiling(length, columns, m), n, m);
   }
+  operands.prepare();
+  const int64_t bytes = length * rule.width;
   Team(2 * bytes).runRanges(ceilDiv(bytes, 64), [&](int64_t first, int64_t end, int /*worker*/) {
-    pruneAdjacent(bytesOf(x) + 64 * first, bytesOf(arrays.out) + 64 * first,
-                  (std::min(64 * end, bytes) - 64 * first) / rule.width, rule, n, m, streaming);
+    pruneAdjacent(operands.x().contiguous() + 64 * first, operands.out().contiguous() + 64 * first,
+                  (std::min(64 * end, bytes) - 64 * first) / rule.width, rule, n, m,
+                  operands.isStreamed());
   });
 }
 

@@ -7,9 +7,9 @@
 
 #include "core/overlap.h"
 #include "loops/cpu/backend.h"
-#include "loops/cpu/boxes.h"
 #include "loops/cpu/cut.h"
 #include "loops/cpu/level.h"
+#include "loops/cpu/operands.h"
 #include "loops/cpu/threads.h"
 
 namespace nd4j::cpu {
@@ -43,65 +43,9 @@ struct Boundary {
   }
 };
 
-/// The three arrays by position, in row-major order but with one axis moved to the end.
-class Operands {
- public:
-  Operands(const Pruned& arrays, std::optional<int> lastAxis)
-      : x_(runOf(arrays.x, lastAxis)),
-        score_(runOf(arrays.score, lastAxis)),
-        out_(runOf(arrays.out, lastAxis)),
-        ranksItself_(isSameView(arrays.x, arrays.score)),
-        streaming_(out_.contiguous() && arrays.out.buffer() != arrays.x.buffer() &&
-                   worthStreaming(arrays.out.lengthOf() * width())) {}
-
-  int width() const { return x_.width(); }
-  bool areContiguous() const { return x_.contiguous() && score_.contiguous() && out_.contiguous(); }
-  /// The bytes that pruning an element reads and writes.
-  int64_t traffic() const { return 2 * width() + (ranksItself_ ? 0 : score_.width()); }
-  /// The buffer that `rewrite` needs for a range of this length.
-  int64_t bufferFor(int64_t length) const {
-    return areContiguous() ? 0 : ceilDiv(length * (traffic() - width()), 64) * 64;
-  }
-
-  /// Prunes a range, in lines of `lineLength`. `packKept(scores)` gives each line's bits.
-  template <class PackKept>
-  void rewrite(int64_t begin, int64_t length, int64_t lineLength, std::byte* buffer,
-               const PackKept& packKept) const {
-    const std::byte* const values = x_.view(begin, length, buffer);
-    const std::byte* scores = values;
-    if (!ranksItself_) {
-      scores = score_.view(begin, length, areContiguous() ? buffer : buffer + length * width());
-    }
-    std::byte* const to = out_.contiguous() ? out_.contiguous() + begin * width() : buffer;
-    for (int64_t at = 0; at < length; at += lineLength) {
-      kernels().keep(packKept(scores + at * score_.width()), values + at * width(),
-                     to + at * width(), lineLength, width(), streaming_);
-    }
-    if (!out_.contiguous()) out_.scatter(begin, length, buffer);
-  }
-
- private:
-  static Run runOf(const NDArray& array, std::optional<int> lastAxis) {
-    const auto width = static_cast<int>(array.sizeOfT());
-    Layout<1> layout;
-    for (int k = 0; k < array.rankOf(); ++k) {
-      layout.push_back({array.lengths()[k], {array.strides()[k] * width}});
-    }
-    if (lastAxis) std::rotate(&layout[*lastAxis], &layout[*lastAxis] + 1, layout.end());
-    return {bytesOf(array), std::move(layout), width};
-  }
-
-  Run x_;
-  Run score_;
-  Run out_;
-  bool ranksItself_;
-  bool streaming_;
-};
-
-void pruneShortLines(const Pruned& arrays, int axis, int64_t k) {
+void pruneShortLines(const Pruned& arrays, std::optional<int> axis, int64_t length, int64_t k) {
   const Operands operands(arrays, axis);
   const KeyRule rule = keyRule(arrays.score.dataType());
-  const int64_t length = arrays.x.sizeAt(axis);
   const int64_t lines = arrays.x.lengthOf() / length;
   // Lines that lie across memory are gathered in runs only if a piece has many of them.
   const int64_t pieceBytes = operands.areContiguous() ? kBoxBytes : 1 << 20;
@@ -113,6 +57,7 @@ void pruneShortLines(const Pruned& arrays, int axis, int64_t k) {
   const int64_t scratchBytes = keyBytes + bufferBytes + 2 * wordCount * 8;
   const Team team(arrays.x.lengthOf() * operands.traffic(), scratchBytes);
   Scratch scratch(team.size(), scratchBytes);
+  operands.prepare();
   team.runRanges(ceilDiv(lines, piece), [&](int64_t first, int64_t end, int worker) {
     std::byte* const keys = scratch.of(worker);
     auto* const words = reinterpret_cast<uint64_t*>(keys + keyBytes + bufferBytes);
@@ -133,10 +78,54 @@ void pruneShortLines(const Pruned& arrays, int axis, int64_t k) {
   });
 }
 
-void pruneWhole(const Pruned& arrays, int64_t k) {
-  const Cut cut = findCut(std::array{&arrays.score}, k);
-  pruneUpTo(cut.magnitude, cut.tiesAmong(k), arrays.x, arrays.score, arrays.out);
-}
+/// Prunes lines of one length, each on all threads.
+class LongLines {
+ public:
+  LongLines(const Pruned& arrays, std::optional<int> axis, int64_t length)
+      : operands_(arrays, axis),
+        type_(arrays.score.dataType()),
+        length_(length),
+        tiles_(ceilDiv(length, kTile)),
+        team_(length * operands_.traffic(), operands_.bufferFor(kTile)),
+        buffers_(team_.size(), operands_.bufferFor(kTile)),
+        tiesIn_(tiles_) {
+    operands_.prepare();
+  }
+
+  /// As pruneUpTo does.
+  int64_t prune(int64_t line, Magnitude magnitude, int64_t ties) {
+    const Boundary boundary{{type_, magnitude - 1}, {type_, magnitude}};
+    const auto pruneTile = [&](int64_t tile, int64_t pruned, int worker) {
+      const int64_t part = std::min(kTile, length_ - tile * kTile);
+      uint64_t words[2][kTile / 64];
+      operands_.rewrite(line * length_ + tile * kTile, part, part, buffers_.of(worker),
+                        [&](const std::byte* scores) {
+                          tiesIn_[tile] = static_cast<int16_t>(
+                              boundary.packKept(scores, part, pruned, words[0], words[1]));
+                          return words[0];
+                        });
+    };
+    const bool every = ties == Cut::kEveryTie;
+    team_.run(tiles_, [&](int64_t tile, int worker) { pruneTile(tile, every ? ties : 0, worker); });
+    if (every || ties == 0) return ties;
+
+    int64_t whole = 0;  // the tiles that lose every tie
+    while (whole < tiles_ && tiesIn_[whole] <= ties) ties -= tiesIn_[whole++];
+    team_.run(std::min(whole + 1, tiles_), [&](int64_t tile, int worker) {
+      if (tiesIn_[tile] > 0) pruneTile(tile, tile < whole ? Cut::kEveryTie : ties, worker);
+    });
+    return whole == tiles_ ? ties : 0;
+  }
+
+ private:
+  Operands operands_;
+  DataType type_;
+  int64_t length_;
+  int64_t tiles_;
+  Team team_;
+  Scratch buffers_;
+  std::vector<int16_t> tiesIn_;
+};
 
 /// The line along `axis` that is number `index` in row-major order.
 NDArray lineOf(const NDArray& array, int axis, int64_t index) {
@@ -152,59 +141,33 @@ NDArray lineOf(const NDArray& array, int axis, int64_t index) {
           {array.strides()[axis]}};
 }
 
+void pruneLongLines(const Pruned& arrays, std::optional<int> axis, int64_t length, int64_t k) {
+  std::vector<Cut> cuts(arrays.x.lengthOf() / length);
+  for (int64_t line = 0; line < std::ssize(cuts); ++line) {
+    cuts[line] = findCut(axis ? lineOf(arrays.score, *axis, line) : arrays.score, k);
+  }
+  LongLines lines(arrays, axis, length);
+  for (int64_t line = 0; line < std::ssize(cuts); ++line) {
+    lines.prune(line, cuts[line].magnitude, cuts[line].tiesAmong(k));
+  }
+}
+
 }  // namespace
 
-int64_t pruneUpTo(Magnitude magnitude, int64_t ties, const NDArray& x, const NDArray& score,
-                  const NDArray& out) {
-  const int64_t length = x.lengthOf();
-  const Operands operands({x, score, out}, std::nullopt);
-  const Boundary boundary{{score.dataType(), magnitude - 1}, {score.dataType(), magnitude}};
-  const int64_t bufferBytes = operands.bufferFor(std::min(kTile, length));
-  const Team team(length * operands.traffic(), bufferBytes);
-  Scratch buffers(team.size(), bufferBytes);
-  const auto pruneTile = [&](int64_t tile, int64_t pruned, int worker) {
-    const int64_t part = std::min(kTile, length - tile * kTile);
-    uint64_t words[2][kTile / 64];
-    int64_t found = 0;
-    operands.rewrite(tile * kTile, part, part, buffers.of(worker), [&](const std::byte* scores) {
-      found = boundary.packKept(scores, part, pruned, words[0], words[1]);
-      return words[0];
-    });
-    return found;
-  };
-
-  const int64_t tiles = ceilDiv(length, kTile);
-  if (ties == Cut::kEveryTie) {
-    team.run(tiles, [&](int64_t tile, int worker) { pruneTile(tile, ties, worker); });
-    return ties;
-  }
-  std::vector<int16_t> tiesIn(tiles);
-  team.run(tiles, [&](int64_t tile, int worker) {
-    tiesIn[tile] = static_cast<int16_t>(pruneTile(tile, 0, worker));
-  });
-  int64_t whole = 0;  // the tiles that lose every tie
-  while (whole < tiles && tiesIn[whole] <= ties) ties -= tiesIn[whole++];
-  team.run(std::min(whole + 1, tiles), [&](int64_t tile, int worker) {
-    if (tiesIn[tile] > 0) pruneTile(tile, tile < whole ? Cut::kEveryTie : ties, worker);
-  });
-  return whole == tiles ? ties : 0;
+int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties) {
+  return LongLines({x, x, x}, std::nullopt, x.lengthOf()).prune(0, magnitude, ties);
 }
 
 void CpuBackend::pruneSmallest(const Pruned& arrays, int64_t k, std::optional<int> axis) const {
-  const auto& [x, score, out] = arrays;
-  const int64_t length = axis ? x.sizeAt(*axis) : x.lengthOf();
+  const int64_t length = axis ? arrays.x.sizeAt(*axis) : arrays.x.lengthOf();
   if (k == 0) {
-    if (!isSameView(x, out)) copy(x, out);
-  } else if (!axis || length == x.lengthOf()) {
-    pruneWhole(contiguous(arrays), k);
-  } else if (length <= kLargestGroup) {
+    if (!isSameView(arrays.x, arrays.out)) copy(arrays.x, arrays.out);
+  } else if (axis && length <= kLargestGroup) {
     pruneGroups(arrays, *axis, static_cast<int>(length - k), static_cast<int>(length));
   } else if (length <= kLongestShortLine) {
-    pruneShortLines(arrays, *axis, k);
+    pruneShortLines(arrays, axis, length, k);
   } else {
-    for (int64_t line = 0; line < x.lengthOf() / length; ++line) {
-      pruneWhole({lineOf(x, *axis, line), lineOf(score, *axis, line), lineOf(out, *axis, line)}, k);
-    }
+    pruneLongLines(arrays, axis, length, k);
   }
 }
 

@@ -1,30 +1,43 @@
-// Compressed sparse rows from a Mask. The columns are the last coordinate of each set bit. A row's
-// offset is that of the tile in which it starts, plus the set bits ahead of it in that tile.
+// Compressed sparse rows from a Mask. A tile's set bits are listed once, and give both its values
+// and their columns. A row's offset is that of the tile in which it starts, plus the set bits ahead
+// of it in that tile.
 #include "loops/cpu/backend.h"
-#include "loops/cpu/kernels.h"
+#include "loops/cpu/take.h"
 #include "loops/cpu/threads.h"
-#include "loops/layout.h"
 
 namespace nd4j::cpu {
 
-void CpuBackend::indexRows(const Mask& mask, const Dims& lengths, const NDArray& columns,
-                           const NDArray& offsets) const {
-  auto* const ahead = static_cast<int64_t*>(offsets.buffer());
-  if (columns.isEmpty()) return clear({}, ahead, offsets.lengthOf() * sizeof *ahead);
+void CpuBackend::compressRows(const NDArray& x, const Mask& mask, const Csr& out) const {
+  auto* const offsets = static_cast<int64_t*>(out.offsets.buffer());
+  const int64_t hitCount = out.values.lengthOf();
+  if (hitCount == 0) return clear({}, offsets, out.offsets.lengthOf() * sizeof *offsets);
+  if (!x.isContiguous()) compress(x, mask, 1, out.values);  // which gathers larger pieces
 
-  int64_t* const axes[] = {static_cast<int64_t*>(columns.buffer())};
-  expand({}, mask, lengths, {axes, 1, columns.lengthOf()});
+  const auto width = static_cast<int64_t>(x.sizeOfT());
+  const int64_t rows = x.sizeAt(0);
+  const int64_t rowLength = x.sizeAt(1);
+  int64_t* const columns[] = {static_cast<int64_t*>(out.columns.buffer())};
+  const Taker takeValues = takerOf(width, false);
+  const Team team(mask.length * width + (hitCount + rows) * 8);
+  team.run(ceilDiv(mask.length, kMaskTile), [&](int64_t tile, int /*worker*/) {
+    const int64_t begin = tile * kMaskTile;
+    const int64_t firstHit = mask.offsets[tile];
+    const int64_t firstRow = ceilDiv(begin, rowLength);
+    const int64_t endRow = std::min(ceilDiv(begin + kMaskTile, rowLength), rows);
+    kernels().countAhead(mask.words + begin / 64, firstRow * rowLength - begin, rowLength, firstHit,
+                         {offsets + firstRow, offsets + endRow});
 
-  const int64_t rowLength = lengths[1];
-  Team(mask.length / 8 + offsets.lengthOf() * 8)
-      .run(ceilDiv(mask.length, kMaskTile), [&](int64_t tile, int /*worker*/) {
-        const int64_t begin = tile * kMaskTile;
-        const int64_t firstRow = ceilDiv(begin, rowLength);
-        const int64_t endRow = std::min(ceilDiv(begin + kMaskTile, rowLength), lengths[0]);
-        kernels().countAhead(mask.words + begin / 64, firstRow * rowLength - begin, rowLength,
-                             mask.offsets[tile], {ahead + firstRow, ahead + endRow});
-      });
-  ahead[lengths[0]] = columns.lengthOf();
+    TileHits tileHits(mask);
+    const auto positions = tileHits.of(tile);
+    if (positions.empty()) return;
+    if (x.isContiguous()) {
+      takeValues(positions, 0, bytesOf(x) + begin * width, bytesOf(out.values) + firstHit * width,
+                 width);
+    }
+    kernels().coordinates(positions.data(), std::ssize(positions), begin, x.lengths(),
+                          {columns, 1, hitCount}, firstHit, worthStreaming(hitCount * 8));
+  });
+  offsets[rows] = hitCount;
 }
 
 }  // namespace nd4j::cpu

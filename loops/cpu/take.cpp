@@ -3,9 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <utility>
-
-#include "loops/cpu/kernels.h"
 
 namespace nd4j::cpu {
 namespace {

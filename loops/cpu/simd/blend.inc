@@ -50,11 +50,16 @@ void blend(const uint64_t* words, const std::byte* x, const std::byte* y, std::b
   NDOPS_BY_WIDTH(width, blendWidth)(words, x, y, out, length, streaming);
 }
 
+/// The bits were mostly made from `x` itself, so it is in the cache, and memory is idle but for the
+/// stores. That is the time to ask for the next tile.
 template <size_t Width, bool Streaming>
 void keepWords(const uint64_t* words, int64_t wordCount, const std::byte* x, std::byte* out) {
   const Tag<Unsigned<Width>> d;
   for (int64_t w = 0; w < wordCount; ++w, x += 64 * Width, out += 64 * Width) {
     const uint64_t word = words[w];
+    for (size_t line = 0; line < 64 * Width; line += 64) {
+      __builtin_prefetch(x + 64 * Width * wordCount + line, 0, 2);
+    }
 #pragma GCC unroll 8
     for (int lane = 0; lane < 64; lane += kLanes<decltype(d)>) {
       const int at = lane * static_cast<int>(Width);

@@ -2,12 +2,14 @@
 // beats m - n of them; of two equal keys the later one wins. Nothing is sorted, and nothing
 // branches.
 
-/// The others are found by loads at an offset, so a group may have any size and any step.
-template <size_t Width>
-void markLargestOfWidth(const KeyGroups& given, int n, uint64_t* words) {
+/// The others are found by loads at an offset, so a group may have any step. An `M` of 0 is any
+/// `m`.
+template <size_t Width, int M>
+void markWords(const KeyGroups& given, int n, uint64_t* words) {
   using T = Signed<Width>;
   const Tag<T> d;
   const KeyGroups groups = given;  // which a store to `words` cannot change
+  const int m = M != 0 ? M : groups.m;
   const int64_t step = groups.step * Width;
   for (int64_t first = 0; first < groups.length; first += 64) {
     uint64_t word = 0;
@@ -16,17 +18,22 @@ void markLargestOfWidth(const KeyGroups& given, int n, uint64_t* words) {
       const auto key = load(d, own);
       const auto place = load(d, groups.places + (first + lane) * Width);
       auto wins = place;  // as if it beat all the earlier ones
-      for (int apart = 1; apart < groups.m; ++apart) {
-        const auto hasLater = hn::Lt(place, hn::Set(d, static_cast<T>(groups.m - apart)));
+      for (int apart = 1; apart < m; ++apart) {
+        const auto hasLater = hn::Lt(place, hn::Set(d, static_cast<T>(m - apart)));
         const auto hasEarlier = hn::Gt(place, hn::Set(d, static_cast<T>(apart - 1)));
         const auto won = hn::And(hasLater, hn::Gt(key, load(d, own + apart * step)));
         const auto lost = hn::And(hasEarlier, hn::Lt(key, load(d, own - apart * step)));
         wins = hn::Add(hn::Sub(wins, hn::VecFromMask(d, won)), hn::VecFromMask(d, lost));
       }
-      word |= toBits(d, hn::Gt(wins, hn::Set(d, static_cast<T>(groups.m - n - 1)))) << lane;
+      word |= toBits(d, hn::Gt(wins, hn::Set(d, static_cast<T>(m - n - 1)))) << lane;
     }
     words[first / 64] = word;
   }
+}
+
+template <size_t Width>
+void markLargestOfWidth(const KeyGroups& groups, int n, uint64_t* words) {
+  (groups.m == 4 ? markWords<Width, 4> : markWords<Width, 0>)(groups, n, words);
 }
 
 void markLargest(const KeyGroups& groups, int n, uint64_t* words) {

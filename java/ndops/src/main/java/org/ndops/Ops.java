@@ -283,6 +283,86 @@ public final class Ops {
     return call("sparsity_profile").inputs(x).iArgs(n, m, axis).tArgs(threshold).evaluate();
   }
 
+  /**
+   * Returns the k-th smallest magnitude, counting from 1, among all the elements of the tensors,
+   * which may differ in type and shape. NaN ranks above infinity.
+   */
+  public static double kthMagnitude(long k, Tensor... tensors) {
+    try (Tensor kth = only(call("kth_magnitude").inputs(tensors).iArgs(k))) {
+      return kth.toDoubleArray()[0];
+    }
+  }
+
+  /**
+   * Returns {@code x} with its {@code k} elements of smallest magnitude set to zero. Those that are
+   * zero already count, and among equals the earlier goes first.
+   */
+  public static Tensor pruneSmallest(Tensor x, long k) {
+    return only(call("prune_smallest").inputs(x).iArgs(k));
+  }
+
+  /** Like {@link #pruneSmallest(Tensor, long)}, by the magnitudes of a score of x's shape. */
+  public static Tensor pruneSmallest(Tensor x, Tensor score, long k) {
+    return only(call("prune_smallest").inputs(x, score).iArgs(k));
+  }
+
+  /** Like {@link #pruneSmallest(Tensor, long)}, with {@code k} in each line along an axis. */
+  public static Tensor pruneSmallestAlong(Tensor x, long k, int axis) {
+    return only(call("prune_smallest").inputs(x).iArgs(k, axis));
+  }
+
+  /** Like {@link #pruneSmallestAlong(Tensor, long, int)}, by the magnitudes of a score. */
+  public static Tensor pruneSmallestAlong(Tensor x, Tensor score, long k, int axis) {
+    return only(call("prune_smallest").inputs(x, score).iArgs(k, axis));
+  }
+
+  /**
+   * Returns {@code x} with all but the {@code n} largest magnitudes in each group of {@code m}
+   * consecutive elements along the last axis set to zero.
+   */
+  public static Tensor pruneNm(Tensor x, int n, int m) {
+    return pruneNm(x, n, m, -1);
+  }
+
+  /** Like {@link #pruneNm(Tensor, int, int)}, along any axis. */
+  public static Tensor pruneNm(Tensor x, int n, int m, int axis) {
+    return only(call("prune_nm").inputs(x).iArgs(n, m, axis));
+  }
+
+  /** Like {@link #pruneNm(Tensor, int, int, int)}, by the magnitudes of a score of x's shape. */
+  public static Tensor pruneNm(Tensor x, Tensor score, int n, int m, int axis) {
+    return only(call("prune_nm").inputs(x, score).iArgs(n, m, axis));
+  }
+
+  /**
+   * Returns a matrix as compressed sparse rows: its nonzero values, their int64 columns, and rows +
+   * 1 int64 offsets, between which each row's values lie.
+   */
+  public static List<Tensor> toCsr(Tensor x) {
+    return toCsr(x, 0);
+  }
+
+  /** Like {@link #toCsr(Tensor)}, with a threshold. */
+  public static List<Tensor> toCsr(Tensor x, double threshold) {
+    return call("to_csr").inputs(x).tArgs(threshold).evaluate();
+  }
+
+  /**
+   * Counts the places of two tensors of one shape by which of them is nonzero there. The first
+   * index is 1 where {@code a} is, and the second where {@code b} is.
+   */
+  public static long[][] countOverlap(Tensor a, Tensor b) {
+    return countOverlap(a, b, 0);
+  }
+
+  /** Like {@link #countOverlap(Tensor, Tensor)}, with a threshold. */
+  public static long[][] countOverlap(Tensor a, Tensor b, double threshold) {
+    try (Tensor matrix = only(call("count_overlap").inputs(a, b).tArgs(threshold))) {
+      long[] counts = matrix.toLongArray();
+      return new long[][] {{counts[0], counts[1]}, {counts[2], counts[3]}};
+    }
+  }
+
   /** Returns the product of two float32 or two float64 matrices. Needs the OpenBLAS module. */
   public static Tensor matmul(Tensor a, Tensor b) {
     return matmul(a, b, false, false);

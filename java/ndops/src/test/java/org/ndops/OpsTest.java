@@ -136,6 +136,34 @@ class OpsTest {
   }
 
   @Test
+  void theSmallestMagnitudesAreFoundAndPruned() {
+    Tensor w = Tensor.of(new float[] {1, -2, 3, -4, 8, -7, 1, 5}, 2, 4);
+    Tensor score = Tensor.of(new int[] {8, 7, 6, 5, 4, 3, 2, 1}, 2, 4);
+    assertEquals(2, Ops.kthMagnitude(3, w));
+    assertEquals(0.25, Ops.kthMagnitude(4, w, x, score));
+    assertHolds(Ops.pruneSmallest(w, 1), shape(2, 4), 0, -2, 3, -4, 8, -7, 1, 5);
+    assertHolds(Ops.pruneSmallest(w, score, 3), shape(2, 4), 1, -2, 3, -4, 8, 0, 0, 0);
+    assertHolds(Ops.pruneSmallestAlong(w, 1, 0), shape(2, 4), 0, 0, 3, 0, 8, -7, 0, 5);
+    assertHolds(Ops.pruneSmallestAlong(w, score, 1, 1), shape(2, 4), 1, -2, 3, 0, 8, -7, 1, 0);
+    assertHolds(Ops.pruneNm(w, 2, 4), shape(2, 4), 0, 0, 3, -4, 8, -7, 0, 0);
+    assertHolds(Ops.pruneNm(w, 1, 2, 0), shape(2, 4), 0, 0, 3, 0, 8, -7, 0, 5);
+    assertHolds(Ops.pruneNm(w, score, 1, 2, 1), shape(2, 4), 1, 0, 3, 0, 8, 0, 1, 0);
+    assertRefused(NdopsException.class, "k is 9", () -> Ops.kthMagnitude(9, w));
+  }
+
+  @Test
+  void aMatrixBecomesSparseRowsAndMasksAreCompared() {
+    List<Tensor> csr = Ops.toCsr(x);
+    assertHolds(csr.get(0), shape(3), 1, 0.25, Double.NaN);
+    assertHolds(csr.get(1), shape(3), 1, 1, 2);
+    assertHolds(csr.get(2), shape(3), 0, 1, 3);
+    assertHolds(Ops.toCsr(x, 0.5).get(2), shape(3), 0, 1, 2);
+    Tensor other = Tensor.of(new int[] {0, 0, 0, 0, 0, 1}, 2, 3);
+    assertArrayEquals(new long[][] {{3, 0}, {2, 1}}, Ops.countOverlap(x, other));
+    assertArrayEquals(new long[][] {{4, 0}, {1, 1}}, Ops.countOverlap(x, other, 0.5));
+  }
+
+  @Test
   void whereHasAFormForEachNeed() {
     List<Tensor> axes = Ops.whereNp(x);
     assertEquals(2, axes.size());
