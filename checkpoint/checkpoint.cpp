@@ -98,8 +98,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
     return isLeftOut ? skip(kNotIndexed, Role::kWeight) : Verdict{format};
   }
   if (isFound && name.starts_with('.')) return {};
-  if (format->name == "pickle" && !mayHoldArrays(*source))
-    return skip("a pickle with no arrays", Role::kOther);
+  if (format->name == "pickle" && !mayHoldArrays(*source)) return skip(kNoArrays, Role::kOther);
   if (format->kind == Format::kModel)
     return judgeModel(storage, candidate, format, format->read != nullptr ? "" : format->whyUnread);
   if (promised == Format::kTensors) return {format};
@@ -111,7 +110,8 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
   return isFound ? Verdict{} : skip(format->whyUnread, Role::kOther);
 }
 
-Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
+                        Contents* asStored) {
   Contents contents;
   const bool isRead = contents.attempt([&] {
     if (candidate.origin == Candidate::kIndex) {
@@ -119,6 +119,7 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
     } else {
       readAlone(storage, candidate, contents);
     }
+    if (asStored != nullptr) *asStored = contents;
     applyConventions(contents);
   });
   if (!isRead) contents.tensors.clear();

@@ -7,6 +7,7 @@
 
 namespace nd4j::checkpoint {
 
+constexpr const char* kNoArrays = "a pickle with no arrays";
 constexpr const char* kNotIndexed = "the folder's shard index does not name it";
 
 /// What becomes of a file. With neither, it is ignored.
@@ -20,8 +21,9 @@ struct Verdict {
 Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
 
 /// What a checkpoint holds, with the conventions applied. A file that cannot be read is left out,
-/// and is among the refusals.
-Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
+/// and is among the refusals. `asStored`, if given, gets what it holds before the conventions.
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
+                        Contents* asStored = nullptr);
 
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 

@@ -128,12 +128,12 @@ NDArray packed(const NDArray& array, const List<int>& finestFirst) {
 }
 
 // A slab has whole axes while they fit, then part of one, then single units.
-Slabs::Slabs(const Tensor& lead, Box region, const Dims& units)
+Slabs::Slabs(const Tensor& lead, Box region, const Dims& units, int64_t bytes)
     : order_(finestFirst(lead)),
       region_(std::move(region)),
       full_(region_.lengths),
       slab_(region_) {
-  auto room = static_cast<int64_t>(kSlabBytes / sizeOf(lead.type));
+  auto room = static_cast<int64_t>(bytes / sizeOf(lead.type));
   for (const int64_t unit : units) room = std::max<int64_t>(room / unit, 1);
   for (const int axis : order_) {
     const int64_t unit = units.empty() ? 1 : units[axis];

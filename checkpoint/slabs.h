@@ -29,8 +29,8 @@ NDArray packed(const NDArray& array, const List<int>& finestFirst);
 class Slabs {
  public:
   /// Each axis is cut only at multiples of its entry in `units`, counted from the region's corner.
-  /// No units means 1 for each. A slab is larger than kSlabBytes only if one unit is.
-  Slabs(const Tensor& lead, Box region, const Dims& units = {});
+  /// No units means 1 for each. A slab is larger than `bytes` only if one unit is.
+  Slabs(const Tensor& lead, Box region, const Dims& units = {}, int64_t bytes = kSlabBytes);
 
   /// Null after the last.
   const Box* next();

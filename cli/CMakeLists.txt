@@ -2,7 +2,7 @@
 
 find_package(CLI11 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ndops_cli ${sources})
 set_target_properties(ndops_cli PROPERTIES OUTPUT_NAME ndops)
 target_link_libraries(ndops_cli PRIVATE ndops_engine CLI11::CLI11)

@@ -6,6 +6,7 @@
 
 #include "cli/about.h"
 #include "cli/output_file.h"
+#include "cli/prune/prune.h"
 #include "cli/report.h"
 #include "cli/run.h"
 #include "cli/terminal.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr const char* kExamples = R"(Examples:
   ndops report model/                       the sparsity of every tensor in a folder
   ndops report model/ --html report.html    the same, with heat maps
+  ndops prune model/ -o pruned/ --nm 2:4    a copy of the model, with 2:4 weights
   ndops run zero_fraction weights.npy       one op on one tensor
   ndops ops Where                           how to call an op)";
 
@@ -31,30 +33,38 @@ In the table, 0-rows and 0-cols are the slices of axis 0 and axis 1 that are all
 Exit status: 0; 1 if a gate fails; 2 for a wrong call, an unreadable file, or a
 weight that a gate could not see.)";
 
+constexpr const char* kPruneExamples = R"(Examples:
+  ndops prune model/ -o pruned/ --sparsity 0.5
+  ndops prune model.pt -o pruned.safetensors --sparsity 0.7 --scope row
+  ndops prune model/ -o pruned/ --nm 2:4 --exclude '*classifier*'
+
+The weights of smallest magnitude become zero, and all else is copied. That
+costs accuracy, so evaluate the result, and fine-tune it if need be.)";
+
 constexpr const char* kRunExamples = R"(Examples:
   ndops run zero_fraction model.safetensors:fc1.weight
   ndops run count_nonzero weights.npy -i 0 -t 1e-6 -b true
   ndops run count_nm_violations weights.npy -i 2 4
   ndops run Where mask.npy -o coordinates.npy)";
 
-void addTarget(CLI::App& app, const char* flag, const char* kind, const char* help,
-               std::optional<std::string>& path) {
+template <class Path>
+CLI::Option* addTarget(CLI::App& app, const char* flag, const char* kind, const char* help,
+                       Path& path) {
   const auto take = [&path, flag](const std::string& word) {
     if (word.empty()) throw std::invalid_argument(text(flag, " takes a file name, not ''"));
     path = word;
   };
-  app.add_option_function<std::string>(flag, take, help)->type_name(kind);
+  return app.add_option_function<std::string>(flag, take, help)->type_name(kind);
 }
 
 // CLI11 only finds the words. The engine reads them, as it does for every other caller.
-void addFlag(CLI::App& app, const report::Flag& flag, report::Settings& settings) {
+CLI::Option* addFlag(CLI::App& app, const report::Flag& flag, report::Settings& settings) {
   if (flag.value == nullptr) {
-    app.add_flag_callback(flag.name, [&] { flag.set(settings, {}); }, flag.help);
-    return;
+    return app.add_flag_callback(flag.name, [&] { flag.set(settings, {}); }, flag.help);
   }
   CLI::Option* option = app.add_option(flag.name)->description(flag.help)->option_text(flag.value);
   option->each([&](const std::string& word) { flag.set(settings, word); });
-  if (flag.rule == nullptr) option->take_all();
+  return flag.rule == nullptr ? option->take_all() : option;
 }
 
 void addRepeated(CLI::App& app, const char* flag, std::vector<std::string>& words, const char* kind,
@@ -72,6 +82,46 @@ void declareReport(CLI::App& app, ReportOptions& options) {
   for (const report::Flag& flag : report::flags()) {
     if (flag.help != nullptr) addFlag(app, flag, options.settings);
   }
+}
+
+void declarePrune(CLI::App& app, PruneOptions& options) {
+  app.footer(kPruneExamples);
+  app.add_option("IN", options.input, "A model file, or a folder")->type_name("")->required();
+  addTarget(app, "-o", "OUT", "The safetensors file, or the folder, to write", options.output)
+      ->required();
+  const auto takeShare = [&](const std::string& word) {
+    options.sparsity = report::parseNumber<double>(word).value_or(-1);
+    if (options.sparsity >= 0 && options.sparsity <= 1) return;
+    throw std::invalid_argument(text("--sparsity takes a share from 0 to 1, not '", word, "'"));
+  };
+  const auto takeScope = [&](const std::string& word) {
+    options.scope = word == "row"      ? Scope::kRow
+                    : word == "tensor" ? Scope::kTensor
+                                       : Scope::kGlobal;
+    if (options.scope != Scope::kGlobal || word == "global") return;
+    throw std::invalid_argument(text("--scope takes global, tensor or row, not '", word, "'"));
+  };
+  const auto addOfReport = [&](std::string_view name) {
+    return addFlag(app, *std::ranges::find(report::flags(), name, &report::Flag::name),
+                   options.settings);
+  };
+  CLI::Option* share = app.add_option_function<std::string>("--sparsity", takeShare,
+                                                            "Make this share of the weights zero")
+                           ->option_text("S");
+  app.add_option_function<std::string>("--scope", takeScope,
+                                       "What the share is of: global (the default), tensor or row")
+      ->option_text("SCOPE")
+      ->needs(share);
+  CLI::Option* pattern =
+      addOfReport("--nm")->description("Keep the N largest of each M instead")->excludes(share);
+  addOfReport("--nm-axis")->needs(pattern);
+  addOfReport("--include")->description("Prune these tensors, not the weights; repeatable");
+  addOfReport("--exclude");
+  app.add_flag_callback("--force", [&] { options.force = true; }, "Replace OUT if it exists");
+  app.callback([&options, share, pattern] {
+    if (!*share && !*pattern) throw CLI::RequiredError("--sparsity or --nm");
+    if (*pattern) options.scope = Scope::kGroups;
+  });
 }
 
 void declareRun(CLI::App& app, RunOptions& options) {
@@ -106,21 +156,24 @@ std::vector<std::string> wordsOf(int argc, char** argv) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Measures the sparsity of tensors, and runs ops on them.", "ndops");
+  CLI::App app("Measures the sparsity of tensors, prunes them, and runs ops on them.", "ndops");
   app.footer(kExamples);
   app.set_version_flag("--version", ndops_version());
   app.require_subcommand(0, 1);
 
   ReportOptions reportOptions;
+  PruneOptions pruneOptions;
   RunOptions runOptions;
   std::string opName;
   std::vector<std::string> plugins;
   CLI::App& measure =
       *app.add_subcommand("report", "The zeros of every tensor in files or folders");
+  CLI::App& prune = *app.add_subcommand("prune", "Copy a model with its smallest weights zeroed");
   CLI::App& run = *app.add_subcommand("run", "Run an op on tensors from files");
   CLI::App& ops = *app.add_subcommand("ops", "List the ops, or describe one");
   CLI::App& info = *app.add_subcommand("info", "The version, the threads and the back ends");
   declareReport(measure, reportOptions);
+  declarePrune(prune, pruneOptions);
   declareRun(run, runOptions);
   ops.add_option("NAME", opName, "The op to describe")->type_name("");
   for (CLI::App* command : {&run, &ops}) {
@@ -142,7 +195,9 @@ int dispatch(int argc, char** argv) {
     if (ndops_load_plugin(plugin.c_str()) != NDOPS_OK) throw std::runtime_error(ndops_last_error());
   }
   if (measure) return runReport(reportOptions);
-  if (run) {
+  if (prune) {
+    runPrune(pruneOptions);
+  } else if (run) {
     runOp(runOptions);
   } else if (ops) {
     printOps(opName);

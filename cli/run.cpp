@@ -73,8 +73,9 @@ void save(const std::vector<NDArray>& outputs, const std::filesystem::path& path
   if (outputs.size() > 1) own.replace_extension(text(index, path.extension().string()));
   const NDArray& array = outputs[index];
   const bool isNpy = checkArrayTarget(own) == ArrayFormat::kNpy;
-  const std::string header = isNpy ? npyHeaderFor(array.shapeInfo())
-                                   : safetensorsHeaderFor(stemOf(own), array.shapeInfo());
+  const std::string header =
+      isNpy ? npyHeaderFor(array.shapeInfo())
+            : safetensorsHeaderFor({{{stemOf(own), array.shapeInfo()}}}, false);
   OutputFile file(own);
   file.write(header);
   file.write({static_cast<const char*>(array.buffer()), array.lengthOf() * array.sizeOfT()});

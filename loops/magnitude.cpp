@@ -1,16 +1,8 @@
 #include "loops/magnitude.h"
 
-#include <limits>
-
 #include "core/real.h"
 
 namespace nd4j {
-
-bool canRank(DataType type) {
-  const TypeInfo& info = infoOf(type);
-  if (info.kind == TypeInfo::kFloat) return info.format.flavour != FloatFormat::kExponent;
-  return info.width <= 4;
-}
 
 KeyRule keyRule(DataType type) {
   const TypeInfo& info = infoOf(type);
@@ -27,11 +19,6 @@ Magnitude magnitudeOf(DataType type, uint64_t bits) {
   const Real value = Real::decode(infoOf(type), bits);
   if (value.kind == Real::kNan) return kNanMagnitude;
   return static_cast<Magnitude>(value.magnitudeIn(kTypes[DOUBLE].format, Real::kTowardZero));
-}
-
-double valueOf(Magnitude magnitude) {
-  if (magnitude == kNanMagnitude) return std::numeric_limits<double>::quiet_NaN();
-  return std::bit_cast<double>(magnitude);
 }
 
 }  // namespace nd4j

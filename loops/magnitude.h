@@ -2,8 +2,10 @@
 // infinity. Like the zero test, it is a rule on bits, so kernels depend on a width and not a type.
 #pragma once
 
+#include <bit>
+#include <limits>
+
 #include "core/types.h"
-#include "loops/zero_test.h"
 
 namespace nd4j {
 
@@ -14,7 +16,11 @@ using Magnitude = int64_t;
 constexpr Magnitude kNanMagnitude = 0x7ff0000000000001;
 
 /// A float64 cannot hold every 64-bit integer, and float8_e8m0fnu has no zero to prune to.
-bool canRank(DataType type);
+constexpr bool canRank(DataType type) {
+  const TypeInfo& info = kTypes[type];
+  if (info.kind == TypeInfo::kFloat) return info.format.flavour != FloatFormat::kExponent;
+  return info.width <= 4;
+}
 
 /// An element's key orders it among those of its type. Read as an unsigned integer x of `width`
 /// bytes, the element has the key
@@ -36,6 +42,9 @@ KeyRule keyRule(DataType type);
 Magnitude magnitudeOf(DataType type, uint64_t bits);
 
 /// The magnitude as a number; NaN is the quiet one.
-double valueOf(Magnitude magnitude);
+constexpr double valueOf(Magnitude magnitude) {
+  if (magnitude == kNanMagnitude) return std::numeric_limits<double>::quiet_NaN();
+  return std::bit_cast<double>(magnitude);
+}
 
 }  // namespace nd4j

@@ -6,6 +6,16 @@
 
 namespace nd4j::report {
 
+Total countOfShare(double share, Total whole) {
+  Total tooFew = -1;
+  Total enough = whole + 1;
+  while (enough - tooFew > 1) {
+    const Total middle = (tooFew + enough) / 2;
+    (shareOf(middle, whole) >= share ? enough : tooFew) = middle;
+  }
+  return enough;
+}
+
 std::string digitsOf(Total count) {
   const auto last = static_cast<int>(count % 10);
   return count <= INT64_MAX ? toText(static_cast<int64_t>(count))

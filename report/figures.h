@@ -14,6 +14,9 @@ inline double shareOf(Total part, Total whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
+/// The least count whose shareOf `whole` is at least `share`; `whole + 1` if there is none.
+Total countOfShare(double share, Total whole);
+
 /// 1234567 as "1234567". It is not negative.
 std::string digitsOf(Total count);
 

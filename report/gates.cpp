@@ -1,5 +1,6 @@
 // The checks that a user's CI runs on a report, and so the report's outcome.
 #include <algorithm>
+#include <cmath>
 
 #include "report/findings.h"
 #include "report/selection.h"
@@ -27,12 +28,8 @@ struct Bound {
 
   std::string whyBroken(Total zeros, Total elements) const {
     // The nearest count that would pass, by the very comparison that the gate makes.
-    Total fails = zeros;
-    Total passes = isLeast ? elements : 0;
-    while (passes - fails > 1 || fails - passes > 1) {
-      const Total middle = (fails + passes) / 2;
-      (holds(middle, elements) ? passes : fails) = middle;
-    }
+    const Total passes = isLeast ? countOfShare(share, elements)
+                                 : countOfShare(std::nextafter(share, 2), elements) - 1;
     return text(grouped(zeros), " of ", grouped(elements), " elements are zero (",
                 shown(zeros, elements), "), which is ",
                 grouped(isLeast ? passes - zeros : zeros - passes),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "checkpoint/conventions/conventions.h"
 #include "checkpoint/conventions/schemes.h"
 
 namespace nd4j::checkpoint {
@@ -105,9 +106,7 @@ void noteUnscaledFloats(Contents& contents) {
   pool.forEach([&](Tensor& tensor) {
     if (isFloat8(tensor.type) && lastPart(tensor.name) == "weight" &&
         hasScalesInModule(pool, tensor)) {
-      tensor.notes.emplace_back(
-          "the scales beside it are in no known scheme, so a threshold compares its unscaled "
-          "values");
+      tensor.notes.emplace_back(kUnscaledNote);
     }
   });
 }

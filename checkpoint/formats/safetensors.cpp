@@ -33,6 +33,12 @@ constexpr std::pair<std::string_view, DataType> kTypes[] = {
     {kNibbles, FLOAT8_E4M3FN},
 };
 
+// Empty for a type that the format lacks.
+std::string_view dtypeOf(DataType type) {
+  const auto* known = std::ranges::find(kTypes, type, [](auto& each) { return each.second; });
+  return known == std::end(kTypes) ? "" : known->first;
+}
+
 struct Entry {
   enum Field : uint8_t { kDtype = 1, kShape = 2, kOffsets = 4, kAll = 7 };
 
@@ -166,16 +172,23 @@ Contents readSafetensors(const SharedSource& source) {
   return contents;
 }
 
-std::string safetensorsHeaderFor(const std::string& name, const Shape& shape) {
-  const auto* known = std::ranges::find(kTypes, shape.type, [](auto& type) { return type.second; });
-  if (known == std::end(kTypes)) {
-    throw Error(NDOPS_BAD_OUTPUT, text("safetensors has no type for ", shape.type, "; use npy"));
+bool isSafetensorsType(DataType type) { return !dtypeOf(type).empty(); }
+
+std::string safetensorsHeaderFor(std::span<const std::pair<std::string, Shape>> arrays,
+                                 bool isModel) {
+  std::string header = isModel ? R"({"__metadata__": {"format": "pt"})" : "{";
+  for (uint64_t offset = 0; const auto& [name, shape] : arrays) {
+    if (!isSafetensorsType(shape.type)) {
+      throw Error(NDOPS_BAD_OUTPUT, text("safetensors has no type for ", shape.type, "; use npy"));
+    }
+    uint64_t bytes = sizeOf(shape.type);
+    for (const int64_t length : shape.lengths) bytes *= length;
+    header += text(header.size() > 1 ? ", " : "", quoteJson(name), R"(: {"dtype": ")",
+                   dtypeOf(shape.type), R"(", "shape": )", shape.lengths, R"(, "data_offsets": [)",
+                   offset, ", ", offset + bytes, "]}");
+    offset += bytes;
   }
-  uint64_t bytes = sizeOf(shape.type);
-  for (const int64_t length : shape.lengths) bytes *= length;
-  std::string header =
-      text("{", quoteJson(name), R"(: {"dtype": ")", known->first, R"(", "shape": )", shape.lengths,
-           R"(, "data_offsets": [0, )", bytes, "]}}");
+  header += '}';
   header.append(-header.size() % 8, ' ');
   const uint64_t length = header.size();
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;

@@ -8,7 +8,11 @@ namespace nd4j::checkpoint {
 /// Reads and checks the header. Tensors come in the order of their bytes.
 Contents readSafetensors(const SharedSource& source);
 
-/// The bytes that go ahead of a row-major array's elements, in a file that holds only that array.
-std::string safetensorsHeaderFor(const std::string& name, const Shape& shape);
+bool isSafetensorsType(DataType type);
+
+/// The bytes that go ahead of the elements of row-major arrays, which follow in this order. If
+/// `isModel`, they have the metadata that transformers asks for.
+std::string safetensorsHeaderFor(std::span<const std::pair<std::string, Shape>> arrays,
+                                 bool isModel);
 
 }  // namespace nd4j::checkpoint

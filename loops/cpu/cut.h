@@ -4,6 +4,7 @@
 
 #include <ndops/ndarray.h>
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <span>
@@ -38,7 +39,7 @@ struct Population {
   void add(DataType elementType, int64_t elements) {
     type = type == ANY || type == elementType ? elementType : DOUBLE;
     length += elements;
-    bytes += elements * infoOf(elementType).width;
+    bytes += elements * kTypes[elementType].width;
   }
 };
 

@@ -68,6 +68,19 @@ def safetensors(tensors, **extra):
     return raw_safetensors(header, bytes(data))
 
 
+def read_safetensors(data):
+    """The metadata, and for each name (dtype, shape, bytes). The tensors must leave no gap."""
+    (length,) = struct.unpack_from("<Q", data)
+    header, body = json.loads(data[8 : 8 + length]), data[8 + length :]
+    metadata = header.pop("__metadata__", None)
+    edges = [edge for pair in sorted(t["data_offsets"] for t in header.values()) for edge in pair]
+    assert [0, *edges][::2] == [*edges, len(body)][::2]
+    return metadata, {
+        name: (entry["dtype"], entry["shape"], body[slice(*entry["data_offsets"])])
+        for name, entry in header.items()
+    }
+
+
 def vectors(**named):
     return safetensors({name: ("F32", [len(values)], values) for name, values in named.items()})
 

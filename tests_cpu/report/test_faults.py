@@ -15,6 +15,11 @@ def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
 
+def limit_memory():
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20))
+
+
 class Faults(CommandTest):
     def hollow_npy(self, shape, fortran=False):
         """A file of zero bytes that takes no room on the disk."""
@@ -23,21 +28,24 @@ class Faults(CommandTest):
         os.truncate(self.folder / "big.npy", len(header) + shape[0] * shape[1])
 
     def start_long_report(self):
-        """Returns once the progress bar shows that the report is under way."""
         self.hollow_npy((2**22, 2**16))
         self.write("page.html", b"old")
+        return self.start("274.9 GB", "report", "big.npy", "--html", "page.html")
+
+    def start(self, total, *words):
+        """Returns once the progress bar shows that the work is under way."""
         self.screen, theirs = pty.openpty()
         self.addCleanup(os.close, self.screen)
         self.addCleanup(os.close, theirs)
         process = subprocess.Popen(
-            [NDOPS, "report", "big.npy", "--html", "page.html"],
+            [NDOPS, *words],
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
             stderr=theirs,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.addCleanup(process.kill)
-        self.assertRegex(self.shown_until("left"), r"\d [MG]B of 274.9 GB, \d+:\d\d left")
+        self.assertRegex(self.shown_until("left"), rf"\d [MG]B of {total}, \d+:\d\d left")
         return process
 
     def shown_until(self, word):
@@ -78,6 +86,75 @@ class Faults(CommandTest):
             self.assertIn("cannot write no/x", self.ndops(*words, "no/x", status=2).stderr)
             self.assert_only_old_files()
 
+    def test_an_interrupted_pruning_leaves_nothing(self):
+        self.hollow_npy((2**20, 2**16))
+        self.write("page.html", b"old")
+        # The first is still in its search, and the second has begun to write.
+        for number, words, total in (
+            (signal.SIGINT, ["big.npy", "-o", "page.html", "--sparsity=0.5"], "206.2 GB"),
+            (signal.SIGTERM, [".", "-o", "out", "--nm=2:4"], "68.7 GB"),
+        ):
+            process = self.start(total, "prune", "--force", *words)
+            process.send_signal(number)
+            self.shown_until("ndops: interrupted")
+            self.assertEqual(process.wait(), -number)
+            self.assert_only_old_files("big.npy")
+
+    def test_pruning_that_fails_half_way_keeps_what_was_there(self):
+        self.write("page.html", b"old")
+        self.write("out/config.json", b"old")
+        for words in (
+            [EXAMPLE / "pruned_mlp.safetensors", "-o", "page.html"],
+            [EXAMPLE, "-o", "out"],
+            [EXAMPLE, "-o", "new"],
+        ):
+            words += ["--force", "--sparsity=0.9"]
+            done = self.ndops("prune", *words, status=2, preexec_fn=limit_file_size)
+            self.assertIn(f"cannot write {words[2]}: File too large", done.stderr)
+            self.assert_only_old_files("out")
+            self.assertEqual([p.read_bytes() for p in (self.folder / "out").iterdir()], [b"old"])
+
+    def test_pruning_replaces_nothing_without_force_and_never_its_input(self):
+        model = npy([1, 2], (1, 2))
+        for name in ("in/w.npy", "old/stale.safetensors", "home/papers/thesis.npy", "file"):
+            self.write(name, model)
+        (self.folder / "link").symlink_to("in/w.npy")
+        (self.folder / "hard").hardlink_to(self.folder / "in/w.npy")
+        (self.folder / "cache").mkdir()
+        (self.folder / "cache/w.npy").symlink_to("../file")
+        before = set(self.folder.rglob("*"))
+        for words, cause in {
+            "in/w.npy -o file": "add --force",
+            "in -o old": "add --force",
+            "in/w.npy -o link --force": "would replace the input",
+            "in/w.npy -o hard --force": "would replace the input",
+            "in -o in/ --force": "would replace the input",
+            "in -o . --force": "would replace the input",
+            "cache -o cache --force": "would replace the input",
+            "in -o home --force": "would delete its folder 'papers'",
+            "in -o file --force": "the input is a folder",
+            "in -o new.safetensors": "the input is a folder",
+            "in/w.npy -o old --force": "the input is a file",
+            "in/w.npy -o new.pt": "end the name in .safetensors",
+            "in -o no/such": "cannot write no/such: No such file",
+        }.items():
+            done = self.ndops("prune", "--sparsity=0.5", *words.split(), status=2)
+            self.assertIn(cause, done.stderr)
+        self.assertEqual(set(self.folder.rglob("*")), before)
+        self.assertEqual({path.read_bytes() for path in before if path.is_file()}, {model})
+
+        (self.folder / "empty").mkdir()
+        for words in (["old", "--force"], ["empty"]):
+            self.ndops("prune", "--sparsity=0.5", "in", "-o", *words)
+            self.assertEqual(os.listdir(self.folder / words[0]), ["w.safetensors"])
+
+    def test_pruning_needs_less_memory_than_one_tensor(self):
+        self.hollow_npy((2**8 if SANITIZED else 2**13, 2**15))
+        for flags in ("--sparsity=0.5", "--sparsity=0.5 --scope=row", "--nm=2:4 --nm-axis=0"):
+            words = ["prune", "big.npy", "-o", "out", "--force", *flags.split()]
+            done = self.ndops(*words, preexec_fn=limit_memory, env={"NDOPS_THREADS": "2"})
+            self.assertIn("100% after", done.stdout)
+
     def test_full_standard_output_is_an_error_and_a_closed_pipe_is_quiet(self):
         with open("/dev/full", "wb") as full:
             self.assertIn("No space", self.ndops("report", EXAMPLE, stdout=full, status=2).stderr)
@@ -117,12 +194,10 @@ class Faults(CommandTest):
             self.assertEqual((self.folder / name).read_bytes(), vectors(w=[1]))
 
     def test_memory_does_not_grow_with_the_rows_or_the_columns(self):
-        def cap():
-            if not SANITIZED:
-                resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20))
-
         many = 2**21 if SANITIZED else 2**27
         for shape, fortran in (((2, many), False), ((many, 2), True)):
             self.hollow_npy(shape, fortran)
-            big = self.tensors("big.npy", preexec_fn=cap, env={"NDOPS_THREADS": "2"})["big"]
+            big = self.tensors("big.npy", preexec_fn=limit_memory, env={"NDOPS_THREADS": "2"})[
+                "big"
+            ]
             self.assertEqual((big["zero_rows"], big["zero_columns"]), shape)

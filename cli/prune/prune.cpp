@@ -1,0 +1,210 @@
+// Tensors are pruned as they are copied, in the report's order, so that the ties that one leaves
+// are carried to the next. A threshold is found first, by reading the tensors that share it about
+// twice.
+#include "cli/prune/prune.h"
+
+#include <set>
+
+#include "checkpoint/local_storage.h"
+#include "cli/progress.h"
+#include "cli/prune/lines.h"
+#include "cli/prune/pieces.h"
+#include "cli/prune/staging.h"
+#include "cli/terminal.h"
+#include "loops/cpu/cut.h"
+#include "loops/layout.h"
+#include "report/figures.h"
+
+namespace nd4j::cli {
+namespace {
+
+using namespace checkpoint;
+
+struct Outcome {
+  int64_t elements = 0;
+  int64_t zerosBefore = 0;
+  int64_t zerosAfter = 0;
+  std::set<Magnitude> thresholds;
+};
+
+int64_t zerosIn(const NDArray& piece) {
+  return piece.reduceNumber(reduce::CountZero).e<int64_t>(0);
+}
+
+class Rewriter {
+ public:
+  Rewriter(const Plan& plan, const PruneOptions& options)
+      : plan_(plan), options_(options), staging_(plan, options.output, options.force) {
+    const int reads = options.scope <= Scope::kTensor ? 1 + kUsualRounds : 1;
+    for (const PlannedTensor& each : plan.pruned) totalBytes_ += reads * denseBytes(each.tensor);
+    for (const PlannedTensor& each : plan.converted) totalBytes_ += denseBytes(each.tensor);
+    for (const PlannedFile& file : plan.files) {
+      if (file.original) totalBytes_ += file.original->size;
+      for (const auto& [begin, end] : file.replaced) totalBytes_ -= end - begin;
+    }
+  }
+
+  Outcome run(Storage& storage) {
+    if (options_.scope == Scope::kGlobal) {
+      pruneTogether(plan_.pruned);
+    } else {
+      for (const PlannedTensor& each : plan_.pruned) pruneAlone(each);
+    }
+    for (const PlannedTensor& each : plan_.converted) {
+      forEachPiece(each.tensor, {},
+                   [&](const Box& box, NDArray& piece) { write(each, box, piece); });
+    }
+    for (size_t file = 0; file < plan_.files.size(); ++file) writeTheRest(file);
+    for (const File& input : plan_.inputs) requireUnchanged(storage, input);
+    staging_.commit();
+    return std::move(outcome_);
+  }
+
+ private:
+  static constexpr int kUsualRounds = 2;
+
+  int64_t shareOf(int64_t length) const {
+    return static_cast<int64_t>(report::countOfShare(options_.sparsity, length));
+  }
+
+  void pruneAlone(const PlannedTensor& planned) {
+    if (options_.scope == Scope::kTensor) return pruneTogether({&planned, 1});
+    const bool isRows = options_.scope == Scope::kRow;
+    const Lines lines =
+        isRows ? Lines::rowsOf(planned.tensor) : Lines::groupsOf(planned.tensor, options_.settings);
+    const int64_t k = isRows ? shareOf(lines.length) : lines.length - options_.settings.n;
+    rewrite(planned, lines.units, [&](const NDArray& piece) { lines.prune(piece, k); });
+  }
+
+  void pruneTogether(std::span<const PlannedTensor> tensors) {
+    cpu::Population population;
+    for (const PlannedTensor& each : tensors)
+      population.add(each.tensor.type, each.tensor.elements());
+    totalBytes_ -=
+        kUsualRounds * population.bytes;  // each round is added as it turns out to be needed
+    const int64_t k = shareOf(population.length);
+    std::optional<cpu::Cut> cut;
+    if (k > 0) cut = findThreshold(tensors, population, k);
+    int64_t ties = cut ? cut->tiesAmong(k) : 0;
+    for (const PlannedTensor& each : tensors) {
+      rewrite(each, {}, [&](const NDArray& piece) {
+        if (cut) ties = cpu::pruneUpTo(piece, cut->magnitude, ties);
+      });
+    }
+  }
+
+  cpu::Cut findThreshold(std::span<const PlannedTensor> tensors, const cpu::Population& population,
+                         int64_t k) {
+    const uint64_t before = totalBytes_;
+    int rounds = 0;
+    const cpu::Cut cut = cpu::findCut(population, k, [&](const cpu::ElementReader& read) {
+      totalBytes_ = before + std::max(++rounds, kUsualRounds) * population.bytes;
+      for (const PlannedTensor& each : tensors) {
+        forEachPiece(each.tensor, {}, [&](const Box& /*box*/, const NDArray& piece) {
+          read(std::array{&piece});
+          advance(piece.lengthOf() * piece.sizeOfT());
+        });
+      }
+    });
+    totalBytes_ = before + rounds * population.bytes;
+    outcome_.thresholds.insert(cut.magnitude);
+    return cut;
+  }
+
+  void rewrite(const PlannedTensor& planned, const Dims& units,
+               const std::function<void(const NDArray&)>& prune) {
+    outcome_.elements += planned.tensor.elements();
+    forEachPiece(planned.tensor, units, [&](const Box& box, NDArray& piece) {
+      outcome_.zerosBefore += zerosIn(piece);
+      prune(piece);
+      outcome_.zerosAfter += zerosIn(piece);
+      write(planned, box, piece);
+    });
+  }
+
+  // A box is written in runs: its whole inner axes, with its part of one more.
+  void write(const PlannedTensor& planned, const Box& box, const NDArray& piece) {
+    const Lengths& shape = planned.tensor.shape;
+    const Lengths strides = rowMajorStrides(shape);
+    const auto width = static_cast<int64_t>(piece.sizeOfT());
+    int64_t first = 0;
+    Layout<1> runs;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      first += box.corner[axis] * strides[axis] * width;
+      runs.push_back({box.lengths[axis], {strides[axis] * width}});
+    }
+    mergeAxes(runs);
+    int64_t runBytes = width;
+    if (!runs.empty() && runs.back().strides[0] == width) {
+      runBytes *= runs.back().length;
+      runs.pop_back();
+    }
+    for (const Place& place : planned.places) {
+      for (int64_t run = 0, count = lengthOf(runs); run < count; ++run) {
+        staging_.write({place.file, place.offset + first + offsetsAt(runs, run)[0]},
+                       {static_cast<const char*>(piece.buffer()) + run * runBytes,
+                        static_cast<size_t>(runBytes)});
+      }
+    }
+    advance(piece.lengthOf() * width);
+  }
+
+  void writeTheRest(size_t index) {
+    const PlannedFile& file = plan_.files[index];
+    staging_.write({index, 0}, file.head);
+    if (!file.original) return;
+    const Reader read = file.original->open();
+    std::string buffer(std::min<uint64_t>(kSlabBytes, file.original->size), '\0');
+    uint64_t at = 0;
+    const auto copyUpTo = [&](uint64_t end) {
+      while (at < end) {
+        const size_t bytes = std::min(buffer.size(), end - at);
+        read(at, buffer.data(), bytes);
+        staging_.write({index, std::exchange(at, at + bytes)}, {buffer.data(), bytes});
+        advance(bytes);
+      }
+    };
+    for (const auto& [begin, end] : file.replaced) {
+      copyUpTo(begin);
+      at = end;
+    }
+    copyUpTo(file.original->size);
+  }
+
+  void advance(uint64_t bytes) {
+    Staging::poll();
+    bar_.show(doneBytes_ += bytes, totalBytes_);
+  }
+
+  const Plan& plan_;
+  const PruneOptions& options_;
+  Staging staging_;
+  ProgressBar bar_;
+  uint64_t doneBytes_ = 0;
+  uint64_t totalBytes_ = 0;
+  Outcome outcome_;
+};
+
+void printOutcome(const Outcome& outcome, size_t tensors, const std::string& target) {
+  print(text("pruned     ", report::plural(static_cast<int64_t>(tensors), "tensor"), " of ",
+             report::plural(outcome.elements, "element"), ", into ", printable(target), "\n"));
+  if (const auto& all = outcome.thresholds; !all.empty()) {
+    print(text("threshold  ", valueOf(*all.begin()),
+               all.size() > 1 ? text(" to ", valueOf(*all.rbegin()), ", by tensor") : "", "\n"));
+  }
+  print(text("zeros      ", report::percent(outcome.zerosBefore, outcome.elements), " before, ",
+             report::percent(outcome.zerosAfter, outcome.elements), " after\n"));
+}
+
+}  // namespace
+
+void runPrune(PruneOptions options) {
+  options.settings.weights = options.settings.include.empty();
+  const std::shared_ptr<Storage> storage = localStorage();
+  const Plan plan = planPruning(storage, options);
+  const Outcome outcome = Rewriter(plan, options).run(*storage);
+  for (const std::string& notice : plan.notices) say(notice);
+  printOutcome(outcome, plan.pruned.size(), options.output);
+}
+
+}  // namespace nd4j::cli

@@ -1,0 +1,10 @@
+// `ndops prune`.
+#pragma once
+
+#include "cli/prune/options.h"
+
+namespace nd4j::cli {
+
+void runPrune(PruneOptions options);
+
+}  // namespace nd4j::cli
