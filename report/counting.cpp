@@ -1,19 +1,15 @@
 #include "report/counting.h"
 
-#include <future>
 #include <mutex>
 #include <set>
+
+#include "report/threads.h"
 
 namespace nd4j::report {
 
 using namespace checkpoint;
 
 namespace {
-
-// Starting a thread costs about as much as reading this many bytes.
-constexpr uint64_t kBytesPerThread = 1 << 20;
-// Each thread has buffers of its own, and no more than these are needed to keep memory busy.
-constexpr size_t kMaxThreads = 32;
 
 // Threads take bands one after another, in the order of the file.
 class Counting {
@@ -30,25 +26,7 @@ class Counting {
       meter_.advance(static_cast<uint64_t>(share * static_cast<double>(fileBytes)));
     };
 
-    std::vector<std::future<void>> threads;
-    const auto most = static_cast<double>(std::min(ndops_threads(), kMaxThreads));
-    const auto wanted = static_cast<size_t>(std::min(most, bytes / kBytesPerThread));
-    threads.reserve(wanted);
-    try {
-      while (threads.size() + 1 < wanted) {
-        threads.push_back(std::async(std::launch::async, [&] { guard([&] { work(advance); }); }));
-      }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
-    }
-    guard([&] {
-      work(advance);
-      // Another thread may have far to go in a deflated member, and the caller must still be heard.
-      for (const auto& thread : threads) {
-        while (thread.wait_for(Meter::kInterval) != std::future_status::ready) advance(0);
-      }
-    });
-    threads.clear();
-    if (failure_) std::rethrow_exception(failure_);
+    runOnThreads(bytes, [&] { work(advance); }, [&] { meter_.stop(); }, [&] { advance(0); });
     // The row of a tensor that was refused has never been filled in.
     std::erase_if(rows_, [](const Row& row) { return row.dtype.empty(); });
     return std::move(rows_);
@@ -62,17 +40,6 @@ class Counting {
     int64_t started = 0;
     Counts whole{};
   };
-
-  template <class Work>
-  void guard(const Work& body) noexcept {
-    try {
-      body();
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
-      meter_.stop();
-    }
-  }
 
   void work(const Advance& advance) {
     const std::vector<Tensor>& tensors = contents_.tensors;
@@ -115,7 +82,6 @@ class Counting {
   size_t next_ = 0;
   std::shared_ptr<Open> open_;
   std::set<std::string> refused_;
-  std::exception_ptr failure_;
 };
 
 }  // namespace
@@ -124,7 +90,7 @@ void Meter::advance(uint64_t bytes) {
   if (progress_) {
     done_ += bytes;
     if (std::this_thread::get_id() == caller_ && !isStopped_ && Clock::now() >= nextCall_) {
-      nextCall_ = Clock::now() + kInterval;
+      nextCall_ = Clock::now() + kProgressInterval;
       if (!progress_(std::min<uint64_t>(done_, total_), total_)) stop();
     }
   }

@@ -13,8 +13,6 @@ namespace nd4j::report {
 /// has had enough.
 class Meter {
  public:
-  static constexpr std::chrono::milliseconds kInterval{50};
-
   explicit Meter(const Report::Progress& progress) : progress_(progress) {}
 
   void expect(uint64_t bytes) { total_ += bytes; }

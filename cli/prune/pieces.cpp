@@ -1,13 +1,17 @@
 #include "cli/prune/pieces.h"
 
+#include <atomic>
+
+#include "report/threads.h"
+
 namespace nd4j::cli {
 
 using namespace checkpoint;
 
 namespace {
 
-// Enough for threads, and for a tensor that lies the other way to be read in runs.
-constexpr int64_t kPieceBytes = 4 << 20;
+// A piece that cuts across the order of the file must be large, or its runs would be short.
+constexpr int64_t kCrossingPieceBytes = 8 << 20;
 constexpr uint64_t kMostLoaded = 128 << 20;
 
 bool mustBeLoaded(const Tensor& tensor) {
@@ -35,7 +39,8 @@ void checkReadableInOrder(const Tensor& tensor) {
 void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& visit) {
   if (tensor.elements() == 0) return;
   Tensor dense = denseFormOf(tensor);
-  Slabs slabs(dense, wholeOf(dense), units, kPieceBytes);
+  const bool crosses = !tensor.isRowMajor() || (units.size() > 1 && units[0] > 1);
+  Slabs slabs(dense, wholeOf(dense), units, crosses ? kCrossingPieceBytes : kSlabBytes);
   if (mustBeLoaded(tensor)) {
     const auto whole = std::make_shared<const NDArray>(load(tensor));
     dense.source =
@@ -50,6 +55,42 @@ void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& v
     visit(*box, elements);
   }
   if (!mustBeLoaded(tensor)) verify(tensor, checksums);
+}
+
+// Each thread walks all the slabs, and reads those whose numbers it draws. A sequential tensor has
+// one number for all its slabs.
+void forEachSlab(std::span<const Tensor* const> tensors,
+                 const std::function<void(const NDArray&)>& visit,
+                 const std::function<void()>& idle) {
+  double bytes = 0;
+  for (const Tensor* tensor : tensors) {
+    bytes += static_cast<double>(tensor->bytes());
+    if (!tensor->isSparse()) continue;
+    forEachPiece(*tensor, {},
+                 [&](const Box& /*box*/, const NDArray& elements) { visit(elements); });
+  }
+
+  std::atomic<int64_t> nextNumber = 0;
+  const auto work = [&] {
+    int64_t number = 0;
+    int64_t drawn = -1;
+    const auto isMine = [&] {
+      if (drawn < number) drawn = nextNumber++;
+      return number++ == drawn;
+    };
+    for (const Tensor* tensor : tensors) {
+      const bool isWhole = isSequential(*tensor);
+      if (tensor->isSparse() || (isWhole && !isMine())) continue;
+      SlabReader read;
+      for (Slabs slabs(*tensor, wholeOf(*tensor)); const Box* box = slabs.next();) {
+        if (!isWhole && !isMine()) continue;
+        if (!read) read = openSlabs(*tensor);
+        visit(read(*box));
+      }
+    }
+  };
+  // After a failure, every number that is drawn lies past the last slab.
+  report::runOnThreads(bytes, work, [&] { nextNumber = INT64_MAX / 2; }, idle);
 }
 
 }  // namespace nd4j::cli

@@ -1,4 +1,5 @@
-// Reading any tensor in row-major order, the order of safetensors and of ties, in bounded memory.
+// Reading any tensor in bounded memory: in row-major order, which is that of safetensors and of
+// ties, or in whatever order is fastest.
 #pragma once
 
 #include "checkpoint/slabs.h"
@@ -19,5 +20,11 @@ using PieceVisitor = std::function<void(const checkpoint::Box& box, NDArray& ele
 /// Visits boxes that cover the tensor, cut only at multiples of `units`, as Slabs takes them. With
 /// no units, each box follows the one before in row-major order.
 void forEachPiece(const checkpoint::Tensor& tensor, const Dims& units, const PieceVisitor& visit);
+
+/// Visits every element of the tensors once, in any order and on several threads at once. The
+/// caller's is one of them, and calls `idle` while it waits for the others.
+void forEachSlab(std::span<const checkpoint::Tensor* const> tensors,
+                 const std::function<void(const NDArray& elements)>& visit,
+                 const std::function<void()>& idle);
 
 }  // namespace nd4j::cli

@@ -3,7 +3,9 @@
 // twice.
 #include "cli/prune/prune.h"
 
+#include <atomic>
 #include <set>
+#include <thread>
 
 #include "checkpoint/local_storage.h"
 #include "cli/progress.h"
@@ -95,16 +97,17 @@ class Rewriter {
 
   cpu::Cut findThreshold(std::span<const PlannedTensor> tensors, const cpu::Population& population,
                          int64_t k) {
+    std::vector<const Tensor*> ranked;
+    for (const PlannedTensor& each : tensors) ranked.push_back(&each.tensor);
     const uint64_t before = totalBytes_;
     int rounds = 0;
     const cpu::Cut cut = cpu::findCut(population, k, [&](const cpu::ElementReader& read) {
       totalBytes_ = before + std::max(++rounds, kUsualRounds) * population.bytes;
-      for (const PlannedTensor& each : tensors) {
-        forEachPiece(each.tensor, {}, [&](const Box& /*box*/, const NDArray& piece) {
-          read(std::array{&piece});
-          advance(piece.lengthOf() * piece.sizeOfT());
-        });
-      }
+      const auto visit = [&](const NDArray& slab) {
+        read(std::array{&slab});
+        advance(slab.lengthOf() * slab.sizeOfT());
+      };
+      forEachSlab(ranked, visit, [&] { advance(0); });
     });
     totalBytes_ = before + rounds * population.bytes;
     outcome_.thresholds.insert(cut.magnitude);
@@ -171,16 +174,19 @@ class Rewriter {
     copyUpTo(file.original->size);
   }
 
+  // Any thread may call it.
   void advance(uint64_t bytes) {
     Staging::poll();
-    bar_.show(doneBytes_ += bytes, totalBytes_);
+    doneBytes_ += bytes;
+    if (std::this_thread::get_id() == caller_) bar_.show(doneBytes_, totalBytes_);
   }
 
   const Plan& plan_;
   const PruneOptions& options_;
   Staging staging_;
   ProgressBar bar_;
-  uint64_t doneBytes_ = 0;
+  const std::thread::id caller_ = std::this_thread::get_id();
+  std::atomic<uint64_t> doneBytes_ = 0;
   uint64_t totalBytes_ = 0;
   Outcome outcome_;
 };

@@ -1,0 +1,55 @@
+#include "report/threads.h"
+
+#include <ndops.h>
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <vector>
+
+namespace nd4j::report {
+namespace {
+
+// Starting a thread costs about as much as reading this many bytes.
+constexpr uint64_t kBytesPerThread = 1 << 20;
+// Each thread has buffers of its own, and no more than these are needed to keep memory busy.
+constexpr size_t kMaxThreads = 32;
+
+}  // namespace
+
+void runOnThreads(double bytes, const std::function<void()>& work,
+                  const std::function<void()>& stop, const std::function<void()>& idle) {
+  std::mutex mutex;
+  std::exception_ptr failure;
+  const auto guard = [&](const auto& body) noexcept {
+    try {
+      body();
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      if (!failure) failure = std::current_exception();
+      stop();
+    }
+  };
+
+  std::vector<std::future<void>> threads;
+  const auto most = static_cast<double>(std::min(ndops_threads(), kMaxThreads));
+  const auto wanted = static_cast<size_t>(std::min(most, bytes / kBytesPerThread));
+  threads.reserve(wanted);
+  try {
+    while (threads.size() + 1 < wanted) {
+      threads.push_back(std::async(std::launch::async, [&] { guard(work); }));
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+  }
+  guard([&] {
+    work();
+    // Another thread may have far to go in a deflated member, and the caller must still be heard.
+    for (const auto& thread : threads) {
+      while (thread.wait_for(kProgressInterval) != std::future_status::ready) idle();
+    }
+  });
+  threads.clear();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace nd4j::report
