@@ -111,7 +111,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
 }
 
 Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
-                        Contents* asStored) {
+                        const std::function<void(const Contents&)>& seeStored) {
   Contents contents;
   const bool isRead = contents.attempt([&] {
     if (candidate.origin == Candidate::kIndex) {
@@ -119,7 +119,7 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
     } else {
       readAlone(storage, candidate, contents);
     }
-    if (asStored != nullptr) *asStored = contents;
+    if (seeStored) seeStored(contents);
     applyConventions(contents);
   });
   if (!isRead) contents.tensors.clear();

@@ -21,9 +21,9 @@ struct Verdict {
 Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
 
 /// What a checkpoint holds, with the conventions applied. A file that cannot be read is left out,
-/// and is among the refusals. `asStored`, if given, gets what it holds before the conventions.
+/// and is among the refusals. `seeStored`, if given, is shown what it holds before the conventions.
 Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
-                        Contents* asStored = nullptr);
+                        const std::function<void(const Contents&)>& seeStored = nullptr);
 
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 

@@ -83,7 +83,9 @@ Role roleOf(std::string_view name, std::span<const int64_t> shape, DataType type
   const bool isNamedVector =
       contains(own, "norm") || (!isGeneric && isAmong(lastWord, {"b", "vb", "g", "gamma", "beta",
                                                                  "mean", "var", "log10stdev"}));
-  if (isAside || (isVector && isNamedVector)) return Role::kOther;
+  // weight_norm's gain is the parametrization's "original0". Mamba's A_log has rates of decay.
+  if (isAside || (isVector && (isNamedVector || own == "original0")) || own == "a_log")
+    return Role::kOther;
   return isEmbedding(plain, own, rest) ? Role::kEmbedding : Role::kWeight;
 }
 

@@ -101,9 +101,11 @@ void declarePrune(CLI::App& app, PruneOptions& options) {
     if (options.scope != Scope::kGlobal || word == "global") return;
     throw std::invalid_argument(text("--scope takes global, tensor or row, not '", word, "'"));
   };
+  const auto flagNamed = [](std::string_view name) {
+    return &*std::ranges::find(report::flags(), name, &report::Flag::name);
+  };
   const auto addOfReport = [&](std::string_view name) {
-    return addFlag(app, *std::ranges::find(report::flags(), name, &report::Flag::name),
-                   options.settings);
+    return addFlag(app, *flagNamed(name), options.settings);
   };
   CLI::Option* share = app.add_option_function<std::string>("--sparsity", takeShare,
                                                             "Make this share of the weights zero")
@@ -112,15 +114,24 @@ void declarePrune(CLI::App& app, PruneOptions& options) {
                                        "What the share is of: global (the default), tensor or row")
       ->option_text("SCOPE")
       ->needs(share);
-  CLI::Option* pattern =
-      addOfReport("--nm")->description("Keep the N largest of each M instead")->excludes(share);
-  addOfReport("--nm-axis")->needs(pattern);
-  addOfReport("--include")->description("Prune these tensors, not the weights; repeatable");
+  CLI::Option* pattern = addOfReport("--nm")
+                             ->description("Instead of a share, keep the N largest of each M")
+                             ->excludes(share);
+  const auto takeAxis = [&, flag = flagNamed("--nm-axis")](const std::string& word) {
+    flag->set(options.settings, word);
+  };
+  app.add_option_function<std::string>("--nm-axis,--axis", takeAxis,
+                                       "The axis of the groups or rows (default: the inputs')")
+      ->option_text("A");
+  addOfReport("--include")->description("Only these tensors, whatever their role; repeatable");
+  addOfReport("--weights")->description("Only the weights among those");
   addOfReport("--exclude");
   app.add_flag_callback("--force", [&] { options.force = true; }, "Replace OUT if it exists");
   app.callback([&options, share, pattern] {
     if (!*share && !*pattern) throw CLI::RequiredError("--sparsity or --nm");
     if (*pattern) options.scope = Scope::kGroups;
+    if (options.settings.nmAxis && options.sharesThreshold())
+      throw CLI::RequiresError("--axis", "--nm or --scope row");
   });
 }
 

@@ -9,9 +9,12 @@
 
 namespace nd4j {
 
+/// The most elements in an N:M group.
+constexpr int kLargestGroup = 64;
+
 /// `out` gets `x`, with +0 where `score` is small. The three have one shape and are not empty.
 /// `score` may be exactly `x`, and `out` may be exactly `x`.
-struct Pruned {
+struct PruningArrays {
   const NDArray& x;
   const NDArray& score;
   const NDArray& out;
@@ -24,10 +27,11 @@ class Pruning {
                             const NDArray& out) const = 0;
 
   /// Prunes the `k` smallest of all, or of each line along `axis`.
-  virtual void pruneSmallest(const Pruned& arrays, int64_t k, std::optional<int> axis) const = 0;
+  virtual void pruneSmallest(const PruningArrays& arrays, int64_t k,
+                             std::optional<int> axis) const = 0;
 
   /// Prunes all but the `n` largest in each group of `m` along `axis`.
-  virtual void pruneGroups(const Pruned& arrays, int axis, int n, int m) const = 0;
+  virtual void pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const = 0;
 
  protected:
   ~Pruning() = default;

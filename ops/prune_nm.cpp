@@ -7,7 +7,7 @@
 namespace nd4j::ops {
 
 CUSTOM_OP_IMPL(prune_nm, 1, 1, true, 0, 2) {
-  const Pruned arrays = prunedArrays(block);
+  const PruningArrays arrays = pruningArraysOf(block);
   const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
   const auto [n, m, axis] = patternOf(block, arrays.x);
   if (!arrays.x.isEmpty()) pruning.pruneGroups(arrays, axis, n, m);
@@ -24,10 +24,12 @@ DECLARE_TYPES(prune_nm) {
 }
 
 DECLARE_DESCRIPTION(prune_nm) {
+  allowOnlyXInPlace(getOpDescriptor());
   getOpDescriptor()
       ->setDescription(
           "x with all but the n largest magnitudes in each group of m consecutive elements along "
-          "axis (default -1) set to +0. Among equals the earlier goes first. n, m and axis are as "
+          "axis (default -1) set to +0. Among equals the earlier is pruned first. n, m and axis "
+          "are as "
           "for count_nm_violations. If score is given, its magnitudes rank in place of x's. The "
           "output may be x itself. On the CPU only.")
       ->addForm({.inputs = {"x"}, .i = {"n", "m", "axis"}})

@@ -13,7 +13,7 @@ static std::optional<int> lineAxis(const Context& block) {
 }
 
 CUSTOM_OP_IMPL(prune_smallest, 1, 1, true, 0, 1) {
-  const Pruned arrays = prunedArrays(block);
+  const PruningArrays arrays = pruningArraysOf(block);
   const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
   if (!arrays.x.isEmpty()) pruning.pruneSmallest(arrays, INT_ARG(0), lineAxis(block));
   return Status::OK();
@@ -35,10 +35,12 @@ DECLARE_TYPES(prune_smallest) {
 }
 
 DECLARE_DESCRIPTION(prune_smallest) {
+  allowOnlyXInPlace(getOpDescriptor());
   getOpDescriptor()
       ->setDescription(
           "x with exactly its k elements of smallest magnitude set to +0, counting those that are "
-          "zero already; with axis, k in each line along that axis. Among equals the earlier goes "
+          "zero already; with axis, k in each line along that axis. Among equals the earlier is "
+          "pruned "
           "first. If score is given, its magnitudes rank in place of x's. The output may be x "
           "itself. On the CPU only.")
       ->addForm({.inputs = {"x"}, .i = {"k", "axis"}})

@@ -104,8 +104,8 @@ void Call::checkOverlap(size_t n, const List<NDArray*>& outputs) const {
   for (size_t k = 0; k < width(); ++k) {
     if (!rangesMeet(array, *input(k))) continue;
     const auto* writable = inputs_->begin() + std::min(op_.firstInplaceInput, width());
-    if (!op_.body.inplace || !isThisOutput(input(k)) ||
-        std::none_of(writable, inputs_->end(), isThisOutput)) {
+    const auto* end = inputs_->begin() + std::min(op_.endOfInplaceInputs, width());
+    if (!op_.body.inplace || !isThisOutput(input(k)) || std::none_of(writable, end, isThisOutput)) {
       refuse(NDOPS_BAD_OUTPUT, "output ", n, " overlaps ", inputName(k), " in memory");
     }
   }

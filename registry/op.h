@@ -61,6 +61,7 @@ struct Op final : ops::DeclarableOp, ops::OpDescriptor {
   bool sameMode = false;
   bool fillsOutputs = false;
   size_t firstInplaceInput = 0;
+  size_t endOfInplaceInputs = SIZE_MAX;
 };
 
 /// The least number that a count in CUSTOM_OP_IMPL stands for.

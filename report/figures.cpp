@@ -40,6 +40,14 @@ std::string percent(Total part, Total whole, Rounding rounding) {
   return text(hundredths / 100, ".", hundredths / 10 % 10, hundredths % 10, "%");
 }
 
+std::string firstOf(const std::set<std::string>& names, size_t shown) {
+  std::string list;
+  for (size_t k = 0; const std::string& name : names) {
+    if (k++ < shown) list += text(k > 1 ? ", " : "", name);
+  }
+  return names.size() > shown ? text(list, " and ", names.size() - shown, " more") : list;
+}
+
 std::string plural(Total count, const char* noun) {
   return text(grouped(count), " ", noun, count == 1 ? "" : "s");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace nd4j::report {
@@ -27,6 +28,9 @@ enum class Rounding : uint8_t { kNearest, kDown, kUp };
 
 /// "12.50%". It is 0% or 100% only if the share is exactly that, and "-" if `whole` is 0.
 std::string percent(Total part, Total whole, Rounding rounding = Rounding::kNearest);
+
+/// "a, b and 3 more".
+std::string firstOf(const std::set<std::string>& names, size_t shown);
 
 /// "1 tensor" or "2,000 tensors".
 std::string plural(Total count, const char* noun);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "report/figures.h"
+
 namespace nd4j::report {
 
 using namespace checkpoint;
@@ -31,16 +33,11 @@ std::vector<Skipped> setAsideAllButModel(Contents& contents) {
   };
   std::erase_if(contents.tensors, [&](const Tensor& each) { return setAside(each, each.file()); });
   std::erase_if(contents.skipped, [&](const Skipped& each) { return setAside(each, each.file); });
-  constexpr size_t kShown = 4;
   std::vector<Skipped> aside;
+  aside.reserve(entriesByFile.size());
   for (const auto& [file, entries] : entriesByFile) {
-    std::string names;
-    for (size_t k = 0; const std::string& entry : entries) {
-      if (k++ < kShown) names += text(k > 1 ? ", " : "", entry);
-    }
-    if (entries.size() > kShown) names += text(" and ", entries.size() - kShown, " more");
-    aside.push_back(
-        {file, names, "not part of the model, such as an optimiser's state; --all counts it too"});
+    aside.push_back({file, firstOf(entries, 4),
+                     "not part of the model, such as an optimiser's state; --all counts it too"});
   }
   return aside;
 }

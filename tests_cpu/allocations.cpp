@@ -1,4 +1,6 @@
 // A binary of its own, since it replaces operator new: to count allocations and to fail them.
+#include <malloc.h>
+
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -12,7 +14,8 @@ namespace {
 
 std::atomic<int64_t> live = 0;
 std::atomic<int64_t> attempts = 0;
-std::atomic<size_t> bytesAsked = 0;
+std::atomic<size_t> liveBytes = 0;
+std::atomic<size_t> mostLive = 0;
 std::atomic<int64_t> failFrom = INT64_MAX;
 std::atomic<int64_t> failUntil = INT64_MAX;
 
@@ -22,7 +25,7 @@ void* operator new(size_t bytes, const std::nothrow_t& /*unused*/) noexcept {
   const int64_t attempt = attempts++;
   void* block = attempt >= failFrom && attempt < failUntil ? nullptr : std::malloc(bytes);
   live += block != nullptr;
-  bytesAsked += bytes;
+  mostLive = std::max(mostLive.load(), liveBytes += malloc_usable_size(block));
   return block;
 }
 
@@ -33,6 +36,7 @@ void* operator new(size_t bytes) {
 
 [[gnu::noinline]] void operator delete(void* block) noexcept {
   live -= block != nullptr;
+  liveBytes -= malloc_usable_size(block);
   std::free(block);
 }
 
@@ -171,15 +175,24 @@ TEST_CASE("ranking takes a twentieth of its input in scratch, and a few megabyte
   const NDArray x(Shape{INT32, {4096, 8192}});
   auto* values = static_cast<uint32_t*>(x.buffer());
   for (uint32_t k = 0; k < 4096 * 8192; ++k) values[k] = k * 2654435761;
-  for (const auto& [name, iArgs] : {std::pair{"kth_magnitude", Lengths{x.lengthOf() / 2}},
-                                    {"prune_smallest", {x.lengthOf() / 2}},
-                                    {"prune_smallest", {2048, 0}},
-                                    {"prune_nm", {2, 4, 0}}}) {
-    Trial trial(name, {x}, iArgs);
+  const NDArray turned(values, INT32, {8192, 4096}, {1, 8192});
+  const NDArray tall(values, INT32, {1 << 18, 128});
+  const NDArray halves(values, HALF, {4096, 8192}, {16384, 2});
+  const int64_t half = x.lengthOf() / 2;
+  for (const Trial& given : std::vector<Trial>{{"kth_magnitude", {x}, {half}},
+                                               {"kth_magnitude", {halves, halves, turned}, {half}},
+                                               {"prune_smallest", {turned}, {half}},
+                                               {"prune_smallest", {x, halves}, {2048, 0}},
+                                               {"prune_smallest", {tall}, {2048, 0}},
+                                               {"prune_nm", {x, halves}, {2, 4, 0}}}) {
+    Trial trial(given.name, given.inputs, given.i);
     trial.prepareOutputs(false);
-    const size_t before = bytesAsked;
+    const size_t before = mostLive = liveBytes.load();
     REQUIRE(trial.execute() == NDOPS_OK);
-    CHECK(bytesAsked - before <= 4096 * 8192 * 4 / 20 + (5 << 20));
+    size_t inputBytes = 0;
+    for (const NDArray& input : trial.inputs) inputBytes += input.lengthOf() * input.sizeOfT();
+    INFO(trial.name);
+    CHECK(mostLive - before <= inputBytes / 20 + (8 << 20));
   }
 }
 

@@ -31,8 +31,8 @@ std::vector<double> magnitudesOf(const Sample& x) {
   return magnitudes;
 }
 
-/// For each element, how many come before it when its line is sorted. A line is `length` elements
-/// that lie `step` apart in row-major order.
+/// For each element, how many come before it when its line is sorted stably. A line is `length`
+/// elements that lie `step` apart in row-major order.
 Lengths ranksOf(const Sample& score, int64_t length, int64_t step) {
   const std::vector<double> magnitudes = magnitudesOf(score);
   Lengths ranks(score.length());
@@ -40,8 +40,10 @@ Lengths ranksOf(const Sample& score, int64_t length, int64_t step) {
   for (int64_t line = 0; line * length < score.length(); ++line) {
     const int64_t first = line / step * step * length + line % step;
     for (int64_t k = 0; k < length; ++k) order[k] = first + k * step;
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int64_t a, int64_t b) { return isSmaller(magnitudes[a], magnitudes[b]); });
+    std::ranges::sort(order, [&](int64_t a, int64_t b) {
+      return isSmaller(magnitudes[a], magnitudes[b]) ||
+             (a < b && !isSmaller(magnitudes[b], magnitudes[a]));
+    });
     for (int64_t k = 0; k < length; ++k) ranks[order[k]] = k;
   }
   return ranks;
@@ -171,6 +173,7 @@ TEST_CASE("prune_smallest along any axis equals a stable sort's", "[pruning]") {
     checkLines(random, {300000 / length, length}, 1);
     checkLines(random, {length, 300000 / length}, 0);
   }
+  checkLines(random, {700001, 2}, 0);
 }
 
 TEST_CASE("prune_nm along any axis equals a stable sort's", "[pruning]") {
@@ -240,6 +243,42 @@ TEST_CASE("equal, sparse, sorted, periodic and infinite inputs are ranked right"
       random, floats(kLength, [&](int64_t /*k*/) {
         return random.among<double>({noise(), -HUGE_VAL, HUGE_VAL, std::nan("1"), -std::nan("")});
       }));
+}
+
+TEST_CASE("an ordinary input is searched in two reads, however many ties it has", "[pruning]") {
+  Random random(47);
+  constexpr int64_t kLength = 1 << 20;
+  const auto noise = [&] { return random.below(1 << 30); };
+  for (const Sample& x : {floats(kLength, [&](int64_t /*k*/) { return noise(); }),
+                          floats(kLength, [](int64_t k) { return k; }),
+                          floats(kLength, [&](int64_t k) { return k % 2 * noise(); }),
+                          floats(kLength, [](int64_t /*k*/) { return 1; })}) {
+    // A sample misleads about once in 2,000 searches.
+    int fewest = 70;
+    for (const int64_t k : {kLength / 2, kLength / 2 + 20000, kLength / 2 - 20000}) {
+      cpu::Population population;
+      population.add(FLOAT32, kLength);
+      int reads = 0;
+      cpu::findCut(population, k, [&](const cpu::ElementReader& read) {
+        const NDArray all = x.array();
+        read(std::array{&all});
+        ++reads;
+      });
+      fewest = std::min(fewest, reads);
+    }
+    CHECK(fewest == 2);
+  }
+}
+
+TEST_CASE("a line of infinities does not mislead the next line", "[pruning]") {
+  Random random(48);
+  std::vector<double> values(256, -HUGE_VAL);
+  std::iota(values.begin() + 128, values.end(), 0);
+  const auto* bytes = reinterpret_cast<const uint8_t*>(values.data());
+  Sample x = Sample::of(DOUBLE, {bytes, bytes + 8 * values.size()});
+  x.lengths = {2, 128};
+  x.strides = {128, 1};
+  check(random, "prune_smallest", {&x}, {.i = {64, 1}}, {pruned(x, ranksOf(x, 128, 1), 64)});
 }
 
 TEST_CASE("a misleading sample or a changing input cannot prolong the search", "[pruning]") {

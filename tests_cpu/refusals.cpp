@@ -94,7 +94,8 @@ TEST_CASE("where_fixed, boolean_mask and N:M refuse what is out of their range",
   CHECK(refusal(nm, {zeros({})}, {.i = {1, 1}}).starts_with("3 count_nm_violations: x has rank 0"));
 }
 
-TEST_CASE("the ops that rank refuse what has no rank, and a k out of range", "[api]") {
+TEST_CASE("the ops that rank refuse types with no order of magnitudes, and a k out of range",
+          "[api]") {
   const NDArray x = zeros({2, 6});
   const std::string why =
       "; complex numbers, 64-bit integers and float8_e8m0fnu cannot be ranked by magnitude";
@@ -119,9 +120,13 @@ TEST_CASE("the ops that rank refuse what has no rank, and a k out of range", "[a
         "2 prune_smallest: x has shape [2, 6] but score has shape [6]; they must have one shape");
   CHECK(refusal("prune_nm", {x}, {.i = {2, 4}}) ==
         "2 prune_nm: axis 1 of x has length 6; it must be a multiple of m, 4");
-  NDArray score = zeros({2, 6});
-  CHECK(said(op("prune_smallest").execute({&x, &score}, {&score}, {}, {1})) ==
-        "5 prune_smallest: output 0 overlaps score in memory; it may be only x");
+  for (const char order : {'c', 'f'}) {
+    NDArray score = NDArrayFactory::create(order, {2, 6}, FLOAT32);
+    for (const char* name : {"prune_smallest", "prune_nm"}) {
+      CHECK(said(op(name).execute({&x, &score}, {&score}, {}, {1, 1})) ==
+            std::string("5 ") + name + ": output 0 overlaps score in memory");
+    }
+  }
 }
 
 TEST_CASE("to_csr takes only a matrix, and count_overlap only one shape", "[api]") {

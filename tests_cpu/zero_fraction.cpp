@@ -70,6 +70,10 @@ TEST_CASE("denormals are not zero when the processor flushes them", "[api]") {
 
   CHECK(zeroFraction(x) == 0.25);
   CHECK(zeroFraction(y) == 0.25);
+  const ResultSet fourth = op("kth_magnitude").evaluate({&y, &x}, {}, {4});
+  CHECK(*static_cast<const uint64_t*>(fourth.at(0)->buffer()) == 2);
+  const ResultSet pruned = op("prune_smallest").evaluate({&x}, {}, {2});
+  CHECK(zeroFraction(*pruned.at(0)) == 0.5);
   CHECK(op("Where").evaluate({&x}).at(0)->lengthOf() == 3);
   CHECK(op("count_zero").evaluate({&x}, {0x1p-148}).at(0)->e<int>(0) == 3);
   CHECK(op("count_zero").evaluate({&y}, {0x1p-1073}).at(0)->e<int>(0) == 3);

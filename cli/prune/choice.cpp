@@ -1,5 +1,7 @@
 #include "cli/prune/choice.h"
 
+#include <filesystem>
+
 #include "checkpoint/conventions/conventions.h"
 #include "checkpoint/names.h"
 #include "cli/prune/lines.h"
@@ -35,11 +37,16 @@ std::string whyNotPruned(const Tensor& tensor) {
 void Choice::apply(Contents& contents) {
   checkSkipped(std::exchange(contents.skipped, {}));
   selection_.apply(contents);
-  std::ranges::stable_sort(contents.tensors, naturalLess, &Tensor::name);
+  std::ranges::sort(contents.tensors, naturalLess, &Tensor::name);
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
     if (tensor.elements() == 0) return true;
     check(tensor);
-    return options_.scope == Scope::kGroups && !hasGroups(tensor);
+    if (options_.scope == Scope::kGroups && !hasGroups(tensor)) return true;
+    if (tensor.role == Role::kOther) otherRoles_.insert(tensor.name);
+    // GPT-2 keeps its weights as [in, out], and only this one's shape shows it.
+    hasTurnedWeights_ |= tensor.name.ends_with("c_attn.weight") && tensor.rank() == 2 &&
+                         tensor.inputAxis == 1 && tensor.shape[1] == 3 * tensor.shape[0];
+    return false;
   });
 }
 
@@ -48,9 +55,15 @@ void Choice::checkSkipped(std::vector<Skipped> skipped) {
   selection_.apply(skipped);
   for (const Skipped& each : skipped) {
     if (each.failsGates()) {
-      const std::string subject = each.name.empty() ? "it" : text("'", each.name, "'");
-      throw Refusal(each.file, text(subject, " cannot be pruned: ", each.reason,
-                                    wayOut(each.name.empty() ? each.file : each.name)));
+      if (!each.name.empty()) {
+        throw Refusal(each.file,
+                      text("'", each.name, "' cannot be pruned: ", each.reason, wayOut(each.name)));
+      }
+      const std::string reason = each.reason.substr(0, each.reason.find(kGiveItsPath));
+      if (!std::filesystem::exists(each.file)) throw Refusal(each.file, reason);
+      throw Refusal(each.file, text("it may hold weights, and would not be pruned (", reason,
+                                    "). To copy it as it is, add --exclude ",
+                                    report::quotedGlobFor(each.file)));
     }
     if (each.name.empty()) continue;
     notices_.push_back(
@@ -61,6 +74,15 @@ void Choice::checkSkipped(std::vector<Skipped> skipped) {
 void Choice::finish(size_t chosen) {
   const std::vector<std::string> unmatched = selection_.notices();
   notices_.insert(notices_.end(), unmatched.begin(), unmatched.end());
+  if (!otherRoles_.empty()) {
+    notices_.push_back(text("--include selects what is not a weight, which --weights would spare: ",
+                            report::firstOf(otherRoles_, 3)));
+  }
+  if (hasTurnedWeights_ && !options_.sharesThreshold() && !options_.settings.nmAxis) {
+    notices_.emplace_back(
+        "the weights look like GPT-2's, which are [in, out]; to prune along their inputs, add "
+        "--axis 0");
+  }
   if (chosen > 0) return;
   std::string why = "no tensor is selected";
   if (!firstUngrouped_.empty()) {
@@ -78,7 +100,8 @@ void Choice::check(const Tensor& tensor) const {
     refuse(*tensor.source, "'", tensor.name, "' ", why, wayOut(tensor.name));
   }
   checkReadableInOrder(tensor);
-  if (options_.scope == Scope::kRow && Lines::rowsOf(tensor).length > kLongestRow) {
+  if (options_.scope == Scope::kRow &&
+      Lines::rowsOf(tensor, options_.settings).length > kLongestRow) {
     refuse(*tensor.source, "the rows of '", tensor.name,
            "' have over 2^23 elements; use --scope tensor");
   }

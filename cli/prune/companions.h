@@ -1,17 +1,14 @@
 // The files that go with a model, such as its config and its tokenizer.
 #pragma once
 
-#include "checkpoint/storage.h"
+#include "cli/prune/plan.h"
 
 namespace nd4j::cli {
 
-/// The files in and below a folder that are to be copied beside the pruned model: all but those
-/// that are hidden, were `read` as tensors, or may hold weights. Those get a notice, because a
-/// loader that found them would take the unpruned model. `skipped` are the paths of known ones.
-std::vector<checkpoint::File> findCompanions(checkpoint::Storage& storage,
-                                             const std::string& folder,
-                                             const std::vector<checkpoint::File>& read,
-                                             const std::vector<std::string>& skipped,
-                                             std::vector<std::string>& notices);
+/// Adds to the plan of a folder the files in and below it that are not in the plan yet. It leaves
+/// out hidden ones, and the `copies`: the other saves of the model, which a loader might prefer to
+/// the pruned one.
+void addCompanions(Plan& plan, const std::shared_ptr<checkpoint::Storage>& storage,
+                   const std::vector<checkpoint::File>& copies);
 
 }  // namespace nd4j::cli

@@ -12,8 +12,9 @@ constexpr int64_t kLongestRow = 1 << 23;
 /// The rows of a tensor, or its N:M groups.
 struct Lines {
   /// A row is the weights that feed one output: a slice of axis 0 where the inputs are axis 1, and
-  /// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row.
-  static Lines rowsOf(const checkpoint::Tensor& tensor);
+  /// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row. Refuses an
+  /// axis in the settings that the tensor lacks.
+  static Lines rowsOf(const checkpoint::Tensor& tensor, const report::Settings& settings);
 
   /// The groups that the report checks. The tensor has some.
   static Lines groupsOf(const checkpoint::Tensor& tensor, const report::Settings& settings);

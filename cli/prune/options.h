@@ -9,6 +9,9 @@ namespace nd4j::cli {
 enum class Scope : uint8_t { kGlobal, kTensor, kRow, kGroups };
 
 struct PruneOptions {
+  /// Whether whole tensors are ranked together, and not each row or group on its own.
+  bool sharesThreshold() const { return scope == Scope::kGlobal || scope == Scope::kTensor; }
+
   std::string input;
   std::string output;
   Scope scope = Scope::kGlobal;

@@ -57,8 +57,8 @@ void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& v
   if (!mustBeLoaded(tensor)) verify(tensor, checksums);
 }
 
-// Each thread walks all the slabs, and reads those whose numbers it draws. A sequential tensor has
-// one number for all its slabs.
+// The slabs are numbered in order, and a shared counter hands the numbers out. Each thread steps
+// through all the slabs and reads only its own. A sequential tensor goes to one thread as a whole.
 void forEachSlab(std::span<const Tensor* const> tensors,
                  const std::function<void(const NDArray&)>& visit,
                  const std::function<void()>& idle) {

@@ -9,6 +9,7 @@
 
 #include "checkpoint/local_storage.h"
 #include "cli/progress.h"
+#include "cli/prune/destination.h"
 #include "cli/prune/lines.h"
 #include "cli/prune/pieces.h"
 #include "cli/prune/staging.h"
@@ -22,10 +23,14 @@ namespace {
 
 using namespace checkpoint;
 
-struct Outcome {
+struct Counts {
   int64_t elements = 0;
   int64_t zerosBefore = 0;
   int64_t zerosAfter = 0;
+};
+
+struct Outcome {
+  std::vector<Counts> counts;  ///< For each pruned tensor.
   std::set<Magnitude> thresholds;
 };
 
@@ -37,7 +42,7 @@ class Rewriter {
  public:
   Rewriter(const Plan& plan, const PruneOptions& options)
       : plan_(plan), options_(options), staging_(plan, options.output, options.force) {
-    const int reads = options.scope <= Scope::kTensor ? 1 + kUsualRounds : 1;
+    const int reads = options.sharesThreshold() && options.sparsity > 0 ? 1 + kUsualRounds : 1;
     for (const PlannedTensor& each : plan.pruned) totalBytes_ += reads * denseBytes(each.tensor);
     for (const PlannedTensor& each : plan.converted) totalBytes_ += denseBytes(each.tensor);
     for (const PlannedFile& file : plan.files) {
@@ -72,8 +77,8 @@ class Rewriter {
   void pruneAlone(const PlannedTensor& planned) {
     if (options_.scope == Scope::kTensor) return pruneTogether({&planned, 1});
     const bool isRows = options_.scope == Scope::kRow;
-    const Lines lines =
-        isRows ? Lines::rowsOf(planned.tensor) : Lines::groupsOf(planned.tensor, options_.settings);
+    const Lines lines = isRows ? Lines::rowsOf(planned.tensor, options_.settings)
+                               : Lines::groupsOf(planned.tensor, options_.settings);
     const int64_t k = isRows ? shareOf(lines.length) : lines.length - options_.settings.n;
     rewrite(planned, lines.units, [&](const NDArray& piece) { lines.prune(piece, k); });
   }
@@ -82,8 +87,6 @@ class Rewriter {
     cpu::Population population;
     for (const PlannedTensor& each : tensors)
       population.add(each.tensor.type, each.tensor.elements());
-    totalBytes_ -=
-        kUsualRounds * population.bytes;  // each round is added as it turns out to be needed
     const int64_t k = shareOf(population.length);
     std::optional<cpu::Cut> cut;
     if (k > 0) cut = findThreshold(tensors, population, k);
@@ -99,28 +102,27 @@ class Rewriter {
                          int64_t k) {
     std::vector<const Tensor*> ranked;
     for (const PlannedTensor& each : tensors) ranked.push_back(&each.tensor);
-    const uint64_t before = totalBytes_;
     int rounds = 0;
     const cpu::Cut cut = cpu::findCut(population, k, [&](const cpu::ElementReader& read) {
-      totalBytes_ = before + std::max(++rounds, kUsualRounds) * population.bytes;
+      if (++rounds > kUsualRounds) totalBytes_ += population.bytes;
       const auto visit = [&](const NDArray& slab) {
         read(std::array{&slab});
         advance(slab.lengthOf() * slab.sizeOfT());
       };
       forEachSlab(ranked, visit, [&] { advance(0); });
     });
-    totalBytes_ = before + rounds * population.bytes;
+    if (rounds < kUsualRounds) advance(population.bytes);
     outcome_.thresholds.insert(cut.magnitude);
     return cut;
   }
 
   void rewrite(const PlannedTensor& planned, const Dims& units,
                const std::function<void(const NDArray&)>& prune) {
-    outcome_.elements += planned.tensor.elements();
+    Counts& counts = outcome_.counts.emplace_back(Counts{planned.tensor.elements()});
     forEachPiece(planned.tensor, units, [&](const Box& box, NDArray& piece) {
-      outcome_.zerosBefore += zerosIn(piece);
+      counts.zerosBefore += zerosIn(piece);
       prune(piece);
-      outcome_.zerosAfter += zerosIn(piece);
+      counts.zerosAfter += zerosIn(piece);
       write(planned, box, piece);
     });
   }
@@ -154,6 +156,7 @@ class Rewriter {
 
   void writeTheRest(size_t index) {
     const PlannedFile& file = plan_.files[index];
+    if (file.sameAs) return;
     staging_.write({index, 0}, file.head);
     if (!file.original) return;
     const Reader read = file.original->open();
@@ -191,26 +194,52 @@ class Rewriter {
   Outcome outcome_;
 };
 
-void printOutcome(const Outcome& outcome, size_t tensors, const std::string& target) {
-  print(text("pruned     ", report::plural(static_cast<int64_t>(tensors), "tensor"), " of ",
-             report::plural(outcome.elements, "element"), ", into ", printable(target), "\n"));
-  if (const auto& all = outcome.thresholds; !all.empty()) {
-    print(text("threshold  ", valueOf(*all.begin()),
-               all.size() > 1 ? text(" to ", valueOf(*all.rbegin()), ", by tensor") : "", "\n"));
+Counts sumOf(std::span<const Counts> all) {
+  Counts sum;
+  for (const Counts& each : all) {
+    sum = {sum.elements + each.elements, sum.zerosBefore + each.zerosBefore,
+           sum.zerosAfter + each.zerosAfter};
   }
-  print(text("zeros      ", report::percent(outcome.zerosBefore, outcome.elements), " before, ",
-             report::percent(outcome.zerosAfter, outcome.elements), " after\n"));
+  return sum;
+}
+
+std::string sharesOf(const Counts& counts) {
+  return text(report::percent(counts.zerosBefore, counts.elements), " before, ",
+              report::percent(counts.zerosAfter, counts.elements), " after");
+}
+
+void printOutcome(const Plan& plan, const Outcome& outcome, const std::string& target) {
+  const Counts all = sumOf(outcome.counts);
+  print(text("pruned     ", report::plural(std::ssize(plan.pruned), "tensor"), " of ",
+             report::plural(all.elements, "element"), ", into ", printable(target), "\n"));
+  if (const auto& found = outcome.thresholds; !found.empty()) {
+    print(text("threshold  ", valueOf(*found.begin()),
+               found.size() > 1 ? text(" to ", valueOf(*found.rbegin()), ", by tensor") : "",
+               "\n"));
+  }
+  print(text("zeros      ", sharesOf(all), "\n"));
+  if (plan.checkpoints.size() == 1) return;
+  for (size_t begin = 0; const auto& [path, end] : plan.checkpoints) {
+    const Counts own =
+        sumOf(std::span(outcome.counts).first(end).subspan(std::exchange(begin, end)));
+    print(text("           ", sharesOf(own), " in ", printable(path), "\n"));
+  }
 }
 
 }  // namespace
 
-void runPrune(PruneOptions options) {
-  options.settings.weights = options.settings.include.empty();
+void runPrune(const PruneOptions& options) {
   const std::shared_ptr<Storage> storage = localStorage();
   const Plan plan = planPruning(storage, options);
-  const Outcome outcome = Rewriter(plan, options).run(*storage);
+  checkDestination(plan, options.output, options.force);
   for (const std::string& notice : plan.notices) say(notice);
-  printOutcome(outcome, plan.pruned.size(), options.output);
+  if (plan.checkpoints.size() > 1 && options.scope == Scope::kGlobal) {
+    say(text("the ", plan.checkpoints.size(),
+             " checkpoints in the folder share one threshold; if they are separate models, prune "
+             "them one at a time"));
+  }
+  const Outcome outcome = Rewriter(plan, options).run(*storage);
+  printOutcome(plan, outcome, options.output);
 }
 
 }  // namespace nd4j::cli

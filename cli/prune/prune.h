@@ -5,6 +5,6 @@
 
 namespace nd4j::cli {
 
-void runPrune(PruneOptions options);
+void runPrune(const PruneOptions& options);
 
 }  // namespace nd4j::cli

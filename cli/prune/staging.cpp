@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "cli/prune/target.h"
+#include "cli/prune/destination.h"
 
 namespace nd4j::cli {
 namespace {
@@ -36,7 +36,7 @@ Staging::Staging(const Plan& plan, std::string target, bool force)
     : plan_(plan),
       named_(std::move(target)),
       force_(force),
-      target_(checkTarget(plan, named_, force)) {
+      target_(checkDestination(plan, named_, force)) {
   std::string pattern = target_.parent_path() / ".ndops-XXXXXX";
   check(mkdtemp(pattern.data()) != nullptr);
   hidden_ = pattern;
@@ -56,12 +56,12 @@ void Staging::write(Place place, std::string_view bytes) {
   poll();
   if (fd_ < 0 || place.file != openFile_) {
     close();
-    const fs::path path =
-        plan_.isFolder ? hidden_ / "new" / plan_.files[place.file].path : hidden_ / "new";
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (error) throw std::system_error(error, "cannot write " + named_);
-    fd_ = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const fs::path path = pathOf(place.file);
+    makeFolder(path.parent_path());
+    const fs::perms mode =
+        fs::status(plan_.files[place.file].origin).permissions() & fs::perms::all;
+    fd_ = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC,
+               static_cast<mode_t>(mode | fs::perms::owner_write));
     check(fd_ >= 0);
     openFile_ = place.file;
   }
@@ -76,8 +76,10 @@ void Staging::write(Place place, std::string_view bytes) {
 // A file takes another's place in one step. A folder cannot, so the old one is first moved aside.
 void Staging::commit() {
   close();
+  addLinksAndFolders();
+  if (fs::exists(target_)) flush();  // or a power cut could take the old and the new together
   poll();
-  checkTarget(plan_, named_, force_);  // which may have changed during the work
+  checkDestination(plan_, named_, force_);  // which may have changed during the work
   const fs::path old = hidden_ / "old";
   const bool movesAside = plan_.isFolder && fs::exists(target_);
   if (fs::exists(target_)) fs::permissions(hidden_ / "new", fs::status(target_).permissions());
@@ -91,6 +93,36 @@ void Staging::commit() {
         error, text("cannot write ", named_, ", and what it held is now in ", old.string()));
   }
   throw std::system_error(error, "cannot write " + named_);
+}
+
+fs::path Staging::pathOf(size_t file) const {
+  return plan_.isFolder ? hidden_ / "new" / plan_.files[file].path : hidden_ / "new";
+}
+
+void Staging::makeFolder(const fs::path& folder) const {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot write " + named_);
+}
+
+void Staging::addLinksAndFolders() const {
+  for (const std::string& folder : plan_.emptyFolders) makeFolder(hidden_ / "new" / folder);
+  for (size_t file = 0; file < plan_.files.size(); ++file) {
+    const std::optional<size_t> sameAs = plan_.files[file].sameAs;
+    if (!sameAs) continue;
+    makeFolder(pathOf(file).parent_path());
+    check(link(pathOf(*sameAs).c_str(), pathOf(file).c_str()) == 0);
+  }
+}
+
+void Staging::flush() const {
+  for (size_t file = 0; file < plan_.files.size(); ++file) {
+    poll();
+    const int fd = open(pathOf(file).c_str(), O_WRONLY | O_CLOEXEC);
+    check(fd >= 0);
+    const bool isSafe = fdatasync(fd) == 0;
+    check(::close(fd) == 0 && isSafe);
+  }
 }
 
 void Staging::close() {

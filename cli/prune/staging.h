@@ -13,7 +13,7 @@ namespace nd4j::cli {
 /// Failures to write throw std::system_error. The plan must outlive this object.
 class Staging {
  public:
-  /// Refuses a target that checkTarget does.
+  /// Refuses a target that checkDestination does.
   Staging(const Plan& plan, std::string target, bool force);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
@@ -40,6 +40,10 @@ class Staging {
     void (*handlers_[3])(int);
   };
 
+  std::filesystem::path pathOf(size_t file) const;
+  void makeFolder(const std::filesystem::path& folder) const;
+  void addLinksAndFolders() const;
+  void flush() const;
   void close();
   void check(bool succeeded) const;
 

@@ -48,8 +48,9 @@ class CpuBackend final : public BackendWith<Counting, Masking, Overlaps, Product
 
   void kthMagnitude(std::span<const NDArray* const> arrays, int64_t k,
                     const NDArray& out) const override;
-  void pruneSmallest(const Pruned& arrays, int64_t k, std::optional<int> axis) const override;
-  void pruneGroups(const Pruned& arrays, int axis, int n, int m) const override;
+  void pruneSmallest(const PruningArrays& arrays, int64_t k,
+                     std::optional<int> axis) const override;
+  void pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const override;
 
   void select(const NDArray& cond, const ZeroTest& test, const NDArray& x, const NDArray& y,
               const NDArray& out) const override;

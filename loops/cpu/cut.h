@@ -1,4 +1,4 @@
-// Finding the k-th smallest magnitude, and pruning up to it. The command does both to models that
+// Finding the k-th smallest magnitude, and pruning up to it. `ndops prune` does both to models that
 // do not fit in memory, so some of this is exported for it, and is promised to no user.
 #pragma once
 

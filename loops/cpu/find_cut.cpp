@@ -2,7 +2,7 @@
 //
 // The search goes in rounds. Each counts the elements up to a few magnitudes, its edges, and pools
 // those between two of them: all if they fit, else a random sample. The first round only samples.
-// The sample gives two edges that nearly always hold the answer between them, with a fiftieth of
+// The sample gives two edges that nearly always hold the answer between them, with few of
 // the elements, so after the second round it is found in the pool, by the same search. A magnitude
 // that many elements share gets an edge on each side, and is counted without being pooled.
 //
@@ -36,6 +36,16 @@ Run inMemoryOrder(const NDArray& x) {
   Layout<1> layout = layoutOf(x);
   std::byte* const first = bytesOf(x) + toMemoryOrder(layout)[0];
   return {first, std::move(layout), static_cast<int>(x.sizeOfT())};
+}
+
+/// Run::view, for a reader of just these positions.
+const std::byte* viewAt(const Run& elements, int64_t begin, int64_t length,
+                        std::span<const uint16_t> positions, std::byte* buffer) {
+  if (elements.contiguous() || std::ssize(positions) > length / 256)
+    return elements.view(begin, length, buffer);
+  for (const uint16_t at : positions)
+    elements.gather(begin + at, 1, buffer + at * elements.width());
+  return buffer;
 }
 
 Cut cutOfFew(const NDArray& x, int64_t k) {
@@ -134,17 +144,21 @@ struct Round {
     List<Level, kMostEdges> levels;
     for (const Edge& edge : edges) levels.emplace_back(x.dataType(), edge.magnitude);
 
+    const bool compares = std::ranges::any_of(levels, &Level::reads);
+
     int64_t above[kMostEdges] = {};
     for (int64_t start = begin; start < end; start += kPiece) {
       const int64_t length = std::min(kPiece, end - start);
-      const std::byte* const piece = elements.view(start, length, buffer);
+      const std::byte* piece = compares ? elements.view(start, length, buffer) : nullptr;
       uint64_t words[kMostEdges][kPiece / 64];
       for (size_t e = 0; e < levels.size(); ++e) {
         above[e] += levels[e].packAbove(piece, length, words[e]);
       }
       for (int64_t w = 0; w < ceilDiv(length, 64); ++w) words[0][w] &= ~words[1][w];
       uint16_t positions[kPiece + kHitSlack];
-      pool.add(x.dataType(), piece, {positions, pick(words[0], length, dice, positions)});
+      const std::span picked(positions, pick(words[0], length, dice, positions));
+      if (!compares) piece = viewAt(elements, start, length, picked, buffer);
+      pool.add(x.dataType(), piece, picked);
     }
     for (size_t e = 0; e < edges.size(); ++e) {
       std::atomic_ref(edges[e].atMost) += end - begin - above[e];
@@ -197,8 +211,8 @@ class Search {
         round = overTheRange();
       } else if (round.stride > 1 || pool_.hasOverflowed()) {
         round = aroundTheAnswer(pooled, k_ - from.atMost, to.atMost - from.atMost);
-      } else {  // the pool is short of that rank only if the input has changed
-        const Cut cut = findCut(pooled, std::min<int64_t>(k_ - from.atMost, pooled.lengthOf()));
+      } else {
+        const Cut cut = findCut(pooled, k_ - from.atMost);
         return {cut.magnitude, from.atMost + cut.below, from.atMost + cut.atMost};
       }
     }
@@ -224,7 +238,8 @@ class Search {
     const int64_t size = sample.lengthOf();
     const double share = static_cast<double>(k) / static_cast<double>(drawnFrom);
     const double likely = share * static_cast<double>(size);
-    const double margin = 3.5 * std::sqrt(likely * (1 - share)) + 4;  // in standard deviations
+    // The answer's place in the sample is binomial, and this is 3.5 standard deviations of it.
+    const double margin = 3.5 * std::sqrt(likely * (1 - share)) + 4;
     const auto first = static_cast<int64_t>(likely - margin);
     const auto last = static_cast<int64_t>(likely + margin);
     const Cut lower = first >= 1 ? findCut(sample, first) : Cut{low_.magnitude + 1, 0, 0};

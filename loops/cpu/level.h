@@ -13,8 +13,10 @@ class Level {
   /// For the keys that Kernels::makeKeys writes. `key` may be -1.
   Level(const KeyRule& rule, int64_t key);
 
-  /// Sets one bit for each element above the level, and returns how many there are. A level below
-  /// zero or at NaN reads nothing.
+  /// Whether packAbove looks at the elements, which below zero and at NaN it need not.
+  bool reads() const { return above_ == kSome; }
+
+  /// Sets one bit for each element above the level, and returns how many there are.
   int64_t packAbove(const std::byte* x, int64_t length, uint64_t* words) const;
 
  private:

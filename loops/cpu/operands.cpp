@@ -7,18 +7,22 @@ namespace nd4j::cpu {
 namespace {
 
 Run runOf(const NDArray& array, std::optional<int> lastAxis) {
-  const auto width = static_cast<int>(array.sizeOfT());
-  Layout<1> layout;
-  for (int k = 0; k < array.rankOf(); ++k) {
-    layout.push_back({array.lengths()[k], {array.strides()[k] * width}});
-  }
-  if (lastAxis) std::rotate(&layout[*lastAxis], &layout[*lastAxis] + 1, layout.end());
-  return {bytesOf(array), std::move(layout), width};
+  return {bytesOf(array), layoutEndingIn(array, lastAxis), static_cast<int>(array.sizeOfT())};
 }
 
 }  // namespace
 
-Operands::Operands(const Pruned& arrays, std::optional<int> lastAxis)
+Layout<1> layoutEndingIn(const NDArray& array, std::optional<int> lastAxis) {
+  Layout<1> layout;
+  for (int k = 0; k < array.rankOf(); ++k) {
+    layout.push_back(
+        {array.lengths()[k], {array.strides()[k] * static_cast<int64_t>(array.sizeOfT())}});
+  }
+  if (lastAxis) std::rotate(&layout[*lastAxis], &layout[*lastAxis] + 1, layout.end());
+  return layout;
+}
+
+Operands::Operands(const PruningArrays& arrays, std::optional<int> lastAxis)
     : arrays_(arrays),
       copiesFirst_(!lastAxis && !arrays.x.isContiguous()),
       ranksItself_(isSameView(arrays.x, arrays.score)),

@@ -15,33 +15,33 @@ constexpr int64_t kTile = 4096;
 /// How the array is cut into tiles. A tile is `runs` runs of adjacent elements, a row apart.
 struct Tiling {
   Tiling(int64_t length, int64_t columns, int m)
-      : whole(length), rowLength(columns), step(columns) {
+      : stretch(length), rowLength(columns), step(columns) {
     if (m * columns <= kTile) {
       const int64_t sheets = kTile / (m * columns);
       runLength = std::min((sheets < 64 ? sheets : sheets / 64 * 64) * m * columns, length);
     } else {
       runs = m;
       runLength = step = kTile / m / 64 * 64;
-      whole = columns;
+      stretch = columns;
     }
-    across = ceilDiv(whole, runLength);
-    count = length / (runs * whole) * across;
+    across = ceilDiv(stretch, runLength);
+    count = length / (runs * stretch) * across;
   }
 
   int64_t beginOf(int64_t tile) const {
-    return tile / across * runs * whole + tile % across * runLength;
+    return tile / across * runs * stretch + tile % across * runLength;
   }
   int64_t runLengthOf(int64_t tile) const {
-    return std::min(runLength, whole - tile % across * runLength);
+    return std::min(runLength, stretch - tile % across * runLength);
   }
 
-  int64_t whole;  ///< What is cut into runs: the array, or a row.
+  int64_t stretch;  ///< What is cut into runs: the array, or a row.
   int64_t rowLength;
   int64_t step;  ///< Between the keys of a group, once the runs are side by side.
   int64_t runs = 1;
   int64_t runLength;  ///< At most.
-  int64_t across;
-  int64_t count;
+  int64_t across;     ///< The runs in a stretch.
+  int64_t count;      ///< Of tiles.
 };
 
 void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& tiling, int n, int m) {
@@ -81,7 +81,7 @@ void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& til
 
 }  // namespace
 
-void CpuBackend::pruneGroups(const Pruned& arrays, int axis, int n, int m) const {
+void CpuBackend::pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const {
   const Operands operands(arrays);
   const KeyRule rule = keyRule(arrays.score.dataType());
   const int64_t length = arrays.x.lengthOf();

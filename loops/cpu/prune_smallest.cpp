@@ -17,7 +17,6 @@ namespace {
 
 constexpr int64_t kTile = 4096;
 constexpr int64_t kLongestShortLine = 1 << 17;
-constexpr int kLargestGroup = 64;
 
 /// The elements above `low` and not above `high` are the ties.
 struct Boundary {
@@ -43,19 +42,28 @@ struct Boundary {
   }
 };
 
-void pruneShortLines(const Pruned& arrays, std::optional<int> axis, int64_t length, int64_t k) {
-  const Operands operands(arrays, axis);
-  const KeyRule rule = keyRule(arrays.score.dataType());
-  const int64_t lines = arrays.x.lengthOf() / length;
-  // Lines that lie across memory are gathered in runs only if a piece has many of them.
-  const int64_t pieceBytes = operands.areContiguous() ? kBoxBytes : 1 << 20;
-  const int64_t piece = std::clamp<int64_t>(pieceBytes / operands.traffic() / length, 1, lines);
+/// How many lines to gather at a time; 0 if they are too long to be ranked by their keys. Lines
+/// that lie across memory share their cache lines, so a piece takes as many of those as scratch
+/// allows.
+int64_t linesInPiece(const Operands& operands, int64_t length, int64_t lines) {
+  const int64_t lineTraffic = length * operands.traffic();
+  int64_t piece = length <= kLongestShortLine ? 1 : 0;
+  if (operands.areContiguous()) return std::clamp(kBoxBytes / lineTraffic, piece, lines);
+  const int64_t room =
+      Team::scratchFor(lines * lineTraffic) / 2 - length * operands.score().width();
+  const int64_t sharing =
+      std::min<int64_t>(64 / operands.x().width(), room / operands.bufferFor(length));
+  if (sharing > 1 && lines > 1) piece = sharing;
+  return std::min(std::max(piece, (1 << 20) / lineTraffic), lines);
+}
 
+void pruneShortLines(const Operands& operands, const KeyRule& rule, int64_t length, int64_t lines,
+                     int64_t piece, int64_t k) {
   const int64_t wordCount = ceilDiv(length, 64);
   const int64_t keyBytes = 64 * wordCount * rule.width;
   const int64_t bufferBytes = operands.bufferFor(piece * length);
   const int64_t scratchBytes = keyBytes + bufferBytes + 2 * wordCount * 8;
-  const Team team(arrays.x.lengthOf() * operands.traffic(), scratchBytes);
+  const Team team(lines * length * operands.traffic(), scratchBytes);
   Scratch scratch(team.size(), scratchBytes);
   operands.prepare();
   team.runRanges(ceilDiv(lines, piece), [&](int64_t first, int64_t end, int worker) {
@@ -81,7 +89,7 @@ void pruneShortLines(const Pruned& arrays, std::optional<int> axis, int64_t leng
 /// Prunes lines of one length, each on all threads.
 class LongLines {
  public:
-  LongLines(const Pruned& arrays, std::optional<int> axis, int64_t length)
+  LongLines(const PruningArrays& arrays, std::optional<int> axis, int64_t length)
       : operands_(arrays, axis),
         type_(arrays.score.dataType()),
         length_(length),
@@ -109,12 +117,12 @@ class LongLines {
     team_.run(tiles_, [&](int64_t tile, int worker) { pruneTile(tile, every ? ties : 0, worker); });
     if (every || ties == 0) return ties;
 
-    int64_t whole = 0;  // the tiles that lose every tie
-    while (whole < tiles_ && tiesIn_[whole] <= ties) ties -= tiesIn_[whole++];
-    team_.run(std::min(whole + 1, tiles_), [&](int64_t tile, int worker) {
-      if (tiesIn_[tile] > 0) pruneTile(tile, tile < whole ? Cut::kEveryTie : ties, worker);
+    int64_t emptied = 0;  // how many tiles lose every tie
+    while (emptied < tiles_ && tiesIn_[emptied] <= ties) ties -= tiesIn_[emptied++];
+    team_.run(std::min(emptied + 1, tiles_), [&](int64_t tile, int worker) {
+      if (tiesIn_[tile] > 0) pruneTile(tile, tile < emptied ? Cut::kEveryTie : ties, worker);
     });
-    return whole == tiles_ ? ties : 0;
+    return emptied == tiles_ ? ties : 0;
   }
 
  private:
@@ -129,19 +137,14 @@ class LongLines {
 
 /// The line along `axis` that is number `index` in row-major order.
 NDArray lineOf(const NDArray& array, int axis, int64_t index) {
-  int64_t offset = 0;
-  for (int k = array.rankOf() - 1; k >= 0; --k) {
-    if (k == axis) continue;
-    offset += index % array.lengths()[k] * array.strides()[k];
-    index /= array.lengths()[k];
-  }
-  return {bytesOf(array) + offset * static_cast<int64_t>(array.sizeOfT()),
+  return {bytesOf(array) + offsetsAt(layoutEndingIn(array, axis), index * array.sizeAt(axis))[0],
           array.dataType(),
           {array.lengths()[axis]},
           {array.strides()[axis]}};
 }
 
-void pruneLongLines(const Pruned& arrays, std::optional<int> axis, int64_t length, int64_t k) {
+void pruneLongLines(const PruningArrays& arrays, std::optional<int> axis, int64_t length,
+                    int64_t k) {
   std::vector<Cut> cuts(arrays.x.lengthOf() / length);
   for (int64_t line = 0; line < std::ssize(cuts); ++line) {
     cuts[line] = findCut(axis ? lineOf(arrays.score, *axis, line) : arrays.score, k);
@@ -158,16 +161,19 @@ int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties) {
   return LongLines({x, x, x}, std::nullopt, x.lengthOf()).prune(0, magnitude, ties);
 }
 
-void CpuBackend::pruneSmallest(const Pruned& arrays, int64_t k, std::optional<int> axis) const {
+void CpuBackend::pruneSmallest(const PruningArrays& arrays, int64_t k,
+                               std::optional<int> axis) const {
   const int64_t length = axis ? arrays.x.sizeAt(*axis) : arrays.x.lengthOf();
   if (k == 0) {
     if (!isSameView(arrays.x, arrays.out)) copy(arrays.x, arrays.out);
   } else if (axis && length <= kLargestGroup) {
     pruneGroups(arrays, *axis, static_cast<int>(length - k), static_cast<int>(length));
-  } else if (length <= kLongestShortLine) {
-    pruneShortLines(arrays, axis, length, k);
   } else {
-    pruneLongLines(arrays, axis, length, k);
+    const Operands operands(arrays, axis);
+    const int64_t lines = arrays.x.lengthOf() / length;
+    const int64_t piece = linesInPiece(operands, length, lines);
+    if (piece == 0) return pruneLongLines(arrays, axis, length, k);
+    pruneShortLines(operands, keyRule(arrays.score.dataType()), length, lines, piece, k);
   }
 }
 

@@ -19,10 +19,12 @@ class Team {
   /// `bytes` is about how much memory the work reads and writes.
   explicit Team(int64_t bytes) : size_(bytes < 2 * kBytesPerThread ? 1 : sizeFor(bytes)) {}
 
-  /// For work in which each worker has `scratch` bytes of its own: together they get no more than
-  /// 4 MiB and a sixtieth of `bytes`.
+  /// The most scratch that all the workers of such work should have together.
+  static int64_t scratchFor(int64_t bytes) { return (4 << 20) + bytes / 60; }
+
+  /// For work in which each worker has `scratch` bytes of its own.
   Team(int64_t bytes, int64_t scratch) : Team(bytes) {
-    const int64_t affordable = ((4 << 20) + bytes / 60) / std::max<int64_t>(scratch, 1);
+    const int64_t affordable = scratchFor(bytes) / std::max<int64_t>(scratch, 1);
     size_ = static_cast<int>(std::clamp<int64_t>(affordable, 1, size_));
   }
 

@@ -2,6 +2,7 @@
 
 #include "core/real.h"
 #include "core/refuse.h"
+#include "loops/pruning.h"
 
 namespace nd4j::ops {
 
@@ -29,7 +30,9 @@ int checkedAxis(Nd4jLong axis, const NDArray& x) {
 }
 
 void checkPattern(Nd4jLong n, Nd4jLong m) {
-  if (m < 1 || m > 64) refuse(NDOPS_BAD_ARGUMENTS, "m is ", m, "; it must be from 1 to 64");
+  if (m < 1 || m > kLargestGroup) {
+    refuse(NDOPS_BAD_ARGUMENTS, "m is ", m, "; it must be from 1 to ", kLargestGroup);
+  }
   if (n < 0 || n > m) refuse(NDOPS_BAD_ARGUMENTS, "n is ", n, "; it must be from 0 to m, ", m);
 }
 

@@ -1,8 +1,8 @@
 #include "ops/rules/ranking.h"
 
-#include "core/overlap.h"
 #include "core/refuse.h"
 #include "loops/magnitude.h"
+#include "registry/op.h"
 
 namespace nd4j::ops {
 
@@ -25,12 +25,10 @@ Shape prunedShape(const Context& block) {
   return x.shapeInfo();
 }
 
-Pruned prunedArrays(const Context& block) {
-  const Pruned arrays{*block.input(0), *block.input(block.width() - 1), *block.output(0)};
-  if (rangesMeet(arrays.out, arrays.score) && !isSameView(arrays.score, arrays.x)) {
-    refuse(NDOPS_BAD_OUTPUT, "output 0 overlaps score in memory; it may be only x");
-  }
-  return arrays;
+PruningArrays pruningArraysOf(const Context& block) {
+  return {*block.input(0), *block.input(block.width() - 1), *block.output(0)};
 }
+
+void allowOnlyXInPlace(OpDescriptor* descriptor) { Op::of(*descriptor).endOfInplaceInputs = 1; }
 
 }  // namespace nd4j::ops

@@ -16,6 +16,9 @@ namespace nd4j::ops {
 Shape prunedShape(const Context& block);
 
 /// The arrays of a call that prunes.
-Pruned prunedArrays(const Context& block);
+PruningArrays pruningArraysOf(const Context& block);
+
+/// The score is read again after some of the output is written, so the output may not be it.
+void allowOnlyXInPlace(OpDescriptor* descriptor);
 
 }  // namespace nd4j::ops

@@ -58,7 +58,7 @@ class CommandTest(unittest.TestCase):
             check=False,
             **options,
         )
-        self.assertIn(done.returncode, (0, 2) if status is None else (status,), done.stderr)
+        self.assertEqual(done.returncode, status, done.stderr)
         self.assertNotRegex(done.stderr, "Sanitizer|runtime error")
         return done
 

@@ -1,7 +1,9 @@
 """Faults in the middle of the work end with a message, and leave no half-written file."""
 
+import math
 import os
 import pty
+import random
 import resource
 import select
 import signal
@@ -100,6 +102,15 @@ class Faults(CommandTest):
             self.assertEqual(process.wait(), -number)
             self.assert_only_old_files("big.npy")
 
+    def test_a_model_that_changes_while_it_is_pruned_is_refused(self):
+        self.hollow_npy((2**20, 2**16))
+        self.write("page.html", b"old")
+        process = self.start("206.2 GB", "prune", "big.npy", "-o", "out", "--sparsity=0.5")
+        os.truncate(self.folder / "big.npy", 1000)
+        self.shown_until("while it was read")
+        self.assertEqual(process.wait(), 2)
+        self.assert_only_old_files("big.npy")
+
     def test_pruning_that_fails_half_way_keeps_what_was_there(self):
         self.write("page.html", b"old")
         self.write("out/config.json", b"old")
@@ -122,6 +133,10 @@ class Faults(CommandTest):
         (self.folder / "hard").hardlink_to(self.folder / "in/w.npy")
         (self.folder / "cache").mkdir()
         (self.folder / "cache/w.npy").symlink_to("../file")
+        (self.folder / "chain").mkdir()
+        (self.folder / "chain/w.npy").symlink_to("../cache/w.npy")
+        self.write("deep/papers/w.npy", model)
+        self.write("nested/papers/drafts/a", model)
         before = set(self.folder.rglob("*"))
         for words, cause in {
             "in/w.npy -o file": "add --force",
@@ -131,12 +146,14 @@ class Faults(CommandTest):
             "in -o in/ --force": "would replace the input",
             "in -o . --force": "would replace the input",
             "cache -o cache --force": "would replace the input",
+            "chain -o cache --force": "would replace the input",
+            "deep -o nested --force": "would delete its folder 'papers/drafts'",
             "in -o home --force": "would delete its folder 'papers'",
             "in -o file --force": "the input is a folder",
             "in -o new.safetensors": "the input is a folder",
             "in/w.npy -o old --force": "the input is a file",
             "in/w.npy -o new.pt": "end the name in .safetensors",
-            "in -o no/such": "cannot write no/such: No such file",
+            "in -o no/such": "the folder that is to hold it does not exist",
         }.items():
             done = self.ndops("prune", "--sparsity=0.5", *words.split(), status=2)
             self.assertIn(cause, done.stderr)
@@ -149,11 +166,15 @@ class Faults(CommandTest):
             self.assertEqual(os.listdir(self.folder / words[0]), ["w.safetensors"])
 
     def test_pruning_needs_less_memory_than_one_tensor(self):
-        self.hollow_npy((2**8 if SANITIZED else 2**13, 2**15))
+        shape = (2**5 if SANITIZED else 2**10, 2**16)
+        self.write(
+            "big.npy", npy(random.Random(0).randbytes(4 * math.prod(shape) // 16) * 16, shape)
+        )
         for flags in ("--sparsity=0.5", "--sparsity=0.5 --scope=row", "--nm=2:4 --nm-axis=0"):
-            words = ["prune", "big.npy", "-o", "out", "--force", *flags.split()]
+            words = ["prune", "big.npy", "-o", "out", *flags.split()]
             done = self.ndops(*words, preexec_fn=limit_memory, env={"NDOPS_THREADS": "2"})
-            self.assertIn("100% after", done.stdout)
+            self.assertIn("50.00% after", done.stdout)
+            (self.folder / "out").unlink()
 
     def test_full_standard_output_is_an_error_and_a_closed_pipe_is_quiet(self):
         with open("/dev/full", "wb") as full:

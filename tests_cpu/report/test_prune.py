@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import random
+import re
 import struct
 
 from command import SAMPLES, CommandTest
@@ -102,6 +103,7 @@ class Prune(CommandTest):
         expected = {
             "--sparsity=0.3 --scope=tensor": [(864, 1, 260), (1200, 1, 360), (640, 1, 192)],
             "--sparsity=0.3 --scope=row": [(108, 1, 33), (100, 1, 30), (20, 1, 6)],
+            "--sparsity=0.3 --scope=row --axis=0": [(8, 108, 3), (12, 100, 4), (4, 160, 2)],
             "--nm=1:4": [(4, 9, 3), (4, 1, 3), (4, 1, 3)],
             "--nm=2:4 --nm-axis=0": [(4, 108, 2), (4, 100, 2), (4, 160, 2)],
             "--nm=2:4 --nm-axis=flat": [(4, 1, 2)] * 3,
@@ -139,10 +141,12 @@ class Prune(CommandTest):
         for flags, chosen in {
             "": {"a.weight", "b.weight"},
             "--exclude=b*": {"a.weight"},
+            "--include=a.* --weights": {"a.weight"},
             "--include=a.* --include=embed* --exclude=a.weight": {"a.bias", "embed.weight"},
         }.items():
             after = self.prune(data, "--sparsity=1", *flags.split())
             self.assertEqual({name for name in names if not any(after[name])}, chosen)
+        self.assertIn("not a weight, which --weights would spare: a.bias", self.done.stderr)
         (self.folder / "out").unlink()
         self.assertIn("'c*' matches no tensor", self.refusal("in", "--sparsity=1", "--include=c*"))
 
@@ -195,7 +199,7 @@ class Prune(CommandTest):
         after = self.prune(torch_archive(saved, [1, 1, 1, 1, 1, 1, 1, 9]), "--sparsity=0.375")
         tied = [0, 0, 0, 1]
         self.assertEqual(after, {"a.weight": tied, "b.weight": tied, "c.weight": [1, 1, 1, 9]})
-        self.assertIn("beside the model is left out", self.done.stderr)
+        self.assertIn("beside the model is left out: optimizer", self.done.stderr)
 
     def test_pytorch_shards_become_safetensors_shards_with_an_index(self):
         shards = {f"w{n}": f"pytorch_model-0000{n}-of-00002.bin" for n in (1, 2)}
@@ -212,31 +216,75 @@ class Prune(CommandTest):
         self.ndops("prune", index, "-o", "one.safetensors", "--sparsity=0.5")
         self.assertEqual(self.values("one.safetensors"), {"w1": [0, 2], "w2": [0, 2]})
 
-    def test_a_folder_keeps_its_other_files_but_no_unpruned_copy(self):
+    def test_a_folder_keeps_its_other_files_but_no_other_save_of_the_model(self):
         model = safetensors({"w": noise(2, 2)})
         kept = {
             "config.json": b"{}",
             "spiece.model": b"\n\0",
             "1_Pooling/empty.txt": b"",
-            "filters.npy": npy([1, 2]),
+            "filters.npz": npz({"mel.npy": npy([1, 2, 3, 4], (2, 2))}),
+            "mean.pt": torch_archive(TorchTensor((2,)), [1, 2]),
+            "tokenizer.bin": b"words",
         }
         dropped = {
             "model.fp16.safetensors": model,
             "pytorch_model.bin": torch_archive({"w": TorchTensor((2, 2))}, [1, 2, 3, 4]),
-            "openvino/openvino_model.bin": b"weights",
         }
         for name, data in (kept | dropped | {".git/x": b"", "../blob": model}).items():
             self.write(f"in/{name}", data)
         (self.folder / "in/model.safetensors").symlink_to("../blob")
+        (self.folder / "blob").chmod(0o600)
+        (self.folder / "in/2_Normalize").mkdir()
         done = self.ndops("prune", "in", "-o", "out", "--sparsity=1")
         self.assertEqual(self.listing("out"), {"model.safetensors", *kept})
         self.assertEqual({name: (self.folder / "out" / name).read_bytes() for name in kept}, kept)
-        self.assertIn(f"unpruned weights: {', '.join(sorted(dropped))}\n", done.stderr)
+        self.assertIn(f"a trainer's state: {', '.join(dropped)}\n", done.stderr)
+        self.assertIn("may hold weights: filters.npz, mean.pt, tokenizer.bin\n", done.stderr)
+        self.assertEqual((self.folder / "out/model.safetensors").stat().st_mode & 0o777, 0o600)
+        self.assertTrue((self.folder / "out/2_Normalize").is_dir())
         self.assertEqual((self.folder / "blob").read_bytes(), model)
 
-    def test_a_missing_shard_is_refused(self):
-        self.write("in/model-00001-of-00002.safetensors", safetensors({"w": noise(2, 2)}))
-        self.assertIn("has 1 of the 2 shards", self.refusal("in", "--sparsity=0.5"))
+    def test_weights_that_are_not_read_are_refused_or_copied(self):
+        self.write("in/model.safetensors", safetensors({"w": noise(2, 2)}))
+        head = self.write("in/head.pt", torch_archive({"v": TorchTensor((2, 2))}, [1, 2, 3, 4]))
+        self.assertIn(f"as it is, add --exclude '{head}'", self.refusal("in", "--sparsity=1"))
+        self.ndops("prune", "in", "-o", "out", "--sparsity=1", "--exclude", head)
+        self.assertEqual(self.zeros("out/head.pt"), {"v": 0})
+
+    def test_every_snapshot_of_a_cache_gets_the_file_that_they_share(self):
+        self.write("in/blobs/9f", safetensors({"w": noise(2, 2)}))
+        paths = {f"snapshots/{revision}/model.safetensors" for revision in ("r1", "r2")}
+        for path in paths:
+            (self.folder / "in" / path).parent.mkdir(parents=True)
+            (self.folder / "in" / path).symlink_to("../../blobs/9f")
+        self.ndops("prune", "in", "-o", "out", "--sparsity=1")
+        self.assertEqual(self.listing("out"), paths)
+        self.assertEqual([self.zeros(f"out/{path}") for path in paths], [{"w": 4}] * 2)
+
+    def test_several_checkpoints_each_show_their_share(self):
+        for name, values in {"a": [1, 2], "b": [3, 4]}.items():
+            self.write(f"in/{name}/model.safetensors", safetensors({"w": ("F32", [1, 2], values)}))
+        done = self.ndops("prune", "in", "-o", "out", "--sparsity=0.75")
+        self.assertIn("2 checkpoints in the folder share one threshold", done.stderr)
+        self.assertRegex(
+            done.stdout, r"100% after in in/a/model.safetensors\n.*50.00% after in in/b"
+        )
+
+    def test_the_axis_of_gpt_2_gets_a_notice(self):
+        data = safetensors({"h.0.attn.c_attn.weight": noise(4, 12)})
+        for flags, is_noticed in {"": True, "--axis=0": False}.items():
+            self.prune(data, "--nm=2:4", *flags.split())
+            self.assertEqual("add --axis 0" in self.done.stderr, is_noticed)
+
+    def test_what_the_folder_or_a_limit_forbids_is_refused(self):
+        self.write("a/model-00001-of-00002.safetensors", safetensors({"w": noise(2, 2)}))
+        self.assertIn("has 1 of the 2 shards\n", self.refusal("a", "--sparsity=0.5"))
+        self.write("b/w.npy", npy([1], (1, 1)))
+        self.write("b/w.npz", npz({"v.npy": npy([1], (1, 1))}))
+        self.assertIn("b/w.safetensors: two files", self.refusal("b", "--sparsity=0.5"))
+        self.write("c", npy(bytes(2**23 + 1), (1, 2**23 + 1), "|u1"))
+        self.assertIn("over 2^23 elements", self.refusal("c", "--sparsity=0.5", "--scope=row"))
+        self.assertIn("no axis 2", self.refusal("c", "--sparsity=0.5", "--scope=row", "--axis=2"))
 
     def test_wrong_flags_are_refused(self):
         self.write("in", safetensors({"w": noise(4, 4)}))
@@ -246,23 +294,26 @@ class Prune(CommandTest):
             "--sparsity=nan": "a share from 0 to 1",
             "--sparsity=0.5 --nm=2:4": "excludes",
             "--nm=2:4 --scope=row": "--scope requires --sparsity",
-            "--sparsity=0.5 --nm-axis=0": "--nm-axis requires --nm",
+            "--sparsity=0.5 --nm-axis=0": "--axis requires --nm or --scope row",
             "--sparsity=0.5 --scope=layer": "global, tensor or row, not 'layer'",
         }.items():
             self.assertIn(cause, self.refusal("in", *flags.split()))
 
     def test_every_sample_of_a_real_library_is_pruned_or_refused_for_a_reason(self):
-        causes = "is quantised|cannot be pruned|cannot be copied|cannot be ranked|nothing to prune"
-        pruned_samples = 0
+        plain = (
+            "frozen_|gguf_split|nested|onnx_(constants|plain|pruned)|sparse|state_dict|torchscript"
+        )
+        plain += "|torch_types|training|views|whole_module|wrapped"
         for sample in sorted(path for path in SAMPLES.iterdir() if path.is_dir()):
             out = self.folder / sample.name
-            done = self.ndops("prune", sample, "-o", out, "--sparsity=0.8", status=None)
-            if done.returncode != 0:
-                self.assertRegex(done.stderr, causes)
+            words = ["prune", sample, "-o", out, "--sparsity=0.8"]
+            if not re.match(plain, sample.name):
+                message = self.ndops(*words, status=2).stderr
+                self.assertRegex(message, "is quantised|cannot be (ranked|copied)")
                 self.assertFalse(out.exists())
                 continue
-            pruned_samples += 1
-            before, after = self.tensors(sample), self.tensors(out)
+            self.ndops(*words)
+            before, after = self.tensors(sample), self.tensors(out, "--min-sparsity=0")
             chosen = [name for name, tensor in before.items() if tensor["role"] == "weight"]
             zeros, elements = (sum(after[n][f] for n in chosen) for f in ("zeros", "elements"))
             already = sum(before[name]["zeros"] for name in chosen)
@@ -270,4 +321,3 @@ class Prune(CommandTest):
             for name, tensor in before.items():
                 fields = ["shape", "dtype"] + ["zeros"] * (name not in chosen)
                 self.assertEqual([after[name][f] for f in fields], [tensor[f] for f in fields])
-        self.assertGreater(pruned_samples, 20)

@@ -83,13 +83,13 @@ void pruneAdjacentOfWidth(const std::byte* x, std::byte* out, int64_t length, co
   const auto cached = m == 4 ? pruneVectors<Width, 4, false> : pruneVectors<Width, 0, false>;
   const auto streamed = m == 4 ? pruneVectors<Width, 4, true> : pruneVectors<Width, 0, true>;
   const int64_t rest = length * Width % 64;
-  const int64_t whole = length * Width - rest;
-  (streaming && isAligned(out, 64) ? streamed : cached)(x, out, whole, rule, n, m);
+  const int64_t lineBytes = length * Width - rest;
+  (streaming && isAligned(out, 64) ? streamed : cached)(x, out, lineBytes, rule, n, m);
   if (rest == 0) return;
   std::byte last[64] = {};
-  std::memcpy(last, x + whole, rest);
+  std::memcpy(last, x + lineBytes, rest);
   cached(last, last, 64, rule, n, m);
-  std::memcpy(out + whole, last, rest);
+  std::memcpy(out + lineBytes, last, rest);
 }
 
 void pruneAdjacent(const std::byte* x, std::byte* out, int64_t length, const KeyRule& rule, int n,

@@ -18,8 +18,9 @@ template <size_t Width>
 Split splitWidth(const std::byte* keys, int64_t length, const KeyRule& rule, int64_t k,
                  int64_t guess, bool exactly) {
   const auto greatest = static_cast<int64_t>(rule.greatest);
-  // Over about two of a float's binades, the count is near enough to a line to interpolate.
+  // Over this range, which for float32 is two binades, the count is straight enough to interpolate.
   const int64_t narrow = greatest >> 7;
+  guess = std::min(guess, greatest - narrow);
   int interpolations = 8;
   Split found{-1, greatest, 0, length};
   for (int round = 0; found.high - found.low > 1 && (exactly || found.atMostHigh != k); ++round) {

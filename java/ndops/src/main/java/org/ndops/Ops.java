@@ -295,7 +295,7 @@ public final class Ops {
 
   /**
    * Returns {@code x} with its {@code k} elements of smallest magnitude set to zero. Those that are
-   * zero already count, and among equals the earlier goes first.
+   * zero already count, and among equals the earlier is pruned first.
    */
   public static Tensor pruneSmallest(Tensor x, long k) {
     return only(call("prune_smallest").inputs(x).iArgs(k));

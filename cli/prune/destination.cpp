@@ -1,4 +1,4 @@
-#include "cli/prune/target.h"
+#include "cli/prune/destination.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,10 +17,15 @@ bool isWithin(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-// An input is lost if its file goes, and also if a link that leads to it does.
+// An input is lost if its file goes, and also if any link that leads to it does.
 bool holds(const fs::path& target, const fs::path& input) {
-  return fs::equivalent(target, input) || isWithin(fs::canonical(input), target) ||
-         isWithin(fs::canonical(fs::absolute(input).parent_path()), target);
+  for (fs::path hop = fs::absolute(input); !fs::equivalent(target, input);) {
+    hop = fs::canonical(hop.parent_path()) / hop.filename();
+    if (isWithin(hop, target)) break;
+    if (!fs::is_symlink(hop)) return false;
+    hop = hop.parent_path() / fs::read_symlink(hop);
+  }
+  return true;
 }
 
 void checkName(const Plan& plan, const std::string& named, const std::string& name) {
@@ -35,15 +40,15 @@ void checkName(const Plan& plan, const std::string& named, const std::string& na
   }
 }
 
-// A mistyped -o must not cost a home folder or a project.
+// So that a mistyped -o does not cost a home folder or a project, which have folders of their own.
 void checkReplaceable(const Plan& plan, const std::string& named, const fs::path& target) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(target)) {
-    const fs::path name = entry.path().filename();
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(target)) {
+    if (!fs::is_directory(entry.symlink_status()) || fs::is_empty(entry)) continue;
+    const fs::path name = entry.path().lexically_relative(target);
     const auto isBelow = [&](const PlannedFile& file) { return isWithin(file.path, name); };
-    if (fs::is_directory(entry.symlink_status()) && std::ranges::none_of(plan.files, isBelow)) {
-      throw Refusal(named, text("--force would delete its folder '", name.string(),
-                                "', which the pruned model does not have; remove that first"));
-    }
+    if (std::ranges::any_of(plan.files, isBelow)) continue;
+    throw Refusal(named, text("--force would delete its folder '", name.string(),
+                              "', which the pruned model does not have; remove that first"));
   }
 }
 
@@ -56,11 +61,13 @@ bool isMountPoint(const fs::path& folder) {
 
 }  // namespace
 
-fs::path checkTarget(const Plan& plan, const std::string& named, bool force) {
+fs::path checkDestination(const Plan& plan, const std::string& named, bool force) {
   fs::path target = fs::weakly_canonical(fs::absolute(named));
   if (!target.has_filename()) target = target.parent_path();
   const fs::file_status status = fs::symlink_status(target);
   if (!fs::exists(status)) {
+    if (!fs::exists(target.parent_path()))
+      throw Refusal(named, "the folder that is to hold it does not exist");
     checkName(plan, named, target.filename());
     return target;
   }
@@ -71,8 +78,9 @@ fs::path checkTarget(const Plan& plan, const std::string& named, bool force) {
         named, text("writing there would replace the input ", input.path, "; choose another name"));
   }
   if (status.type() != (plan.isFolder ? fs::file_type::directory : fs::file_type::regular)) {
-    throw Refusal(named, plan.isFolder ? "the input is a folder, and this is not one"
-                                       : "the input is a file, and this is not a regular one");
+    throw Refusal(named, plan.isFolder
+                             ? "the input is a folder, so -o names a folder too, and this is a file"
+                             : "the input is a file, so -o names a file, not a folder or a device");
   }
   checkName(plan, named, fs::path(named).filename());
   if (!force && !(plan.isFolder && fs::is_empty(target))) {
