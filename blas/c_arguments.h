@@ -1,6 +1,7 @@
 // What crosses between C and C++: a caller's pointers, and the tensors that it is given.
 #pragma once
 
+#include "core/dlpack.h"
 #include "core/refuse.h"
 
 namespace nd4j {
@@ -22,16 +23,18 @@ void require(const T* pointer, const char* name) {
   checked(pointer, 1, name);
 }
 
-/// A DLManagedTensor together with what it points into.
-template <class Source>
+/// A DLManagedTensor, or a versioned one, together with what it points into.
+template <class Source, class Tensor = DLManagedTensor>
 struct Managed {
   explicit Managed(Source&& from) : source(std::move(from)) {
+    // 1.1 is the first version with codes for the 8-bit floats.
+    if constexpr (std::is_same_v<Tensor, DLManagedTensorVersioned>) tensor.version = {1, 1};
     tensor.manager_ctx = this;
-    tensor.deleter = [](DLManagedTensor* self) { delete static_cast<Managed*>(self->manager_ctx); };
+    tensor.deleter = [](Tensor* self) { delete static_cast<Managed*>(self->manager_ctx); };
   }
 
   Source source;
-  DLManagedTensor tensor{};
+  Tensor tensor{};
 };
 
 }  // namespace nd4j

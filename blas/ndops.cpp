@@ -20,10 +20,11 @@ template <class Pointer>
 struct Views {
   static constexpr bool kInputs = std::is_same_v<Pointer, const NDArray*>;
 
-  Views(const DLTensor* tensors, size_t count, void* stream) {
+  template <class Tensor>
+  Views(const Tensor* tensors, size_t count, void* stream) {
     checked(tensors, count, kInputs ? "in" : "out");
     try {
-      while (arrays.size() < count) arrays.emplace_back(tensors[arrays.size()], stream);
+      while (arrays.size() < count) arrays.emplace_back(describe(tensors[arrays.size()]), stream);
     } catch (const Error& error) {
       const bool malformed = error.status() == NDOPS_BAD_PARAMS;
       refuse(kInputs || malformed ? error.status() : NDOPS_BAD_OUTPUT,
@@ -32,13 +33,21 @@ struct Views {
     for (NDArray& array : arrays) pointers.push_back(&array);
   }
 
+  static const DLTensor& describe(const DLTensor& tensor) { return tensor; }
+  static const DLTensor& describe(const DLManagedTensorVersioned* managed) {
+    require(managed, "the tensor");
+    const DLTensor& tensor = tensorOf(*managed);
+    if (!kInputs && isReadOnly(*managed)) refuse(NDOPS_BAD_OUTPUT, "the tensor is read-only");
+    return tensor;
+  }
+
   List<NDArray, 4> arrays;
   List<Pointer> pointers;
 };
 
 /// Starts a call by name, and lets `finish` take it from the output shapes on.
-template <class Finish>
-int callByName(const char* name, const DLTensor* in, size_t inputCount, const ndops_args* given,
+template <class Tensor, class Finish>
+int callByName(const char* name, const Tensor* in, size_t inputCount, const ndops_args* given,
                const Finish& finish) noexcept {
   static constexpr ndops_args kNone{};
   const ndops_args& args = given ? *given : kNone;
@@ -59,8 +68,9 @@ int callByName(const char* name, const DLTensor* in, size_t inputCount, const nd
 }
 
 /// Where a caller receives managed tensors.
+template <class Tensor>
 struct Receiver {
-  DLManagedTensor** out;
+  Tensor** out;
   size_t capacity;
   size_t* count;
 
@@ -76,14 +86,34 @@ struct Receiver {
   /// Hands over all of the sources or, if memory runs out, none.
   template <class Source, class Describe>
   void give(List<Source, 4>&& sources, const Describe& describe) const {
-    List<std::unique_ptr<Managed<Source>>> all;
+    List<std::unique_ptr<Managed<Source, Tensor>>> all;
     for (Source& source : sources) {
-      auto& managed = all.emplace_back(std::make_unique<Managed<Source>>(std::move(source)));
+      auto& managed = all.emplace_back(std::make_unique<Managed<Source, Tensor>>(std::move(source)));
       managed->tensor.dl_tensor = describe(managed->source);
     }
     for (auto& managed : all) out[(*count)++] = &managed.release()->tensor;
   }
 };
+
+template <class Tensor, class Result>
+int evaluate(const char* op, const Tensor* in, size_t inputCount, const ndops_args* args,
+             const Receiver<Result>& receiver) {
+  if (receiver.count) *receiver.count = 0;
+  return callByName(op, in, inputCount, args, [&](Call& call) {
+    receiver.checkRoom(call.shapes().size());
+    List<NDArray, 4> results;
+    call.evaluate(results);
+    receiver.give(std::move(results), [](const NDArray& array) { return array.toDLPack(); });
+  });
+}
+
+template <class Tensor>
+int execute(const char* op, const Tensor* in, size_t inputCount, const ndops_args* args,
+            const Tensor* out, size_t outputCount) {
+  return callByName(op, in, inputCount, args, [&](Call& call) {
+    call.execute(Views<NDArray*>(out, outputCount, args ? args->stream : nullptr).pointers);
+  });
+}
 
 std::string describeBackend(std::string_view name) {
   if (name == "cpu") return backendOf({}).describe();
@@ -100,28 +130,30 @@ using namespace nd4j;
 [[gnu::flatten]] int ndops_evaluate(const char* op, const DLTensor* in, size_t n_in,
                                     const ndops_args* args, DLManagedTensor** out, size_t capacity,
                                     size_t* n_out) {
-  if (n_out) *n_out = 0;
-  return callByName(op, in, n_in, args, [&](Call& call) {
-    const Receiver receiver{out, capacity, n_out};
-    receiver.checkRoom(call.shapes().size());
-    List<NDArray, 4> results;
-    call.evaluate(results);
-    receiver.give(std::move(results), [](const NDArray& array) { return array.toDLPack(); });
-  });
+  return evaluate(op, in, n_in, args, Receiver<DLManagedTensor>{out, capacity, n_out});
 }
 
 [[gnu::flatten]] int ndops_execute(const char* op, const DLTensor* in, size_t n_in,
                                    const ndops_args* args, const DLTensor* out, size_t n_out) {
-  return callByName(op, in, n_in, args, [&](Call& call) {
-    call.execute(Views<NDArray*>(out, n_out, args ? args->stream : nullptr).pointers);
-  });
+  return execute(op, in, n_in, args, out, n_out);
+}
+
+int ndops_evaluate_versioned(const char* op, DLManagedTensorVersioned* const* in, size_t n_in,
+                             const ndops_args* args, DLManagedTensorVersioned** out, size_t capacity,
+                             size_t* n_out) {
+  return evaluate(op, in, n_in, args, Receiver<DLManagedTensorVersioned>{out, capacity, n_out});
+}
+
+int ndops_execute_versioned(const char* op, DLManagedTensorVersioned* const* in, size_t n_in,
+                            const ndops_args* args, DLManagedTensorVersioned* const* out, size_t n_out) {
+  return execute(op, in, n_in, args, out, n_out);
 }
 
 int ndops_output_shapes(const char* op, const DLTensor* in, size_t n_in, const ndops_args* args,
                         DLManagedTensor** out, size_t capacity, size_t* n_out) {
   if (n_out) *n_out = 0;
   return callByName(op, in, n_in, args, [&](Call& call) {
-    const Receiver receiver{out, capacity, n_out};
+    const Receiver<DLManagedTensor> receiver{out, capacity, n_out};
     receiver.checkRoom(call.shapes().size());
     receiver.give(ShapeList(call.shapes()),
                   [&](const Shape& shape) { return describeTensor(shape, call.device()); });

@@ -36,9 +36,9 @@ Device deviceOf(const DLDevice& device, void* stream) {
   int32_t type = 0;  // as a number: a caller's newer DLPack has values that our enum lacks
   std::memcpy(&type, &device.device_type, sizeof type);
   if (type == kDLCPU || type == kDLCUDAHost) return {};
-  if (type != kDLCUDA) {
+  if (type != kDLCUDA && type != kDLCUDAManaged) {
     refuse(NDOPS_BAD_INPUT, "unknown device: DLPack device type ", type,
-           "; it must be kDLCPU, kDLCUDAHost or kDLCUDA");
+           "; it must be kDLCPU, kDLCUDAHost, kDLCUDA or kDLCUDAManaged");
   }
   return {Device::CUDA, device.device_id, stream};
 }
@@ -66,6 +66,14 @@ NDArray::NDArray(const DLTensor& tensor, void* stream)
     if (tensor.strides) strides_.push_back(tensor.strides[axis]);
   }
   checkLayout();
+}
+
+const DLTensor& tensorOf(const DLManagedTensorVersioned& managed) {
+  if (managed.version.major != 1) {
+    refuse(NDOPS_BAD_PARAMS, "the tensor is of DLPack ", managed.version.major, ".",
+           managed.version.minor, "; ndops takes 1.x");
+  }
+  return managed.dl_tensor;
 }
 
 DLTensor NDArray::toDLPack() const {

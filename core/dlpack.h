@@ -5,7 +5,26 @@
 
 #include "core/types.h"
 
+// DLPack's header has this from 1.0 on. Debian 12's is older.
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+  struct {
+    uint32_t major;
+    uint32_t minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned* self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
 namespace nd4j {
+
+/// Refuses another major version, whose fields may lie elsewhere.
+const DLTensor& tensorOf(const DLManagedTensorVersioned& managed);
+
+inline bool isReadOnly(const DLManagedTensorVersioned& managed) { return (managed.flags & 1) != 0; }
 
 /// It points into `shape`. It is made in one piece, as filling it in later slows a small call.
 inline DLTensor describeTensor(const Shape& shape, const Device& device, void* data = nullptr,

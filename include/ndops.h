@@ -55,6 +55,17 @@ NDOPS_API int ndops_evaluate(const char* op, const DLTensor* in, size_t n_in,
 NDOPS_API int ndops_execute(const char* op, const DLTensor* in, size_t n_in, const ndops_args* args,
                             const DLTensor* out, size_t n_out);
 
+/* The same two for DLPack 1.x's tensors, which stay the caller's. An output that is flagged as
+ * read-only is refused, and so is another major version. */
+struct DLManagedTensorVersioned;
+NDOPS_API int ndops_evaluate_versioned(const char* op, struct DLManagedTensorVersioned* const* in,
+                                       size_t n_in, const ndops_args* args,
+                                       struct DLManagedTensorVersioned** out, size_t capacity,
+                                       size_t* n_out);
+NDOPS_API int ndops_execute_versioned(const char* op, struct DLManagedTensorVersioned* const* in,
+                                      size_t n_in, const ndops_args* args,
+                                      struct DLManagedTensorVersioned* const* out, size_t n_out);
+
 /* Like ndops_evaluate, but each output has only its type and shape: its `data` is null. */
 NDOPS_API int ndops_output_shapes(const char* op, const DLTensor* in, size_t n_in,
                                   const ndops_args* args, DLManagedTensor** out, size_t capacity,

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "core/dlpack.h"
 #include "tests_cpu/cases/check.h"
 #include "tests_cpu/cases/reference.h"
 
@@ -40,6 +41,39 @@ TEST_CASE_METHOD(Matrix, "ndops_execute honours byte_offset, strides and argumen
   in.data = nullptr;
   CHECK(execute() == "0 ");
   CHECK(std::isnan(share));
+}
+
+TEST_CASE_METHOD(Matrix, "versioned tensors are read, made, and not written if read-only",
+                 "[api]") {
+  DLManagedTensorVersioned x{{1, 3}, nullptr, nullptr, 1, in};
+  DLManagedTensorVersioned result{{1, 0}, nullptr, nullptr, 1, out};
+  DLManagedTensorVersioned* inputs[] = {&x};
+  DLManagedTensorVersioned* outputs[] = {&result};
+  const auto run = [&] {
+    return said(ndops_execute_versioned("zero_fraction", inputs, 1, nullptr, outputs, 1));
+  };
+  CHECK(run() == "5 zero_fraction: output 0: the tensor is read-only");
+  CHECK(share == -1);
+  result.flags = 0;
+  CHECK(run() == "0 ");
+  CHECK(share == 0.25);
+
+  size_t count = 0;
+  REQUIRE(ndops_evaluate_versioned("Where", inputs, 1, nullptr, outputs, 1, &count) == NDOPS_OK);
+  CHECK((count == 1 && outputs[0]->version.major == 1 && outputs[0]->flags == 0));
+  CHECK(outputs[0]->dl_tensor.shape[0] == 3);
+  outputs[0]->deleter(outputs[0]);
+  outputs[0] = &result;
+
+  x.version.major = 2;
+  CHECK(run() == "4 zero_fraction: input 0: the tensor is of DLPack 2.3; ndops takes 1.x");
+  inputs[0] = nullptr;
+  CHECK(run() == "4 zero_fraction: input 0: the tensor is null");
+}
+
+TEST_CASE_METHOD(Matrix, "managed memory is a CUDA device's", "[api]") {
+  in.device = {kDLCUDAManaged, 1};
+  CHECK((NDArray(in).device().kind == Device::CUDA && NDArray(in).device().id == 1));
 }
 
 TEST_CASE_METHOD(Matrix, "ndops_evaluate hands over outputs that outlive the call", "[api]") {

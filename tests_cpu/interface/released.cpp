@@ -13,6 +13,11 @@ constexpr bool is(Actual* /*function*/) {
 
 using Allocating = int(const char*, const DLTensor*, size_t, const ndops_args*, DLManagedTensor**,
                        size_t, size_t*);
+using Versioned = DLManagedTensorVersioned;
+static_assert(is<int(const char*, Versioned* const*, size_t, const ndops_args*, Versioned**, size_t,
+                     size_t*)>(ndops_evaluate_versioned));
+static_assert(is<int(const char*, Versioned* const*, size_t, const ndops_args*, Versioned* const*,
+                     size_t)>(ndops_execute_versioned));
 static_assert(is<Allocating>(ndops_evaluate) && is<Allocating>(ndops_output_shapes));
 static_assert(is<int(const char*, const DLTensor*, size_t, const ndops_args*, const DLTensor*,
                      size_t)>(ndops_execute));
