@@ -18,6 +18,7 @@ Builds the library, its modules and the ndops command, in build/release or build
   -j N                     parallel jobs; the default is one for each processor
   --operations "a;b"       keep only these ops
   --java                   also build the jars
+  --python                 also build the Python package, as a wheel in dist/
   --prefix DIR             install there
   --no-install             only list the missing Debian packages
   -DNAME=VALUE             passed to CMake
@@ -30,7 +31,7 @@ fail() {
   exit 2
 }
 
-run=OFF tests=OFF java=OFF install=ON clean=OFF
+run=OFF tests=OFF java=OFF python=OFF install=ON clean=OFF
 chip="" compute="" operations="" prefix="" preset=release jobs=$(nproc)
 paths=() definitions=() overrides=() words=$#
 while (($#)); do
@@ -45,8 +46,9 @@ while (($#)); do
     --operations) operations=$2 && shift ;;
     --prefix) prefix=$(realpath -m -- "$2") && shift ;;
     --run) run=ON ;;
-    -t | --tests) tests=ON java=ON ;;
+    -t | --tests) tests=ON java=ON python=ON ;;
     --java) java=ON ;;
+    --python) python=ON ;;
     --no-install) install=OFF ;;
     -D*) overrides+=("$1") ;;
     -h | --help) usage && exit ;;
@@ -60,16 +62,17 @@ done
 [[ $chip =~ ^(cpu|cuda|)$ ]] || fail "the chip is '$chip'; it must be cpu or cuda"
 [[ $jobs =~ ^[1-9][0-9]*$ ]] || fail "-j is '$jobs'; it must be a positive number"
 [[ $tests == OFF || -z $operations ]] || fail "the tests need every op; drop --operations"
+[[ $python == OFF || -z $operations ]] || fail "the Python package needs every op; drop --operations"
 [[ $run == OFF || -z $operations ]] || operations+=";sparsity_profile;select" # which the report runs
 
 if [[ $clean == ON ]]; then
-  rm -rf "$root/build" "$root"/java/target "$root"/java/*/target
+  rm -rf "$root/build" "$root/dist" "$root"/java/target "$root"/java/*/target
   ((words > 1)) || exit 0
 fi
 
 # The modules and libndops_report are built unless all that is wanted is a report.
 modules=ON
-[[ $run == OFF || $java == ON || -n $prefix ]] || modules=OFF
+[[ $run == OFF || $java == ON || $python == ON || -n $prefix ]] || modules=OFF
 nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}" || true)
 [[ $chip != cuda || -n $nvcc ]] || fail "--chip cuda needs nvcc, on PATH or named by CUDACXX"
 if [[ $chip == cuda || (-z $chip && -n $nvcc && $modules == ON) ]]; then
@@ -87,6 +90,7 @@ packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libdlpack-dev
   libcli11-dev nlohmann-json3-dev zlib1g-dev libprotozero-dev)
 [[ $modules == OFF ]] || packages+=(pkgconf libopenblas-dev)
 [[ $java == OFF ]] || packages+=(default-jdk-headless maven libcereal-dev)
+[[ $python == OFF ]] || packages+=(python3-dev python3-venv patchelf)
 [[ $tests == OFF ]] || packages+=(catch2 libboost-context-dev python3)
 
 build=$root/build/$preset
@@ -98,14 +102,16 @@ build=$root/build/$preset
     [[ -z $lacking ]] || echo "Not installing these Debian packages, which the build needs: $lacking"
   fi
   cmake -S "$root" --preset "$preset" --log-level=WARNING "-DNDOPS_OPENBLAS=$modules" \
-    "-DNDOPS_REPORT=$modules" "-DNDOPS_JNI=$java" "-DNDOPS_TESTS=$tests" "-DNDOPS_OPERATIONS=$operations" \
-    "${definitions[@]}" "${overrides[@]}" >/dev/null
+    "-DNDOPS_REPORT=$modules" "-DNDOPS_JNI=$java" "-DNDOPS_PYTHON=$python" "-DNDOPS_TESTS=$tests" \
+    "-DNDOPS_OPERATIONS=$operations" "${definitions[@]}" "${overrides[@]}" >/dev/null
   cmake --build "$build" -j "$jobs"
   if [[ $java == ON && $tests == OFF ]]; then "$root/java/build.sh" "$build"; fi
+  if [[ $python == ON ]]; then "$root/python/wheel.sh" "$build"; fi
 } >&2
 
 if [[ $tests == ON ]]; then
   ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error
+  "$root/tests_cpu/python/check.sh" "$build"
   "$root/java/build.sh" "$build" --tests
 fi
 if [[ -n $prefix ]]; then

@@ -55,6 +55,15 @@ const Tensor& Catalog::find(const std::optional<std::string>& name) const {
   throw Refusal(path_, text("no tensor is named '", *name, "'; it has ", someNames()));
 }
 
+bool Catalog::mentions(const std::string& name) const {
+  const auto answers = [&](const auto& item) {
+    return item.name == name || std::ranges::count(item.aliases, name) != 0;
+  };
+  return std::ranges::binary_search(tensors(), name, naturalLess, &Tensor::name) ||
+         std::ranges::any_of(tensors(), answers) || std::ranges::any_of(beside_, answers) ||
+         (!name.empty() && std::ranges::any_of(contents_.skipped, answers));
+}
+
 NDArray Catalog::load(const Tensor& tensor) {
   requireUnchanged(tensor);
   const NDArray array = checkpoint::load(tensor);

@@ -18,6 +18,9 @@ class Catalog {
   /// The tensor with this name or alias; with none, the only tensor. Refuses anything else.
   const Tensor& find(const std::optional<std::string>& name) const;
 
+  /// Whether any tensor, usable or not, has this name or alias.
+  bool mentions(const std::string& name) const;
+
   /// A row-major array. Refuses if the tensor's files have changed since they were listed.
   static NDArray load(const Tensor& tensor);
 

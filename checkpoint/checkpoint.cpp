@@ -126,19 +126,21 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
   return contents;
 }
 
-Contents readArrays(const NamedArrays& arrays) {
+Contents readArrays(const NamedArrays& arrays, bool mayBeTied) {
   Contents contents;
+  contents.mayBeTied = mayBeTied;
   std::unordered_set<std::string_view> names;
   for (const auto& [name, array] : arrays) {
     if (array.device().kind != Device::CPU) {
       throw Error(NDOPS_BAD_INPUT,
-                  text("'", name, "' is on ", array.device(), "; a report needs it on the CPU"));
+                  text("'", name, "' is on ", array.device(), "; it must be on the CPU"));
     }
     if (!names.insert(name).second) {
       throw Error(NDOPS_BAD_INPUT, text("the name '", name, "' is used twice"));
     }
     const auto source = std::make_shared<Source>();
     source->array = std::make_shared<const NDArray>(array);
+    source->file.identity = toText(reinterpret_cast<uintptr_t>(array.buffer()));
     contents.tensors.push_back({name,
                                 array.dataType(),
                                 {array.lengths().begin(), array.lengths().end()},

@@ -28,6 +28,7 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 
 /// Arrays on the CPU as a checkpoint. Throws Error for others, and for a name that is used twice.
-Contents readArrays(const NamedArrays& arrays);
+/// If `mayBeTied`, views of the same elements count once, as in a PyTorch file.
+Contents readArrays(const NamedArrays& arrays, bool mayBeTied = false);
 
 }  // namespace nd4j::checkpoint

@@ -94,13 +94,7 @@ void declarePrune(CLI::App& app, PruneOptions& options) {
     if (options.sparsity >= 0 && options.sparsity <= 1) return;
     throw std::invalid_argument(text("--sparsity takes a share from 0 to 1, not '", word, "'"));
   };
-  const auto takeScope = [&](const std::string& word) {
-    options.scope = word == "row"      ? Scope::kRow
-                    : word == "tensor" ? Scope::kTensor
-                                       : Scope::kGlobal;
-    if (options.scope != Scope::kGlobal || word == "global") return;
-    throw std::invalid_argument(text("--scope takes global, tensor or row, not '", word, "'"));
-  };
+  const auto takeScope = [&](const std::string& word) { options.scope = scopeNamed(word); };
   const auto flagNamed = [](std::string_view name) {
     return &*std::ranges::find(report::flags(), name, &report::Flag::name);
   };

@@ -47,8 +47,8 @@ int runReport(ReportOptions options) {
     writeJson(findings, print);
   } else if (!isBlank) {
     const char* noColour = std::getenv("NO_COLOR");
-    printTable(findings, columnsOf(STDOUT_FILENO),
-               isTerminal(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0'));
+    writeTable(findings, columnsOf(STDOUT_FILENO),
+               isTerminal(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0'), print);
   }
   for (const std::string& message : findings.messages) say(message);
   return findings.outcome;

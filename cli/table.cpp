@@ -85,8 +85,8 @@ class Footnotes {
 
 class Table {
  public:
-  Table(const Findings& findings, size_t columns, bool colour)
-      : findings_(findings), columns_(columns), colour_(colour) {
+  Table(const Findings& findings, size_t columns, bool colour, const Writer& write)
+      : findings_(findings), columns_(columns), colour_(colour), write_(write) {
     const std::string nm = text(findings.settings.n, ":", findings.settings.m);
     head_ = {"tensor", "type", "shape", "zeros", "share", "", "0-rows", "0-cols", nm};
     const auto& [all, weights] = findings.totals;
@@ -117,7 +117,7 @@ class Table {
     if (const Sizes& bytes = findings_.totals.all.bytes; bytes.dense > 0) {
       text_ += styled(wrapped(sizeLine(bytes), columns_ > 0 ? columns_ : SIZE_MAX), kFaint) + '\n';
     }
-    cli::print(text_);
+    write_(text_);
   }
 
  private:
@@ -166,7 +166,7 @@ class Table {
     }
     text_.resize(text_.find_last_not_of(' ') + 1);
     text_ += '\n';
-    if (text_.size() > 1 << 16) cli::print(std::exchange(text_, {}));
+    if (text_.size() > 1 << 16) write_(std::exchange(text_, {}));
   }
 
   void addFootnotes() {
@@ -192,6 +192,7 @@ class Table {
   const Findings& findings_;
   const size_t columns_;
   const bool colour_;
+  const Writer& write_;
   Line head_;
   std::vector<Line> totals_;
   std::array<size_t, kCount> widths_{};
@@ -200,8 +201,8 @@ class Table {
 
 }  // namespace
 
-void printTable(const Findings& findings, size_t columns, bool colour) {
-  Table(findings, columns, colour).print();
+void writeTable(const Findings& findings, size_t columns, bool colour, const Writer& write) {
+  Table(findings, columns, colour, write).print();
 }
 
 }  // namespace nd4j::cli

@@ -6,6 +6,6 @@
 namespace nd4j::cli {
 
 /// `columns` is 0 for no limit.
-void printTable(const report::Findings& findings, size_t columns, bool colour);
+void writeTable(const report::Findings& findings, size_t columns, bool colour, const report::Writer& write);
 
 }  // namespace nd4j::cli

@@ -28,7 +28,8 @@ target_compile_options(ndops PRIVATE -fno-semantic-interposition)
 list(FILTER sources EXCLUDE REGEX loops/cpu/[^/]*$)
 set(lto $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-flto=auto>)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>;${lto}")
-target_link_options(ndops PRIVATE ${lto} $<$<BOOL:${lto}>:-flto-partition=one>  $<$<CONFIG:Release>:-O2>)
+set(ndops_link_time_optimisation ${lto} $<$<BOOL:${lto}>:-flto-partition=one> $<$<CONFIG:Release>:-O2>)
+target_link_options(ndops PRIVATE ${ndops_link_time_optimisation})
 
 # nodelete: worker threads and the deleters of outputs outlive any dlclose.
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)

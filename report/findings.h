@@ -40,7 +40,8 @@ struct Findings : checkpoint::Remarks {
 /// Reads every file once, on as many threads as ndops_threads allows.
 Findings measure(const std::vector<std::string>& paths, const Settings& settings,
                  const Report::Progress& progress);
-Findings measure(const checkpoint::NamedArrays& arrays, const Settings& settings,
+/// `arrays` are what readArrays gives.
+Findings measure(checkpoint::Contents arrays, const Settings& settings,
                  const Report::Progress& progress);
 
 /// Ends the work on one checkpoint. Of a file that turned out to be unreadable, nothing is left but

@@ -34,11 +34,11 @@ class Measurement {
     }
   }
 
-  void addArrays(const NamedArrays& arrays) {
+  void addArrays(Contents arrays) {
     uint64_t bytes = 0;
-    for (const auto& named : arrays) bytes += named.second.lengthOf() * named.second.sizeOfT();
+    for (const Tensor& tensor : arrays.tensors) bytes += tensor.bytes();
     meter_.expect(bytes);
-    add("", readArrays(arrays), bytes);
+    add("", std::move(arrays), bytes);
   }
 
   Findings finish() {
@@ -124,10 +124,10 @@ Findings measure(const std::vector<std::string>& paths, const Settings& settings
   return measurement.finish();
 }
 
-Findings measure(const NamedArrays& arrays, const Settings& settings,
+Findings measure(Contents arrays, const Settings& settings,
                  const Report::Progress& progress) {
   Measurement measurement(settings, progress);
-  measurement.addArrays(arrays);
+  measurement.addArrays(std::move(arrays));
   return measurement.finish();
 }
 

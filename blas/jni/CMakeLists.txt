@@ -47,7 +47,7 @@ platform=${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}
 libraries=${libraries}
 ")
 configure_file(${PROJECT_SOURCE_DIR}/LICENSE ${jar}/META-INF/LICENSE COPYONLY)
-configure_file(NOTICE ${jar}/META-INF/NOTICE COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/NOTICE ${jar}/META-INF/NOTICE COPYONLY)
 
 # The plug-in that the JUnit tests load.
 add_library(ndops_jni_test_plugin MODULE EXCLUDE_FROM_ALL

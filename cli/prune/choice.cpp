@@ -101,7 +101,7 @@ void Choice::check(const Tensor& tensor) const {
   }
   checkReadableInOrder(tensor);
   if (options_.scope == Scope::kRow &&
-      Lines::rowsOf(tensor, options_.settings).length > kLongestRow) {
+      Lines::of(tensor, options_).length > kLongestRow) {
     refuse(*tensor.source, "the rows of '", tensor.name,
            "' have over 2^23 elements; use --scope tensor");
   }

@@ -4,8 +4,9 @@
 #include "report/groups.h"
 
 namespace nd4j::cli {
+namespace {
 
-Lines Lines::rowsOf(const checkpoint::Tensor& tensor, const report::Settings& settings) {
+Lines rowsOf(const checkpoint::Tensor& tensor, const report::Settings& settings) {
   if (tensor.rank() < 2) return {report::kFlat, tensor.elements(), tensor.shape};
   int axis = settings.nmAxis.value_or(tensor.inputAxis);
   if (axis != report::kFlat && (axis < -tensor.rank() || axis >= tensor.rank())) {
@@ -21,20 +22,27 @@ Lines Lines::rowsOf(const checkpoint::Tensor& tensor, const report::Settings& se
   return rows;
 }
 
-Lines Lines::groupsOf(const checkpoint::Tensor& tensor, const report::Settings& settings) {
+}  // namespace
+
+Lines Lines::of(const checkpoint::Tensor& tensor, const PruneOptions& options) {
+  if (options.scope == Scope::kRow) {
+    Lines rows = rowsOf(tensor, options.settings);
+    rows.pruned = options.countOf(rows.length);
+    return rows;
+  }
   const checkpoint::Tensor dense = denseFormOf(tensor);
-  const report::Groups groups(dense, settings);
-  return {groups.axis(), groups.m(), groups.unitsFor(groups.axis())};
+  const report::Groups groups(dense, options.settings);
+  return {groups.axis(), groups.m(), groups.unitsFor(groups.axis()), groups.m() - groups.n()};
 }
 
-void Lines::prune(const NDArray& piece, int64_t k) const {
+void Lines::prune(const NDArray& piece) const {
   static const auto& op = ops::OpRegistrator::getInstance()->requireOperation("prune_smallest");
   int64_t inner = 1;
   for (int after = axis + 1; axis != report::kFlat && after < piece.rankOf(); ++after)
     inner *= piece.sizeAt(after);
   NDArray lines(piece.buffer(), piece.dataType(),
                 {piece.lengthOf() / length / inner, length, inner});
-  const Status status = op.execute({&lines}, {&lines}, {}, {k, 1});
+  const Status status = op.execute({&lines}, {&lines}, {}, {pruned, 1});
   if (!status.ok()) throw Error(status, status.message());
 }
 

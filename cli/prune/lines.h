@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checkpoint/tensor.h"
-#include "report/settings.h"
+#include "cli/prune/options.h"
 
 namespace nd4j::cli {
 
@@ -11,20 +11,20 @@ constexpr int64_t kLongestRow = 1 << 23;
 
 /// The rows of a tensor, or its N:M groups.
 struct Lines {
+  /// The scope is kRow, or kGroups and the tensor has the groups that the report checks.
+  ///
   /// A row is the weights that feed one output: a slice of axis 0 where the inputs are axis 1, and
-  /// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row. Refuses an
-  /// axis in the settings that the tensor lacks.
-  static Lines rowsOf(const checkpoint::Tensor& tensor, const report::Settings& settings);
+  /// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row. Refuses an axis
+  /// in the options that the tensor lacks.
+  static Lines of(const checkpoint::Tensor& tensor, const PruneOptions& options);
 
-  /// The groups that the report checks. The tensor has some.
-  static Lines groupsOf(const checkpoint::Tensor& tensor, const report::Settings& settings);
-
-  /// Zeroes the `k` smallest of each line of a piece, which is contiguous.
-  void prune(const NDArray& piece, int64_t k) const;
+  /// Prunes each line of a piece, which is contiguous.
+  void prune(const NDArray& piece) const;
 
   int axis;  ///< Or report::kFlat.
   int64_t length;
   Dims units;  ///< The cuts that keep lines whole, for forEachPiece.
+  int64_t pruned = 0;  ///< In each line.
 };
 
 }  // namespace nd4j::cli

@@ -70,24 +70,17 @@ class Rewriter {
  private:
   static constexpr int kUsualRounds = 2;
 
-  int64_t shareOf(int64_t length) const {
-    return static_cast<int64_t>(report::countOfShare(options_.sparsity, length));
-  }
-
   void pruneAlone(const PlannedTensor& planned) {
     if (options_.scope == Scope::kTensor) return pruneTogether({&planned, 1});
-    const bool isRows = options_.scope == Scope::kRow;
-    const Lines lines = isRows ? Lines::rowsOf(planned.tensor, options_.settings)
-                               : Lines::groupsOf(planned.tensor, options_.settings);
-    const int64_t k = isRows ? shareOf(lines.length) : lines.length - options_.settings.n;
-    rewrite(planned, lines.units, [&](const NDArray& piece) { lines.prune(piece, k); });
+    const Lines lines = Lines::of(planned.tensor, options_);
+    rewrite(planned, lines.units, [&](const NDArray& piece) { lines.prune(piece); });
   }
 
   void pruneTogether(std::span<const PlannedTensor> tensors) {
     cpu::Population population;
     for (const PlannedTensor& each : tensors)
       population.add(each.tensor.type, each.tensor.elements());
-    const int64_t k = shareOf(population.length);
+    const int64_t k = options_.countOf(population.length);
     std::optional<cpu::Cut> cut;
     if (k > 0) cut = findThreshold(tensors, population, k);
     int64_t ties = cut ? cut->tiesAmong(k) : 0;

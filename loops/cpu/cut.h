@@ -55,7 +55,7 @@ Cut findCut(Arrays arrays, int64_t k);
 Cut findCut(const NDArray& x, int64_t k);
 
 /// Zeroes the elements below `magnitude`, and the first `ties` that equal it. Returns what is left
-/// of `ties`. `x` is contiguous, aligned and not empty.
+/// of `ties`. `x` is not empty, and each of its elements has its own place.
 NDOPS_API int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties);
 
 }  // namespace nd4j::cpu

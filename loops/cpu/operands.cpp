@@ -24,7 +24,7 @@ Layout<1> layoutEndingIn(const NDArray& array, std::optional<int> lastAxis) {
 
 Operands::Operands(const PruningArrays& arrays, std::optional<int> lastAxis)
     : arrays_(arrays),
-      copiesFirst_(!lastAxis && !arrays.x.isContiguous()),
+      copiesFirst_(!lastAxis && !arrays.x.isContiguous() && arrays.out.isContiguous()),
       ranksItself_(isSameView(arrays.x, arrays.score)),
       x_(runOf(copiesFirst_ ? arrays.out : arrays.x, lastAxis)),
       score_(ranksItself_ ? x_ : runOf(arrays.score, lastAxis)),

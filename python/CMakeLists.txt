@@ -1,0 +1,49 @@
+# The Python package, put together in python/package/ndops of the build tree. A wheel is that folder.
+#
+# The extension holds its own copy of libndops and binds to it alone, so no other copy in the process
+# can stand in for it. It also has libndops's soname, so that a plug-in finds it. oneTBB is carried
+# under a name of its own for the same reason.
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+add_library(ndops_python MODULE ${sources} $<TARGET_OBJECTS:ndops>)
+target_include_directories(ndops_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_compile_definitions(ndops_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_compile_options(ndops_python PRIVATE $<$<CONFIG:Release>:-O2>)
+target_link_libraries(ndops_python PRIVATE ndops_command ndops_internal TBB::tbb ${CMAKE_DL_LIBS})
+
+file(READ ${PROJECT_SOURCE_DIR}/cmake/exports.map exports)
+string(REPLACE "global:" "global: PyInit__native;" exports "${exports}")
+file(CONFIGURE OUTPUT exports.map CONTENT "${exports}" @ONLY)
+target_link_options(
+  ndops_python PRIVATE ${ndops_link_time_optimisation} LINKER:-Bsymbolic LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
+  LINKER:-soname,$<TARGET_SONAME_FILE_NAME:ndops>)
+set_target_properties(ndops_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/package/ndops)
+set(tbb libtbb-ndops.so)
+set(steps "")
+# carry(TARGET PATH RPATH)
+function(carry target path rpath)
+  set(steps ${steps}
+      COMMAND ${CMAKE_STRIP} -o ${package}/${path} $<TARGET_FILE:${target}>
+      COMMAND ${NDOPS_PATCHELF} --replace-needed $<TARGET_SONAME_FILE_NAME:TBB::tbb> ${tbb} ${package}/${path}
+      COMMAND ${NDOPS_PATCHELF} --force-rpath --set-rpath ${rpath} ${package}/${path} PARENT_SCOPE)
+endfunction()
+carry(ndops_python _native.abi3.so $ORIGIN)
+carry(ndops $<TARGET_SONAME_FILE_NAME:ndops> $ORIGIN)
+carry(ndops_cli bin/ndops $ORIGIN/..)
+carry(TBB::tbb ${tbb} $ORIGIN)
+if(NDOPS_CUDA)
+  carry(ndops_cuda ndops/libndops_cuda.so $ORIGIN/..)
+endif()
+
+add_custom_target(
+  ndops_python_package ALL
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${package}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/ndops ${package}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${package}/bin ${package}/ndops
+  ${steps}
+  COMMAND ${NDOPS_PATCHELF} --set-soname ${tbb} ${package}/${tbb}
+  VERBATIM)
+install(DIRECTORY ${package} DESTINATION . USE_SOURCE_PERMISSIONS COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,92 @@
+#include "python/native/calls.h"
+
+#include <ndops/op.h>
+
+#include <algorithm>
+
+#include "core/refuse.h"
+#include "python/native/array.h"
+#include "report/figures.h"
+
+namespace nd4j::python {
+namespace {
+
+struct Call {
+  explicit Call(PyObject* arguments) {
+    const char* name = nullptr;
+    PyObject* tuples[4] = {};
+    parse(arguments, "sOOOO|O", &name, &tuples[0], &tuples[1], &tuples[2], &tuples[3], &output);
+    op = &ops::OpRegistrator::getInstance()->requireOperation(name);
+    inputs = itemsOf<ops::DeclarableOp::Inputs>(tuples[0], [](PyObject* x) { return &arrayOf(x); });
+    i = itemsOf<List<int64_t>>(tuples[1], integerOf);
+    t = itemsOf<List<double>>(tuples[2], realOf);
+    b = itemsOf<List<bool>>(tuples[3], truthOf);
+  }
+
+  // Small inputs can be many, or can broadcast to a large output.
+  bool isLong() const {
+    double product = 1;
+    for (const NDArray* x : inputs)
+      product *= static_cast<double>(std::max<int64_t>(x->lengthOf(), 1));
+    return inputs.empty() || isLongWork(*inputs[0]) || product > 1 << 20;
+  }
+
+  const ops::DeclarableOp* op;
+  ops::DeclarableOp::Inputs inputs;
+  List<int64_t> i;
+  List<double> t;
+  List<bool> b;
+  PyObject* output = Py_None;
+};
+
+}  // namespace
+
+PyObject* evaluate(PyObject* /*module*/, PyObject* arguments) {
+  return guarded([&] {
+    const Call call(arguments);
+    ResultSet results = [&] {
+      const WithoutGil unlocked(call.isLong());
+      return call.op->evaluate(call.inputs, call.t, call.i, call.b);
+    }();
+    check(results);
+    return tupleOf(results.size(), [&](size_t k) { return toPython(std::move(*results.at(k))); });
+  });
+}
+
+PyObject* execute(PyObject* /*module*/, PyObject* arguments) {
+  return guarded([&] {
+    const Call call(arguments);
+    NDArray& output = writableArrayOf(call.output);
+    {
+      const WithoutGil unlocked(call.isLong());
+      check(call.op->execute(call.inputs, {&output}, call.t, call.i, call.b));
+    }
+    return Object(Py_NewRef(Py_None));
+  });
+}
+
+void checkShare(double share) {
+  if (share >= 0 && share <= 1) return;
+  refuse(NDOPS_BAD_ARGUMENTS, "sparsity is ", share, "; it must be a share from 0 to 1");
+}
+
+PyObject* countOfShare(PyObject* /*module*/, PyObject* arguments) {
+  return guarded([&] {
+    double share = 0;
+    long long length = 0;
+    parse(arguments, "dL", &share, &length);
+    checkShare(share);
+    const report::Total count = length == 0 ? 0 : report::countOfShare(share, length);
+    return Object(PyLong_FromLongLong(static_cast<int64_t>(count)));
+  });
+}
+
+PyObject* loadPlugin(PyObject* /*module*/, PyObject* path) {
+  return guarded([&] {
+    if (ndops_load_plugin(pathOf(path).c_str()) != NDOPS_OK)
+      refuse(NDOPS_BAD_FILE, ndops_last_error());
+    return Object(Py_NewRef(Py_None));
+  });
+}
+
+}  // namespace nd4j::python

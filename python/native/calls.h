@@ -1,0 +1,16 @@
+// Calling ops. _native.pyi describes these functions of the module.
+#pragma once
+
+#include "python/native/objects.h"
+
+namespace nd4j::python {
+
+PyObject* evaluate(PyObject* module, PyObject* arguments);
+PyObject* execute(PyObject* module, PyObject* arguments);
+PyObject* countOfShare(PyObject* module, PyObject* arguments);
+PyObject* loadPlugin(PyObject* module, PyObject* path);
+
+/// Refuses a share that is not from 0 to 1.
+void checkShare(double share);
+
+}  // namespace nd4j::python

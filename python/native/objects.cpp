@@ -1,0 +1,95 @@
+#include "python/native/objects.h"
+
+#include <stdexcept>
+#include <system_error>
+
+#include "checkpoint/refusal.h"
+#include "cli/terminal.h"
+#include "core/refuse.h"
+
+namespace nd4j::python {
+namespace {
+
+PyObject* classOf(int status) {
+  switch (status) {
+    case NDOPS_BAD_INPUT:
+      return PyExc_TypeError;
+    case NDOPS_OUT_OF_MEMORY:
+      return PyExc_MemoryError;
+    case NDOPS_BAD_FILE:
+    case NDOPS_BACKEND_UNAVAILABLE:
+    case NDOPS_KERNEL_FAILURE:
+      return PyExc_OSError;
+    default:
+      return PyExc_ValueError;
+  }
+}
+
+// A message may quote a file, and a traceback shows it on a terminal.
+void raise(PyObject* type, std::string_view message) noexcept try {
+  PyErr_SetObject(type, toPython(cli::printable(message)).get());
+} catch (...) {
+  PyErr_NoMemory();
+}
+
+}  // namespace
+
+bool WithoutGil::handleSignals() {
+  PyEval_RestoreThread(state_);
+  const bool isQuiet = PyErr_CheckSignals() == 0;
+  state_ = PyEval_SaveThread();
+  return isQuiet;
+}
+
+void raiseCurrent() noexcept {
+  if (PyErr_Occurred() != nullptr) return;  // it is the cause, as Ctrl-C is of a cancelled report
+  try {
+    throw;
+  } catch (const checkpoint::Refusal& refusal) {
+    raise(refusal.file.empty() ? PyExc_ValueError : PyExc_OSError, refusal.message);
+  } catch (const std::system_error& error) {
+    raise(PyExc_OSError, error.what());
+  } catch (const std::invalid_argument& error) {
+    raise(PyExc_ValueError, error.what());
+  } catch (...) {
+    const Status failure = currentFailure();
+    raise(classOf(failure.status()), failure.message());
+  }
+}
+
+std::string textOf(PyObject* text) {
+  const Object bytes(PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape"));
+  return {PyBytes_AsString(bytes.get()), static_cast<size_t>(PyBytes_Size(bytes.get()))};
+}
+
+Object toPython(std::string_view text) {
+  return Object(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+std::string pathOf(PyObject* path) {
+  PyObject* bytes = nullptr;
+  if (PyUnicode_FSConverter(path, static_cast<void*>(&bytes)) == 0) throw Raised{};
+  return PyBytes_AsString(Object(bytes).get());
+}
+
+int64_t integerOf(PyObject* number) {
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+  if (overflow != 0) throw std::invalid_argument("an integer does not fit in 64 bits");
+  if (value == -1 && PyErr_Occurred() != nullptr) throw Raised{};
+  return value;
+}
+
+double realOf(PyObject* number) {
+  const double value = PyFloat_AsDouble(number);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw Raised{};
+  return value;
+}
+
+bool truthOf(PyObject* object) {
+  const int truth = PyObject_IsTrue(object);
+  if (truth < 0) throw Raised{};
+  return truth != 0;
+}
+
+}  // namespace nd4j::python

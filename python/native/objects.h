@@ -1,0 +1,133 @@
+// Between Python's objects and C++'s: references, text, lists, the GIL and exceptions.
+#pragma once
+
+#include <Python.h>
+
+#include <ndops/ndarray.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace nd4j::python {
+
+/// Thrown when Python's own exception has been set.
+struct Raised {};
+
+/// An owned reference.
+class Object {
+ public:
+  /// Takes over the result of a call of Python's API, and throws Raised if that failed.
+  explicit Object(PyObject* owned) : object_(owned) {
+    if (owned == nullptr) throw Raised{};
+  }
+  Object(Object&& other) noexcept : object_(other.release()) {}
+  Object& operator=(Object&&) = delete;
+  ~Object() { Py_XDECREF(object_); }
+
+  PyObject* get() const { return object_; }
+  PyObject* release() { return std::exchange(object_, nullptr); }
+
+ private:
+  PyObject* object_;
+};
+
+/// Whether to give up the GIL, for which a thread may then wait milliseconds.
+inline bool isLongWork(const NDArray& array) {
+  return array.lengthOf() > 1 << 14 || array.device().kind != Device::CPU;
+}
+
+/// Lets other Python threads run while it lives.
+class WithoutGil {
+ public:
+  explicit WithoutGil(bool isWorthIt = true) : state_(isWorthIt ? PyEval_SaveThread() : nullptr) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    if (state_ != nullptr) PyEval_RestoreThread(state_);
+  }
+
+  /// Runs the handlers of any signals that have come. Returns false if one raised, as Ctrl-C's
+  /// does.
+  bool handleSignals();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Sets the Python exception that stands for the one being handled.
+void raiseCurrent() noexcept;
+
+/// The body of a function that Python calls.
+template <class Body>
+PyObject* guarded(const Body& body) noexcept {
+  try {
+    return body().release();
+  } catch (...) {
+    raiseCurrent();
+    return nullptr;
+  }
+}
+
+inline void check(const Status& status) {
+  if (!status.ok()) throw Error(status.status(), status.message());
+}
+
+template <class... Targets>
+void parse(PyObject* arguments, const char* format, Targets*... targets) {
+  if (PyArg_ParseTuple(arguments, format, targets...) == 0) throw Raised{};
+}
+
+/// A name in a file may be any bytes. Those that are not UTF-8 survive the way there and back.
+std::string textOf(PyObject* text);
+Object toPython(std::string_view text);
+
+/// In the file system's encoding. Refuses a NUL, at which the path would end.
+std::string pathOf(PyObject* path);
+
+int64_t integerOf(PyObject* number);
+double realOf(PyObject* number);
+bool truthOf(PyObject* object);
+
+/// Converts each item of a tuple.
+template <class Items, class Convert>
+Items itemsOf(PyObject* tuple, const Convert& convert) {
+  const Py_ssize_t size = PyTuple_Size(tuple);
+  if (size < 0) throw Raised{};
+  Items items;
+  for (Py_ssize_t k = 0; k < size; ++k) items.push_back(convert(PyTuple_GetItem(tuple, k)));
+  return items;
+}
+
+/// `itemAt(k)` gives an Object.
+template <class ItemAt>
+Object tupleOf(size_t size, const ItemAt& itemAt) {
+  Object tuple(PyTuple_New(static_cast<Py_ssize_t>(size)));
+  for (size_t k = 0; k < size; ++k) {
+    PyTuple_SetItem(tuple.get(), static_cast<Py_ssize_t>(k), itemAt(k).release());
+  }
+  return tuple;
+}
+
+inline Object toPython(const std::vector<std::string>& texts) {
+  return tupleOf(texts.size(), [&](size_t k) { return toPython(texts[k]); });
+}
+
+/// A C++ object that Python only holds. T's `kCapsuleName` tells it from others.
+template <class T>
+Object capsuleOf(std::unique_ptr<T> object) {
+  Object capsule(PyCapsule_New(object.get(), T::kCapsuleName, [](PyObject* self) {
+    delete static_cast<T*>(PyCapsule_GetPointer(self, T::kCapsuleName));
+  }));
+  std::ignore = object.release();
+  return capsule;
+}
+
+template <class T>
+const T& heldIn(PyObject* capsule) {
+  const void* object = PyCapsule_GetPointer(capsule, T::kCapsuleName);
+  if (object == nullptr) throw Raised{};
+  return *static_cast<const T*>(object);
+}
+
+}  // namespace nd4j::python

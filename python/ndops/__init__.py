@@ -1,0 +1,60 @@
+"""Measure and exploit sparsity, on the arrays of NumPy, PyTorch, JAX and CuPy.
+
+An array's kind and device go in and come out, and nothing is copied.
+
+>>> import ndops
+>>> ndops.zero_fraction([0, 1, 0.3, 2])
+0.25
+"""
+
+import importlib
+from types import ModuleType
+
+from ndops._checkpoint import load
+from ndops._native import version as __version__
+from ndops._ops import (
+    argwhere,
+    boolean_mask,
+    call,
+    count_nm_violations,
+    count_nonzero,
+    count_zero,
+    load_plugin,
+    magnitude_threshold,
+    nonzero,
+    prune,
+    prune_nm,
+    to_csr,
+    where,
+    where_fixed,
+    zero_fraction,
+)
+from ndops._report import Report, report
+
+__all__ = [
+    "Report",
+    "__version__",
+    "argwhere",
+    "boolean_mask",
+    "call",
+    "count_nm_violations",
+    "count_nonzero",
+    "count_zero",
+    "load",
+    "load_plugin",
+    "magnitude_threshold",
+    "nonzero",
+    "prune",
+    "prune_nm",
+    "report",
+    "to_csr",
+    "where",
+    "where_fixed",
+    "zero_fraction",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "torch":  # which imports PyTorch, and so waits until it is wanted
+        return importlib.import_module("ndops.torch")
+    raise AttributeError(f"module 'ndops' has no attribute {name!r}")

@@ -1,0 +1,74 @@
+"""The C++ half of the package, which is in python/native."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+version: str
+
+class Array:
+    """A view of an input, or an op's output. An output also lends its bytes as a buffer."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    def with_unit_axis(self) -> Array:
+        """The same elements, with one more axis at the end."""
+    def __dlpack__(self, **options: Any) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+Layer: TypeAlias = Literal["out_in", "in_out", "embedding", "other"]
+_Arrays: TypeAlias = tuple[Array, ...]
+_Named: TypeAlias = tuple[tuple[str, Array], ...]
+_Flags: TypeAlias = tuple[str, ...]
+_Findings: TypeAlias = tuple[object, bool, float, tuple[str, ...]]
+
+def from_numpy(array: object, dtype: str = ..., /) -> Array | None:
+    """None if the type needs its name, or the byte order or the strides need a copy."""
+
+def from_dlpack(capsule: object, stream: int, is_legacy_writable: bool, /) -> Array: ...
+def from_number(number: complex, dtype: str, beside: Array, /) -> Array:
+    """A scalar on that array's device."""
+
+def evaluate(
+    op: str, inputs: _Arrays, i: tuple[int, ...], t: tuple[float, ...], b: tuple[bool, ...], /
+) -> _Arrays: ...
+def execute(
+    op: str,
+    inputs: _Arrays,
+    i: tuple[int, ...],
+    t: tuple[float, ...],
+    b: tuple[bool, ...],
+    out: Array,
+    /,
+) -> None: ...
+def with_shortcut(op: str, general: Callable[..., Any], documentation: str, /) -> Any:
+    """A function that counts a whole NumPy array itself, and hands other calls to `general`."""
+
+def add_shortcut_class(tensor: type, exchange: object, /) -> None:
+    """Has those functions count this class's tensors too, through DLPack's table for it."""
+
+def count_of_share(share: float, length: int, /) -> int: ...
+def load_plugin(path: str, /) -> None: ...
+def report_on_paths(paths: tuple[str, ...], flags: _Flags, /) -> _Findings:
+    """A handle, whether it passed, the share of zeros, and the messages."""
+
+def report_on_arrays(named: _Named, layers: dict[str, Layer] | None, flags: _Flags, /) -> _Findings:
+    """With layers, the arrays are a model's, so tied ones count once."""
+
+def write_report(handle: object, form: Literal["table", "json", "page"], /) -> str: ...
+def save_page(handle: object, path: str, /) -> None: ...
+def open_checkpoint(path: str, /) -> tuple[object, tuple[str, ...]]: ...
+def load_tensor(handle: object, name: str, /) -> Array | None:
+    """None if the checkpoint has nothing of that name."""
+
+def prune_arrays(
+    named: _Named,
+    layers: dict[str, Layer],
+    flags: _Flags,
+    scope: str | None,
+    sparsity: float,
+    approve: Callable[[tuple[str, ...]], None],
+    /,
+) -> tuple[str, ...]:
+    """`approve` sees the chosen names before any is written. No scope is N:M. Gives the notices."""

@@ -1,0 +1,249 @@
+"""The ops, as NumPy would spell them. Each is a signature and one call: the rules are in C++."""
+
+import math
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+from ndops import _native
+from ndops._arrays import library_for, library_of, view
+
+Tensor: TypeAlias = Any
+"""An array of NumPy, PyTorch, JAX, CuPy or any library with `__dlpack__`; or a list."""
+
+Axes: TypeAlias = int | Sequence[int] | None
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def with_shortcut(function: Function) -> Function:
+    name = function.__name__
+    signature = f"{name}(x, axis=None, *, threshold=0.0, keepdims=False)\n--\n\n"
+    return cast(Function, _native.with_shortcut(name, function, f"{signature}{function.__doc__}"))
+
+
+def count(op: str, x: Tensor, axis: Axes, threshold: float, keepdims: bool) -> Any:
+    library = library_of(x)
+    array = library.view(x)
+    axes: tuple[int, ...] = ()
+    if axis is not None:
+        axes = tuple(axis) if isinstance(axis, Sequence) else (operator.index(axis),)
+        if not axes:  # To the op, no axes are all of them.
+            array, axes, keepdims = array.with_unit_axis(), (-1,), False
+    return library.number(_native.evaluate(op, (array,), axes, (threshold,), (keepdims,))[0])
+
+
+@with_shortcut
+def zero_fraction(
+    x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
+) -> Any:
+    """The share of elements with |x| <= threshold, as float64. NaN is never zero.
+
+    `axis` is None for all axes, () for none, or one or several.
+
+    >>> zero_fraction([[0, 1], [0, 0]], axis=0)
+    array([1. , 0.5])
+    """
+    return count("zero_fraction", x, axis, threshold, keepdims)
+
+
+@with_shortcut
+def count_zero(
+    x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
+) -> Any:
+    """How many elements have |x| <= threshold, as int64. The axes are those of `zero_fraction`.
+
+    >>> count_zero([0, 0.05, -2], threshold=0.1)
+    2
+    """
+    return count("count_zero", x, axis, threshold, keepdims)
+
+
+@with_shortcut
+def count_nonzero(
+    x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
+) -> Any:
+    """How many elements have |x| > threshold or are NaN. The axes are those of `zero_fraction`.
+
+    >>> count_nonzero([[0, 7, 7], [0, 0, 7]], axis=-1)
+    array([2, 1])
+    """
+    return count("count_nonzero", x, axis, threshold, keepdims)
+
+
+def call(
+    name: str,
+    *inputs: Tensor,
+    i: Iterable[int] = (),
+    t: Iterable[float] = (),
+    b: Iterable[bool] = (),
+) -> tuple[Tensor, ...]:
+    """Runs any op, built in or of a plug-in, with its integer, real and boolean arguments.
+
+    >>> call("count_overlap", [0, 1, 1], [0, 0, 1])
+    (array([[1, 0],
+           [1, 1]]),)
+    """
+    results = _native.evaluate(name, tuple(map(view, inputs)), tuple(i), tuple(t), tuple(b))
+    return tuple(map(library_for(inputs).array, results))
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Registers the ops of a shared library, for `call`. Loading it again does nothing."""
+    _native.load_plugin(os.fspath(path))
+
+
+def argwhere(x: Tensor, *, threshold: float = 0.0) -> Tensor:
+    """The coordinates of the nonzero elements, one row for each, in row-major order.
+
+    >>> argwhere([[0, 3], [4, 0]])
+    array([[0, 1],
+           [1, 0]])
+    """
+    return call("Where", x, t=(threshold,))[0]
+
+
+def nonzero(x: Tensor, *, threshold: float = 0.0) -> tuple[Tensor, ...]:
+    """The coordinates of the nonzero elements, as one vector for each axis.
+
+    >>> nonzero([[0, 3], [4, 0]])
+    (array([0, 1]), array([1, 0]))
+    """
+    return call("where_np", x, t=(threshold,))
+
+
+def where_fixed(x: Tensor, size: int, fill_value: int = -1) -> tuple[Tensor, Any]:
+    """`argwhere` cut or padded to `size` rows, and the true count. A GPU is not waited for.
+
+    >>> where_fixed([0, 3, 0], 2)
+    (array([[ 1],
+           [-1]]), 1)
+    """
+    library = library_of(x)
+    rows, total = _native.evaluate("where_fixed", (library.view(x),), (size, fill_value), (), ())
+    return library.array(rows), library.number(total)
+
+
+def where(cond: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`x` where `cond` is nonzero, else `y`. All three broadcast, and `x` and `y` have one type.
+
+    A Python number takes the other's type, which must hold it.
+
+    >>> where([True, False], [1.5, 2.5], 0)
+    array([1.5, 0. ])
+    """
+    numbers = (bool, int, float, complex)
+    mask = view(cond)
+    views = [None if type(each) in numbers else view(each) for each in (x, y)]
+    dtype = (views[0] or views[1] or view([x, y])).dtype
+    choices = [
+        own or _native.from_number(each, dtype, mask)
+        for own, each in zip(views, (x, y), strict=True)
+    ]
+    (result,) = _native.evaluate("where_np", (mask, *choices), (), (), ())
+    return library_for((x, y, cond)).array(result)
+
+
+def boolean_mask(x: Tensor, mask: Tensor, axis: int = 0) -> Tensor:
+    """The entries of `x` where `mask` is nonzero. `mask` has `x`'s shape from `axis` on.
+
+    >>> boolean_mask([[1, 2], [3, 4]], [False, True], axis=1)
+    array([[2],
+           [4]])
+    """
+    return call("boolean_mask", x, mask, i=(axis,))[0]
+
+
+def count_nm_violations(
+    x: Tensor, n: int = 2, m: int = 4, *, axis: int = -1, threshold: float = 0.0
+) -> Any:
+    """How many groups of `m` along `axis` have over `n` nonzeros. 0 means that `x` is N:M sparse.
+
+    >>> count_nm_violations([1, 0, 1, 0, 1, 1, 1, 0])
+    1
+    """
+    library = library_of(x)
+    inputs = (library.view(x),)
+    (result,) = _native.evaluate("count_nm_violations", inputs, (n, m, axis), (threshold,), ())
+    return library.number(result)
+
+
+def magnitude_threshold(x: Tensor | Sequence[Tensor], sparsity: float) -> Any:
+    """The least t for which at least that share of the elements have |x| <= t, as float64.
+
+    `x` may be a list of arrays of any shapes and types, which are ranked together.
+
+    >>> magnitude_threshold([0.5, -4, 2, -1], 0.5)
+    1.0
+    """
+    is_several = isinstance(x, list | tuple) and any(getattr(each, "ndim", 0) for each in x)
+    inputs = x if is_several else (x,)
+    arrays = tuple(map(view, inputs))
+    k = _native.count_of_share(sparsity, sum(math.prod(array.shape) for array in arrays))
+    if sparsity == 0:
+        arrays, k = (_native.from_number(0, "float64", arrays[0]),), 1
+    return library_for(inputs).number(_native.evaluate("kth_magnitude", arrays, (k,), (), ())[0])
+
+
+def prune(
+    x: Tensor,
+    sparsity: float,
+    *,
+    axis: int | None = None,
+    score: Tensor | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`x` with that share of its elements zeroed, or of each line along `axis`, smallest first.
+
+    Of equal magnitudes, the earlier is pruned first. If a `score` of `x`'s shape is given, its
+    magnitudes rank in place of `x`'s. `out` may be `x`.
+
+    >>> prune([0.5, -4, 2, -1], 0.5)
+    array([ 0., -4.,  2.,  0.])
+    """
+    array = view(x)
+    shape = array.shape
+    is_an_axis = axis is not None and -len(shape) <= axis < len(shape)  # else the op refuses it
+    k = _native.count_of_share(sparsity, shape[axis or 0] if is_an_axis else math.prod(shape))
+    return pruned("prune_smallest", x, array, score, (k,) if axis is None else (k, axis), out)
+
+
+def prune_nm(
+    x: Tensor,
+    n: int = 2,
+    m: int = 4,
+    *,
+    axis: int = -1,
+    score: Tensor | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`x` with only the `n` largest of each `m` along `axis`. The rest is as for `prune`.
+
+    >>> prune_nm([1.0, -4, 2, 3, 8, 7, 6, 5])
+    array([ 0., -4.,  0.,  3.,  8.,  7.,  0.,  0.])
+    """
+    return pruned("prune_nm", x, view(x), score, (n, m, axis), out)
+
+
+def pruned(
+    op: str, x: Tensor, array: _native.Array, score: Tensor, i: tuple[int, ...], out: Tensor
+) -> Tensor:
+    inputs = (array,) if score is None else (array, view(score))
+    if out is None:
+        return library_for((x, score)).array(_native.evaluate(op, inputs, i, (), ())[0])
+    library = library_of(out)
+    _native.execute(op, inputs, i, (), (), library.view_to_write(out))
+    library.wrote(out)
+    return out
+
+
+def to_csr(x: Tensor, *, threshold: float = 0.0) -> tuple[Tensor, Tensor, Tensor]:
+    """A matrix's nonzero values, their columns, and the offsets at which its rows start and end.
+
+    That is the order in which `scipy.sparse.csr_array` takes them.
+
+    >>> to_csr([[0, 3], [4, 5]])
+    (array([3, 4, 5]), array([1, 0, 1]), array([0, 1, 3]))
+    """
+    values, columns, offsets = call("to_csr", x, t=(threshold,))
+    return values, columns, offsets

@@ -1,0 +1,93 @@
+"""Reports and checkpoints, against the command."""
+
+import html
+import json
+import re
+
+import ml_dtypes
+import ndops
+import numpy as np
+import pytest
+from support import EXAMPLE, python
+
+
+def test_a_report_is_the_commands(tmp_path):
+    flags = ["--weights", "--exclude=head*", "--exclude=*3*", "--threshold=0.01", "--nm=1:2"]
+    flags += ["--nm-axis=0", "--min-sparsity=0.1", "--max-sparsity=0.99", "--each"]
+    found = ndops.report(
+        EXAMPLE,
+        weights=True,
+        exclude=["head*", "*3*"],
+        threshold=0.01,
+        nm=(1, 2),
+        nm_axis=0,
+        min_sparsity=0.1,
+        max_sparsity=0.99,
+        each=True,
+    )
+    command = ["-m", "ndops", "report", EXAMPLE, *flags]
+    assert found.passed
+    assert found.to_dict() == json.loads(python(*command, "--json"))
+    assert found.zero_fraction == found.to_dict()["total"]["zero_fraction"]
+    assert f"{found}\n" == python(*command, "--html", tmp_path / "theirs.html")
+    found.save_html(tmp_path / "ours.html")
+    page = (tmp_path / "theirs.html").read_text()
+    assert (tmp_path / "ours.html").read_text() == page
+    assert (
+        html.unescape(
+            re.fullmatch(r'<iframe [^<>]*srcdoc="([^<>"]*)"></iframe>', found._repr_html_())[1]
+        )
+        == page
+    )
+
+
+def test_arrays_give_the_figures_of_their_file():
+    def figures(found):
+        return [tensor | {"file": ""} for tensor in found.to_dict()["tensors"]]
+
+    arrays = {name: np.asfortranarray(x) for name, x in ndops.load(EXAMPLE).items()}
+    assert figures(ndops.report(arrays)) == figures(ndops.report([EXAMPLE]))
+
+
+def test_a_failed_gate_says_why_and_names_stay_text():
+    found = ndops.report({"\x1b[31m": np.ones((2, 4))}, require_nm=True)
+    assert not found.passed
+    assert found.messages[0] in str(found)
+    assert "\x1b" not in str(found)
+
+
+def test_what_cannot_be_read_or_written_raises(tmp_path):
+    np.save(tmp_path / "w.npy", np.ones(2))
+    for kind, cause, work in (
+        (OSError, "No such file", lambda: ndops.report(tmp_path / "none")),
+        (OSError, "No such file", lambda: ndops.load(tmp_path / "none")),
+        (OSError, "cannot write", lambda: ndops.report(EXAMPLE).save_html(tmp_path / "no/p.html")),
+        (OSError, "overwrite", lambda: ndops.report(EXAMPLE).save_html(tmp_path / "w.npy")),
+        (ValueError, "null", lambda: ndops.report(f"{EXAMPLE}\0x")),
+        (ValueError, "N:M", lambda: ndops.report(EXAMPLE, nm=(5, 4))),
+        (TypeError, "a name for each array", lambda: ndops.report(np.ones(2))),
+    ):
+        with pytest.raises(kind, match=cause):
+            work()
+
+
+def test_a_checkpoint_is_a_lazy_mapping(tmp_path):
+    path = tmp_path / "a.npz"
+    np.savez(path, w10=np.arange(6).reshape(2, 3).T, w2=np.ones(2, ">f4"), names=["a"])
+    tensors = ndops.load(path)
+    assert list(tensors) == ["w2", "w10"]
+    assert tensors["w10"].tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert tensors.get("w3") is None
+    with pytest.raises(OSError, match="'names' cannot be used"):
+        tensors["names"]
+    path.write_bytes(b"")
+    assert "w2" in tensors
+    with pytest.raises(OSError, match="while it was read"):
+        tensors["w2"]
+
+
+def test_bfloat16_loads_with_or_without_ml_dtypes(tmp_path):
+    np.save(tmp_path / "w.npy", np.array([1.5, -3], ml_dtypes.bfloat16))
+    assert ndops.load(tmp_path)["w"].dtype == ml_dtypes.bfloat16
+    script = "import sys, ndops; sys.modules['ml_dtypes'] = None; print(repr(ndops.load('.')['w']))"
+    assert python("-c", script, cwd=tmp_path) == "array([ 1.5, -3. ], dtype=float32)\n"

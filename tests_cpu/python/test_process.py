@@ -1,0 +1,171 @@
+"""Living in someone's process: lifetimes, leaks, threads, fork, other copies, and the wheel."""
+
+import ctypes
+import gc
+import importlib.metadata
+import multiprocessing
+import re
+import subprocess
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ndops
+import numpy as np
+import pytest
+from support import BUILD, EXAMPLE, ROOT, python
+
+PACKAGE = Path(ndops.__file__).parent
+
+
+def test_the_import_brings_in_no_array_library():
+    loaded = python("-c", "import sys, ndops; print(*sys.modules)").split()
+    assert not {"numpy", "torch", "jax", "cupy", "ml_dtypes"} & set(loaded)
+
+
+def test_an_output_is_writable_and_outlives_its_inputs_and_the_module():
+    script = """
+import gc, sys, numpy, ndops
+x = numpy.arange(3_000_000.0)
+kept = ndops.boolean_mask(x, x)
+del x, ndops
+for name in [name for name in sys.modules if name.startswith("ndops")]:
+    del sys.modules[name]
+gc.collect()
+numpy.ones(3_000_000)
+kept += 1
+import ndops
+print(kept[0], kept[-1], ndops.count_nonzero(kept))
+"""
+    assert python("-c", script) == "2.0 3000000.0 2999999\n"
+
+
+def bytes_in_use():
+    class Statistics(ctypes.Structure):
+        _fields_ = (("fields", ctypes.c_size_t * 10),)
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Statistics
+    gc.collect()
+    return mallinfo().fields[7] + 16 * sys.getallocatedblocks()
+
+
+def test_nothing_leaks_over_100_000_calls():
+    x = np.eye(4)
+
+    def work(rounds):
+        for _ in range(rounds):
+            ndops.count_nonzero(x)
+            ndops.zero_fraction(x, (), threshold=0.5)
+            ndops.where(x, x, 0)
+            ndops.prune(x, 0.5, out=x)
+            np.from_dlpack(ndops.nonzero(x)[0].base)
+            ndops.argwhere(x).base.__dlpack__()
+            with pytest.raises(ValueError):
+                ndops.count_zero(x, 5)
+
+    work(1000)
+    before, references = bytes_in_use(), sys.getrefcount(x)
+    work(15_000)
+    assert bytes_in_use() - before < 100_000
+    assert sys.getrefcount(x) == references
+
+
+def hits_in_stripes(step):
+    x = np.zeros(1 << 22, "f4")
+    x[::step] = 1
+    return len(ndops.argwhere(x)) == ndops.count_nonzero(x) == len(x[::step])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_threads_and_forked_children_can_call():
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(hits_in_stripes, range(2, 26)))
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert all(pool.map_async(hits_in_stripes, range(2, 8)).get(120))
+
+
+def test_other_threads_run_during_a_long_call():
+    # A thread that is not made to give the GIL up can only lose it inside the call.
+    script = """
+import sys, threading, numpy, ndops
+x = numpy.broadcast_to(numpy.ones(1 << 20), (1 << 9, 1 << 20))
+ndops.count_zero(x[0])
+sys.setswitchinterval(1000)
+gate, seen = threading.Lock(), []
+gate.acquire()
+threading.Thread(target=lambda: seen.append(gate.acquire())).start()
+gate.release()
+ndops.count_zero(x)
+print(seen)
+"""
+    assert python("-c", script) == "[True]\n"
+
+
+def test_ctrl_c_stops_a_report(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "big.npy", "w+", "u1", (2**22, 2**16))
+    script = """
+import signal, ndops
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+try:
+    ndops.report("big.npy")
+except KeyboardInterrupt:
+    print(open("/proc/self/io").read().split()[1])
+"""
+    assert int(python("-c", script, cwd=tmp_path)) < 2**37
+
+
+def test_a_plug_in_built_against_libndops_registers_here():
+    script = f"""
+import ndops
+ndops.load_plugin({str(BUILD / "tests_cpu/plugins/librenamed.so")!r})
+print(ndops.call("own_fraction", [0, 1.0])[0], "libndops.so" in open("/proc/self/maps").read())
+"""
+    assert python("-c", script) == "0.5 False\n"
+
+
+def test_another_ndops_and_another_onetbb_in_the_process_stay_apart():
+    script = f"""
+import ctypes, numpy
+other = ctypes.CDLL({str(BUILD / "lib/libndops.so")!r}, ctypes.RTLD_GLOBAL)
+assert other.ndops_load_plugin({bytes(BUILD / "tests_cpu/plugins/librenamed.so")!r}) == 0
+import ndops
+print(ndops.count_zero(numpy.zeros(1 << 22)))
+try:
+    ndops.call("own_fraction", [0])
+except ValueError:
+    print("apart")
+"""
+    assert python("-c", script) == "4194304\napart\n"
+
+
+def test_the_wheel_is_small_and_needs_only_numpy_and_what_every_linux_has():
+    assert ROOT / "python" not in PACKAGE.parents
+    assert importlib.metadata.requires("ndops") == ["numpy"]
+    assert importlib.metadata.version("ndops") == ndops.__version__
+    (wheel,) = ROOT.glob("dist/*-cp311-abi3-*.whl")
+    members = zipfile.ZipFile(wheel).infolist()
+    assert sum(each.compress_size for each in members if "cuda" not in each.filename) < 5e6
+    carries_cuda = (PACKAGE / "ndops/libndops_cuda.so").exists()
+    assert carries_cuda == ("NDOPS_CUDA:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text())
+    for binary in (PACKAGE / "bin/ndops", *PACKAGE.rglob("*.so*")):
+        found = re.findall(r"(\S+) => (\S+)", subprocess.check_output(["ldd", binary], text=True))
+        outside = {name.split(".")[0] for name, path in found if not path.startswith(str(PACKAGE))}
+        assert outside <= {
+            "libc",
+            "libm",
+            "libz",
+            "libstdc++",
+            "libgcc_s",
+            "libdl",
+            "librt",
+            "libpthread",
+        }
+
+
+def test_the_command_is_installed(tmp_path):
+    command = Path(sys.executable).with_name("ndops")
+    subprocess.run([command, "prune", EXAMPLE, "-o", tmp_path / "out", "--sparsity=1"], check=True)
+    assert python("-m", "ndops", "run", "zero_fraction", f"{tmp_path}/out:fc1.weight") == "1\n"
