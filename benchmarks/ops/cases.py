@@ -148,7 +148,6 @@ def sizes(dtype: str) -> Iterator[Case]:
 
 
 def all_cases() -> Iterator[Case]:
-    yield Case("small call", "zero_fraction", "float32", (5, 17))
     for dtype in TYPES:
         yield from headline(dtype)
         # To keep a run to minutes, each other case has two of the four types, by turns.

@@ -11,7 +11,7 @@ import numpy as np
 import pruning
 from cases import Case, all_cases
 from library import Array, Library, Repeat
-from peers import PEERS, numpy_work, version_of
+from peers import PEERS, ndops_work, numpy_work, version_of
 from summary import Result, draw_chart, format_time, print_summary
 
 SAMPLES = 5
@@ -52,24 +52,23 @@ def exact_answer(case: Case, inputs: list[Array]) -> list[Array]:
     return list(answer) if case.op == "where_np" else [np.asarray(answer)]
 
 
-def verify(library: Library, case: Case, inputs: list[Array]) -> None:
-    expected = exact_answer(case, inputs)
-    outputs = [np.empty(each.shape, each.dtype) for each in expected]
-    library.execute(op_name(case), inputs, case.i, case.t, outputs)
-    if not all(np.array_equal(a, b) for a, b in zip(outputs, expected, strict=True)):
+def verify(case: Case, inputs: list[Array]) -> None:
+    found = ndops_work(case, inputs)()
+    outputs = found if isinstance(found, tuple) else [found]
+    if not all(
+        np.array_equal(*pair) for pair in zip(outputs, exact_answer(case, inputs), strict=True)
+    ):
         raise AssertionError(f"{case}: the result differs from NumPy's")
 
 
 def measure(library: Library, case: Case, peers: list[str]) -> Result:
     inputs = case.inputs()
     if peers:
-        verify(library, case, inputs)
+        verify(case, inputs)
         time.sleep(PAUSE)
-    if case.group == "small call":
-        ours = library.executing(case.op, inputs[0], np.empty(()))
-    else:
-        ours = library.evaluating(op_name(case), inputs, case.i, case.t)
-    result = Result(case, seconds(ours))
+    result = Result(case, seconds(timeit.Timer(ndops_work(case, inputs)).timeit))
+    if case.group != "sizes":
+        result.native = seconds(library.evaluating(op_name(case), inputs, case.i, case.t))
     if case.group in ("zero_fraction", "threshold", "kth_magnitude"):
         result.plain["read"] = seconds(library.reading(inputs[0]))
     elif case.group in ("prune_smallest", "prune_nm"):
@@ -102,7 +101,7 @@ def main() -> None:
             continue
         result = measure(library, case, [peer for peer in versions if versions[peer]])
         results.append(result)
-        others = result.peers | result.plain
+        others = result.peers | result.plain | ({"C": result.native} if result.native else {})
         print(
             f"{case!s:66} {format_time(result.ours):>9}",
             f"{result.ratio:6.1f}x " if result.peers else "",

@@ -1,4 +1,4 @@
-"""ndops through its C interface, on NumPy's own buffers."""
+"""Native loops on NumPy's own buffers: ndops without Python, and a plain read and copy."""
 
 import ctypes as c
 from collections.abc import Callable, Sequence
@@ -78,29 +78,11 @@ class Library:
         self.check(self.api.ndops_backend(b"cpu", c.byref(isa)))
         return f"{(isa.value or b'').decode()}, {self.api.ndops_threads()} threads"
 
-    def execute(
-        self,
-        op: str,
-        inputs: Sequence[Array],
-        i: Sequence[int],
-        t: Sequence[float],
-        out: Sequence[Array],
-    ) -> None:
-        given = (tensors(inputs), c.c_size_t(len(inputs)), arguments(i, t))
-        self.check(self.api.ndops_execute(op.encode(), *given, tensors(out), c.c_size_t(len(out))))
-
     def evaluating(
         self, op: str, inputs: Sequence[Array], i: Sequence[int], t: Sequence[float]
     ) -> Repeat:
         given = (op.encode(), tensors(inputs), c.c_size_t(len(inputs)), arguments(i, t))
         return lambda times: self.check(self.timing.repeat_evaluate(*given, c.c_size_t(times)))
-
-    def executing(self, op: str, x: Array, out: Array) -> Repeat:
-        def repeat(times: int) -> None:
-            views = (tensors([x]), tensors([out]))
-            self.check(self.timing.repeat_execute(op.encode(), *views, c.c_size_t(times)))
-
-        return repeat
 
     def reading(self, x: Array) -> Repeat:
         words = (c.c_void_p(x.ctypes.data), c.c_size_t(x.nbytes // 8))

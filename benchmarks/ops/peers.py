@@ -1,4 +1,4 @@
-"""Each peer's usual call for a case. None means that the peer has no such call."""
+"""The usual call for a case, in ndops and in each peer. None means that it has none."""
 
 import functools
 import importlib
@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import ndops
 import numpy as np
 import pruning
 from cases import Case
@@ -15,6 +16,27 @@ Work = Callable[[], Any]
 Peer = Callable[[Case, list[Array]], Work | None]
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def ndops_work(case: Case, inputs: list[Array]) -> Work:
+    x, i, partial = inputs[0], case.i, functools.partial
+    score = inputs[-1] if case.form == "score" else None
+    threshold: dict[str, Any] = {"threshold": case.t[0]} if case.t else {}
+    works: dict[str, Work] = {
+        "zero_fraction": partial(ndops.zero_fraction, x, **threshold),
+        "count_nonzero": partial(ndops.count_nonzero, x, i),
+        "count_nm_violations": lambda: ndops.count_nm_violations(x, i[0], i[1]),
+        "Where": partial(ndops.argwhere, x),
+        "where_np": partial(ndops.nonzero, x),
+        "select": partial(ndops.where, *inputs),
+        "boolean_mask": partial(ndops.boolean_mask, x, inputs[-1]),
+        "kth_magnitude": lambda: ndops.magnitude_threshold(x, i[0] / x.size),
+        "prune_smallest": lambda: ndops.prune(x, 0.5, axis=i[1] if i[1:] else None, score=score),
+        "prune_nm": lambda: ndops.prune_nm(x, i[0], i[1], axis=i[2], score=score),
+        "to_csr": partial(ndops.to_csr, x),
+        "count_overlap": partial(ndops.call, "count_overlap", *inputs),
+    }
+    return works[case.op]
 
 
 def numpy_work(case: Case, inputs: list[Array]) -> Work:

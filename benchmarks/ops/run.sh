@@ -9,6 +9,7 @@ if [[ -z ${PYTHON:-} ]]; then
   [[ -x $PYTHON ]] || micromamba create -y -p "$root/build/peers" -c conda-forge python=3.12 \
     numpy ml_dtypes pytorch-cpu tensorflow-cpu onnx onnxruntime matplotlib-base
 fi
-cmake -S "$root" --preset release -DNDOPS_BENCHMARKS=ON >/dev/null
-cmake --build "$root/build/release" --target ndops_timing >&2
-exec "$PYTHON" "$root/benchmarks/ops/compare.py" "$root/build/release" "$@"
+cmake -S "$root" --preset release -DNDOPS_BENCHMARKS=ON -DNDOPS_PYTHON=ON >/dev/null
+cmake --build "$root/build/release" --target ndops_timing ndops_python_package >&2
+export PYTHONPATH=$root/build/release/python/package
+exec "$PYTHON" -B "$root/benchmarks/ops/compare.py" "$root/build/release" "$@"

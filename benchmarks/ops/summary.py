@@ -12,6 +12,8 @@ from cases import Case
 class Result:
     case: Case
     ours: float
+    native: float | None = None
+    """The time of the same call from a native loop."""
     plain: dict[str, float] = field(default_factory=dict)
     """The time of a plain "read" or "copy" of the first input."""
     peers: dict[str, float] = field(default_factory=dict)
@@ -44,6 +46,8 @@ def print_summary(results: list[Result]) -> None:
         least = min(group, key=lambda result: result.ratio)
         print(f"| {name} | {len(group)} | {mean:.1f}x | {least.ratio:.1f}x | {least.case} |")
     print()
+    if overheads := [result.ours / result.native for result in results if result.native]:
+        print(f"Python takes {statistics.median(overheads):.3f} times as long as C, as a median")
     for result in results:
         for work, taken in result.plain.items():
             print(f"{result.case}: {result.ours / taken:.2f} times as long as a plain {work}")

@@ -1,5 +1,5 @@
-// The native half of the benchmark: loops around the C interface, so that ctypes' microsecond a
-// call is not charged to the library, and the plain read and copy that ops are held against.
+// The native half of the benchmark: a loop around the C interface, which shows what Python adds to
+// a call, and the plain read and copy that ops are held against.
 #include <ndops.h>
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -34,14 +34,6 @@ NDOPS_API int repeat_evaluate(const char* op, const DLTensor* in, size_t n_in,
       return status;
     }
     for (size_t n = 0; n < count; ++n) out[n]->deleter(out[n]);
-  }
-  return NDOPS_OK;
-}
-
-NDOPS_API int repeat_execute(const char* op, const DLTensor* in, const DLTensor* out,
-                             size_t times) {
-  for (; times > 0; --times) {
-    if (const int status = ndops_execute(op, in, 1, nullptr, out, 1)) return status;
   }
   return NDOPS_OK;
 }
