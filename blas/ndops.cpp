@@ -24,7 +24,7 @@ struct Views {
   Views(const Tensor* tensors, size_t count, void* stream) {
     checked(tensors, count, kInputs ? "in" : "out");
     try {
-      while (arrays.size() < count) arrays.emplace_back(describe(tensors[arrays.size()]), stream);
+      while (arrays.size() < count) arrays.emplace_back(describe(tensors + arrays.size()), stream);
     } catch (const Error& error) {
       const bool malformed = error.status() == NDOPS_BAD_PARAMS;
       refuse(kInputs || malformed ? error.status() : NDOPS_BAD_OUTPUT,
@@ -33,8 +33,9 @@ struct Views {
     for (NDArray& array : arrays) pointers.push_back(&array);
   }
 
-  static const DLTensor& describe(const DLTensor& tensor) { return tensor; }
-  static const DLTensor& describe(const DLManagedTensorVersioned* managed) {
+  static const DLTensor& describe(const DLTensor* tensor) { return *tensor; }
+  static const DLTensor& describe(DLManagedTensorVersioned* const* slot) {
+    const DLManagedTensorVersioned* managed = *slot;
     require(managed, "the tensor");
     const DLTensor& tensor = tensorOf(*managed);
     if (!kInputs && isReadOnly(*managed)) refuse(NDOPS_BAD_OUTPUT, "the tensor is read-only");
@@ -88,7 +89,8 @@ struct Receiver {
   void give(List<Source, 4>&& sources, const Describe& describe) const {
     List<std::unique_ptr<Managed<Source, Tensor>>> all;
     for (Source& source : sources) {
-      auto& managed = all.emplace_back(std::make_unique<Managed<Source, Tensor>>(std::move(source)));
+      auto& managed =
+          all.emplace_back(std::make_unique<Managed<Source, Tensor>>(std::move(source)));
       managed->tensor.dl_tensor = describe(managed->source);
     }
     for (auto& managed : all) out[(*count)++] = &managed.release()->tensor;
@@ -139,13 +141,14 @@ using namespace nd4j;
 }
 
 int ndops_evaluate_versioned(const char* op, DLManagedTensorVersioned* const* in, size_t n_in,
-                             const ndops_args* args, DLManagedTensorVersioned** out, size_t capacity,
-                             size_t* n_out) {
+                             const ndops_args* args, DLManagedTensorVersioned** out,
+                             size_t capacity, size_t* n_out) {
   return evaluate(op, in, n_in, args, Receiver<DLManagedTensorVersioned>{out, capacity, n_out});
 }
 
 int ndops_execute_versioned(const char* op, DLManagedTensorVersioned* const* in, size_t n_in,
-                            const ndops_args* args, DLManagedTensorVersioned* const* out, size_t n_out) {
+                            const ndops_args* args, DLManagedTensorVersioned* const* out,
+                            size_t n_out) {
   return execute(op, in, n_in, args, out, n_out);
 }
 

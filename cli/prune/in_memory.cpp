@@ -11,12 +11,15 @@ namespace {
 
 using checkpoint::Tensor;
 
-// Pruning none of `from` copies it. In place it does nothing, but refuses what cannot be written.
+// Pruning none of `from` copies it.
 void copy(const NDArray& from, NDArray to) {
   static const auto& op = ops::OpRegistrator::getInstance()->requireOperation("prune_smallest");
   const Status status = op.execute({&from}, {&to}, {}, {0});
   if (!status.ok()) throw Error(status, status.message());
 }
+
+// A copy onto itself does nothing, but the op refuses an array whose elements overlap.
+void checkWritable(const NDArray& array) { copy(array, array); }
 
 void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options) {
   cpu::Population population;
@@ -27,7 +30,8 @@ void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options)
   }
   const int64_t k = options.countOf(population.length);
   if (k == 0) return;
-  const cpu::Cut cut = cpu::findCut(population, k, [&](const cpu::ElementReader& read) { read(arrays); });
+  const cpu::Cut cut =
+      cpu::findCut(population, k, [&](const cpu::ElementReader& read) { read(arrays); });
   int64_t ties = cut.tiesAmong(k);
   for (const NDArray* array : arrays) ties = cpu::pruneUpTo(*array, cut.magnitude, ties);
 }
@@ -51,10 +55,11 @@ std::vector<std::string> chooseInMemory(checkpoint::Contents& arrays, const Prun
 }
 
 void pruneInMemory(std::span<const Tensor> tensors, const PruneOptions& options) {
-  for (const Tensor& tensor : tensors) copy(*tensor.source->array, *tensor.source->array);
+  for (const Tensor& tensor : tensors) checkWritable(*tensor.source->array);
   if (options.scope == Scope::kGlobal) return pruneTogether(tensors, options);
   for (const Tensor& tensor : tensors) {
-    options.scope == Scope::kTensor ? pruneTogether({&tensor, 1}, options) : pruneLines(tensor, options);
+    options.scope == Scope::kTensor ? pruneTogether({&tensor, 1}, options)
+                                    : pruneLines(tensor, options);
   }
 }
 

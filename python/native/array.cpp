@@ -1,6 +1,7 @@
 #include "python/native/array.h"
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
 
 #include "blas/c_arguments.h"
@@ -122,6 +123,13 @@ void makeReadyFor(const NDArray& array, PyObject* stream) {
   array.e<bool>(0);  // which waits for our stream
 }
 
+PyObject* dlpackDevice(PyObject* object, PyObject* /*nothing*/) {
+  return guarded([&] {
+    const DLDevice device = arrayOf(object).toDLPack().device;
+    return Object(Py_BuildValue("ii", static_cast<int>(device.device_type), device.device_id));
+  });
+}
+
 PyObject* toDlpack(PyObject* object, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
     static const char* const kKeywords[] = {"stream", "max_version", "dl_device", "copy", nullptr};
@@ -132,18 +140,18 @@ PyObject* toDlpack(PyObject* object, PyObject* arguments, PyObject* keywords) {
     }
     const Array& self = selfOf(object);
     if (self.lender != nullptr) refuse(NDOPS_BAD_INPUT, "only an op's output can be exported");
-    makeReadyFor(self.array, given[0]);
+    if (given[2] != Py_None &&
+        PyObject_RichCompareBool(given[2], Object(dlpackDevice(object, nullptr)).get(), Py_EQ) !=
+            1) {
+      PyErr_SetString(PyExc_BufferError, "an output stays on its device");
+      throw Raised{};
+    }
+    NDArray array = truthOf(given[3]) ? self.array.to(self.array.device()) : self.array;
+    makeReadyFor(array, given[0]);
     const bool isVersioned =
         given[1] != Py_None && integerOf(Object(PySequence_GetItem(given[1], 0)).get()) >= 1;
-    return isVersioned ? exportAs<DLManagedTensorVersioned>(self.array)
-                       : exportAs<DLManagedTensor>(self.array);
-  });
-}
-
-PyObject* dlpackDevice(PyObject* object, PyObject* /*nothing*/) {
-  return guarded([&] {
-    const DLDevice device = arrayOf(object).toDLPack().device;
-    return Object(Py_BuildValue("ii", static_cast<int>(device.device_type), device.device_id));
+    return isVersioned ? exportAs<DLManagedTensorVersioned>(std::move(array))
+                       : exportAs<DLManagedTensor>(std::move(array));
   });
 }
 
@@ -183,13 +191,20 @@ PyObject* dtypeOf(PyObject* object, void* /*nothing*/) {
   return guarded([&] { return toPython(nameOf(arrayOf(object).dataType())); });
 }
 
-// A number that an integer type cannot hold would otherwise wrap or be cut without a word.
+// A number that the type cannot hold would otherwise wrap, be cut or overflow without a word.
 template <class Number>
 NDArray scalarOf(Number value, DataType type) {
   NDArray scalar(Shape{type, {}});
   scalar.p(0, value);
-  const bool isExact = scalar.e<Number>(0) == value && (scalar.e<double>(0) < 0) == (value < 0);
-  if (kTypes[type].kind >= TypeInfo::kFloat || isExact) return scalar;
+  const TypeInfo::Kind kind = kTypes[type].kind;
+  const long double held = kind == TypeInfo::kSigned ? scalar.e<int64_t>(0)
+                           : kind == TypeInfo::kUnsigned
+                               ? static_cast<long double>(scalar.e<uint64_t>(0))
+                               : scalar.e<double>(0);
+  const auto given = static_cast<long double>(value);
+  const bool isRounded = kind >= TypeInfo::kFloat && std::isnan(held) == std::isnan(given) &&
+                         std::isinf(held) == std::isinf(given);
+  if (held == given || isRounded) return scalar;
   refuse(NDOPS_BAD_ARGUMENTS, "the number ", value, " does not fit the other array's type, ", type);
 }
 
@@ -217,8 +232,7 @@ NDArray scalarOf(PyObject* number, DataType type) {
 
 void addArrayType(PyObject* module) {
   static PyMethodDef methods[] = {
-      {"__dlpack__", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(toDlpack)),
-       METH_VARARGS | METH_KEYWORDS, nullptr},
+      {"__dlpack__", asMethod(toDlpack), METH_VARARGS | METH_KEYWORDS, nullptr},
       {"__dlpack_device__", dlpackDevice, METH_NOARGS, nullptr},
       {"with_unit_axis", withUnitAxis, METH_NOARGS, nullptr},
       {}};

@@ -27,43 +27,65 @@ struct HeldCatalog {
   Catalog catalog;
 };
 
-report::Settings settingsOf(PyObject* flags) { return report::settingsOf(itemsOf<Texts>(flags, textOf)); }
-
-// A name can still make an embedding of a matrix, as it does of a language model's head.
-void applyLayer(std::string_view layer, Tensor& tensor) {
-  if (layer == "embedding") tensor.role = Role::kEmbedding;
-  if (layer == "other") tensor.role = Role::kOther;
-  if (layer != "out_in" && layer != "in_out") return;
-  if (tensor.role != Role::kEmbedding) tensor.role = Role::kWeight;
-  tensor.inputAxis = layer == "in_out" ? 0 : 1;
+report::Settings settingsOf(PyObject* flags) {
+  return report::settingsOf(itemsOf<Texts>(flags, textOf));
 }
 
-/// `named` holds pairs of a name and an Array. `layers` is None, or a dict from names to layers.
+std::string layerOf(PyObject* layers, const std::string& name) {
+  PyObject* layer = PyDict_GetItem(layers, toPython(name).get());
+  return layer == nullptr ? "" : textOf(layer);
+}
+
+// A name can still make an embedding of a matrix, as it does of a language model's head.
+Role roleIn(std::string_view layer, Role byName) {
+  if (layer.empty()) return byName;
+  if (layer == "other") return Role::kOther;
+  return layer == "embedding" || byName == Role::kEmbedding ? Role::kEmbedding : Role::kWeight;
+}
+
+/// `named` holds pairs of a name and an Array, or of a name and why it has none. `layers` is None,
+/// or a dict from names to layers.
 Contents contentsOf(PyObject* named, PyObject* layers) {
-  const auto arrays = itemsOf<NamedArrays>(named, [](PyObject* pair) {
-    PyObject* items[2] = {};
-    parse(pair, "UO", &items[0], &items[1]);
-    return std::pair(textOf(items[0]), arrayOf(items[1]));
-  });
+  NamedArrays arrays;
+  std::vector<Skipped> skipped;
+  for (PyObject* pair : itemsOf<std::vector<PyObject*>>(named, std::identity())) {
+    PyObject* key = nullptr;
+    PyObject* entry = nullptr;
+    parse(pair, "UO", &key, &entry);
+    const std::string name = textOf(key);
+    if (PyUnicode_Check(entry)) {
+      skipped.push_back(
+          {{}, name, textOf(entry), roleIn(layerOf(layers, name), roleOfMatrix(name))});
+    } else {
+      arrays.emplace_back(name, arrayOf(entry));
+    }
+  }
   Contents contents = readArrays(arrays, layers != Py_None);
+  moveAll(skipped, contents.skipped);
   if (layers == Py_None) return contents;
   for (Tensor& tensor : contents.tensors) {
-    if (PyObject* layer = PyDict_GetItem(layers, toPython(tensor.name).get())) applyLayer(textOf(layer), tensor);
+    const std::string layer = layerOf(layers, tensor.name);
+    tensor.role = roleIn(layer, tensor.role);
+    if (layer == "in_out" || layer == "out_in") tensor.inputAxis = layer == "out_in" ? 1 : 0;
+    for (const std::string& tied : tensor.aliases) {
+      if (layerOf(layers, tied) == "embedding") tensor.role = Role::kEmbedding;
+    }
   }
   return contents;
 }
 
 template <class Source>
-Object reportOn(Source source, PyObject* flags) {
+Object reportOn(Source&& source, PyObject* flags) {
   const report::Settings settings = settingsOf(flags);
   auto held = std::make_unique<HeldReport>();
   {
     WithoutGil unlocked;
     cli::ProgressBar bar;
-    held->findings = report::measure(std::move(source), settings, [&](uint64_t done, uint64_t total) {
-      bar.show(done, total);
-      return unlocked.handleSignals();
-    });
+    held->findings =
+        report::measure(std::forward<Source>(source), settings, [&](uint64_t done, uint64_t total) {
+          bar.show(done, total);
+          return unlocked.handleSignals();
+        });
   }
   const report::Findings& findings = held->findings;
   Texts messages;
@@ -121,7 +143,8 @@ PyObject* savePage(PyObject* /*module*/, PyObject* arguments) {
     const std::string path = pathOf(given);
     cli::checkPageTarget(path);
     cli::OutputFile page(path);
-    report::writePage(heldIn<HeldReport>(capsule).findings, [&](std::string_view piece) { page.write(piece); });
+    report::writePage(heldIn<HeldReport>(capsule).findings,
+                      [&](std::string_view piece) { page.write(piece); });
     page.commit();
     return Object(Py_NewRef(Py_None));
   });
@@ -160,12 +183,14 @@ PyObject* pruneArrays(PyObject* /*module*/, PyObject* arguments) {
     PyObject* layers = nullptr;
     PyObject* flags = nullptr;
     const char* scope = nullptr;
+    int isPattern = 0;
     cli::PruneOptions options;
     PyObject* approve = nullptr;
-    parse(arguments, "OOOzdO", &named, &layers, &flags, &scope, &options.sparsity, &approve);
+    parse(arguments, "OOOspdO", &named, &layers, &flags, &scope, &isPattern, &options.sparsity,
+          &approve);
     checkShare(options.sparsity);
     options.settings = settingsOf(flags);
-    options.scope = scope == nullptr ? cli::Scope::kGroups : cli::scopeNamed(scope);
+    options.scope = isPattern != 0 ? cli::Scope::kGroups : cli::scopeNamed(scope);
 
     Contents contents = contentsOf(named, layers);
     const Texts notices = cli::chooseInMemory(contents, options);

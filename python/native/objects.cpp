@@ -63,7 +63,8 @@ std::string textOf(PyObject* text) {
 }
 
 Object toPython(std::string_view text) {
-  return Object(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return Object(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
 }
 
 std::string pathOf(PyObject* path) {

@@ -69,6 +69,12 @@ PyObject* guarded(const Body& body) noexcept {
   }
 }
 
+/// A PyMethodDef has one type for functions of every signature, and its flags tell them apart.
+template <class Function>
+PyCFunction asMethod(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
 inline void check(const Status& status) {
   if (!status.ok()) throw Error(status.status(), status.message());
 }

@@ -111,8 +111,8 @@ PyObject* withShortcut(PyObject* module, PyObject* arguments) {
     found->general = Py_NewRef(general);
     found->documentation = new std::string(documentation);
     const auto body = std::array{count<0>, count<1>, count<2>}[found - shortcuts];
-    found->definition = {found->name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(body)),
-                         METH_FASTCALL | METH_KEYWORDS, found->documentation->c_str()};
+    found->definition = {found->name, asMethod(body), METH_FASTCALL | METH_KEYWORDS,
+                         found->documentation->c_str()};
     return Object(PyCFunction_NewEx(&found->definition, module, toPython("ndops").get()));
   });
 }

@@ -1,6 +1,6 @@
 """Measure and exploit sparsity, on the arrays of NumPy, PyTorch, JAX and CuPy.
 
-An array's kind and device go in and come out, and nothing is copied.
+An array's kind and device go in and come out.
 
 >>> import ndops
 >>> ndops.zero_fraction([0, 1, 0.3, 2])
@@ -56,5 +56,8 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     if name == "torch":  # which imports PyTorch, and so waits until it is wanted
-        return importlib.import_module("ndops.torch")
+        try:
+            return importlib.import_module("ndops.torch")
+        except ModuleNotFoundError as error:
+            raise AttributeError(f"ndops.torch needs PyTorch: {error}") from error
     raise AttributeError(f"module 'ndops' has no attribute {name!r}")

@@ -143,16 +143,18 @@ class DLPack(Library):
     def view_to_write(self, x: Any) -> Array:
         if self.name.startswith("jax"):
             raise TypeError("JAX's arrays cannot be written to")
+        if self.name != "cupy" and x.__dlpack_device__()[0] in CUDA_DEVICES:
+            raise TypeError(f"the stream of {self.name} is unknown, so out cannot be on a GPU")
         return self.view(x)
 
     def array(self, result: Array) -> Any:
         if self.from_dlpack is None:
             return numpy().array(result)
         array = self.from_dlpack(result)
-        if result.dtype == "int64" and str(array.dtype) == "int32" and 0 not in result.shape:
+        if result.dtype == "int64" and str(array.dtype) == "int32":
             # JAX narrows integers without a word, unless jax_enable_x64 is set.
-            wide = numpy().array(result) if result.__dlpack_device__()[0] == 1 else None
-            if wide is not None and wide.max() >= 2**31:
+            (too_large,) = _native.evaluate("count_nonzero", (result,), (), (2**31 - 1,), ())
+            if self.from_dlpack(too_large):
                 raise ValueError("the result needs 64-bit integers; set jax_enable_x64")
         return array
 

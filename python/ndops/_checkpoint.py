@@ -14,7 +14,10 @@ class Checkpoint(Mapping[str, Any]):
         self._library = PyTorch() if framework == "torch" else numpy()
         self._handle, names = _native.open_checkpoint(path)
         self._names = dict.fromkeys(names)
-        self._path = path
+        self._path, self._framework = os.path.abspath(path), framework
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Checkpoint, (self._path, self._framework)
 
     def __getitem__(self, name: str) -> Any:
         array = _native.load_tensor(self._handle, name) if isinstance(name, str) else None

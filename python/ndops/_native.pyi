@@ -19,7 +19,7 @@ class Array:
 
 Layer: TypeAlias = Literal["out_in", "in_out", "embedding", "other"]
 _Arrays: TypeAlias = tuple[Array, ...]
-_Named: TypeAlias = tuple[tuple[str, Array], ...]
+_Named: TypeAlias = tuple[tuple[str, Array | str], ...]
 _Flags: TypeAlias = tuple[str, ...]
 _Findings: TypeAlias = tuple[object, bool, float, tuple[str, ...]]
 
@@ -54,7 +54,9 @@ def report_on_paths(paths: tuple[str, ...], flags: _Flags, /) -> _Findings:
     """A handle, whether it passed, the share of zeros, and the messages."""
 
 def report_on_arrays(named: _Named, layers: dict[str, Layer] | None, flags: _Flags, /) -> _Findings:
-    """With layers, the arrays are a model's, so tied ones count once."""
+    """With layers, the arrays are a model's, so tied ones count once, and a text is why one is
+    skipped.
+    """
 
 def write_report(handle: object, form: Literal["table", "json", "page"], /) -> str: ...
 def save_page(handle: object, path: str, /) -> None: ...
@@ -66,9 +68,10 @@ def prune_arrays(
     named: _Named,
     layers: dict[str, Layer],
     flags: _Flags,
-    scope: str | None,
+    scope: str,
+    is_pattern: bool,
     sparsity: float,
     approve: Callable[[tuple[str, ...]], None],
     /,
 ) -> tuple[str, ...]:
-    """`approve` sees the chosen names before any is written. No scope is N:M. Gives the notices."""
+    """`approve` sees the chosen names before any is written. Gives the notices."""

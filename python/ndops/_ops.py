@@ -22,12 +22,18 @@ def with_shortcut(function: Function) -> Function:
     return cast(Function, _native.with_shortcut(name, function, f"{signature}{function.__doc__}"))
 
 
-def count(op: str, x: Tensor, axis: Axes, threshold: float, keepdims: bool) -> Any:
+def share_of(number: Any) -> float:
+    """NumPy's float32 of 0.3 is a little over 0.3, and would prune one element too many."""
+    return float(str(number) if type(number).__module__ == "numpy" else number)
+
+
+def count(op: str, x: Tensor, axis: Any, threshold: float, keepdims: bool) -> Any:
     library = library_of(x)
     array = library.view(x)
     axes: tuple[int, ...] = ()
     if axis is not None:
-        axes = tuple(axis) if isinstance(axis, Sequence) else (operator.index(axis),)
+        is_several = isinstance(axis, Sequence) or getattr(axis, "ndim", 0) > 0
+        axes = tuple(axis) if is_several else (axis,)
         if not axes:  # To the op, no axes are all of them.
             array, axes, keepdims = array.with_unit_axis(), (-1,), False
     return library.number(_native.evaluate(op, (array,), axes, (threshold,), (keepdims,))[0])
@@ -179,10 +185,9 @@ def magnitude_threshold(x: Tensor | Sequence[Tensor], sparsity: float) -> Any:
     is_several = isinstance(x, list | tuple) and any(getattr(each, "ndim", 0) for each in x)
     inputs = x if is_several else (x,)
     arrays = tuple(map(view, inputs))
-    k = _native.count_of_share(sparsity, sum(math.prod(array.shape) for array in arrays))
-    if sparsity == 0:
-        arrays, k = (_native.from_number(0, "float64", arrays[0]),), 1
-    return library_for(inputs).number(_native.evaluate("kth_magnitude", arrays, (k,), (), ())[0])
+    k = _native.count_of_share(share_of(sparsity), sum(math.prod(array.shape) for array in arrays))
+    (kth,) = _native.evaluate("kth_magnitude", arrays, (max(k, 1),), (), ())
+    return library_for(inputs).number(kth if k else _native.from_number(0, "float64", kth))
 
 
 def prune(
@@ -203,8 +208,11 @@ def prune(
     """
     array = view(x)
     shape = array.shape
-    is_an_axis = axis is not None and -len(shape) <= axis < len(shape)  # else the op refuses it
-    k = _native.count_of_share(sparsity, shape[axis or 0] if is_an_axis else math.prod(shape))
+    # The op refuses any other axis.
+    is_an_axis = axis is not None and -len(shape) <= operator.index(axis) < len(shape)
+    k = _native.count_of_share(
+        share_of(sparsity), shape[axis or 0] if is_an_axis else math.prod(shape)
+    )
     return pruned("prune_smallest", x, array, score, (k,) if axis is None else (k, axis), out)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from ndops import _native
 from ndops._arrays import view
+from ndops._ops import share_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str]
@@ -16,7 +17,8 @@ class Report:
     """What `report` found. It prints as the command's table, and shows as its page in a notebook.
 
     `zero_fraction` is the share of zeros among all the selected elements. `passed` is whether the
-    command would exit with 0, and `messages` are what it would write to standard error.
+    command would exit with 0, and `messages` are what it would write to standard error. Only
+    `report` makes one.
     """
 
     def __init__(self, findings: tuple[object, bool, float, tuple[str, ...]]) -> None:
@@ -55,8 +57,19 @@ def flags_of(**settings: Any) -> tuple[str, ...]:
         elif value is True:
             flags.append(flag)
         elif value is not None and value is not False:
-            flags.append(f"{flag}={':'.join(map(str, value)) if name == 'nm' else value}")
+            flags.append(
+                f"{flag}={':'.join(map(str, value)) if isinstance(value, tuple | list) else value}"
+            )
     return tuple(flags)
+
+
+def view_named(name: object, x: Any) -> _native.Array:
+    try:
+        return view(x)
+    except TypeError as error:
+        raise TypeError(
+            f"{name!r}, of type {type(x).__name__}, cannot be counted: {error}"
+        ) from None
 
 
 def report(
@@ -67,7 +80,7 @@ def report(
     weights: bool = False,
     all: bool = False,
     threshold: float = 0.0,
-    nm: tuple[int, int] = (2, 4),
+    nm: tuple[int, int] | str = (2, 4),
     nm_axis: int | Literal["flat"] | None = None,
     min_sparsity: float | None = None,
     max_sparsity: float | None = None,
@@ -90,22 +103,21 @@ def report(
         threshold=float(threshold),
         nm=nm,
         nm_axis=nm_axis,
-        min_sparsity=None if min_sparsity is None else float(min_sparsity),
-        max_sparsity=None if max_sparsity is None else float(max_sparsity),
+        min_sparsity=None if min_sparsity is None else share_of(min_sparsity),
+        max_sparsity=None if max_sparsity is None else share_of(max_sparsity),
         each=bool(each),
         require_nm=bool(require_nm),
         page=True,
     )
     torch = sys.modules.get("torch")
     if torch and isinstance(source, torch.nn.Module):
-        from ndops.torch._layers import ModelState
+        from ndops.torch._layers import layers_of, state_of
 
-        state = ModelState(source)
-        return Report(_native.report_on_arrays(state.views_on_cpu(), state.layers, flags))
+        return Report(_native.report_on_arrays(state_of(source), layers_of(source), flags))
     if isinstance(source, Mapping):
-        named = tuple((name, view(x)) for name, x in source.items())
+        named = tuple((str(name), view_named(name, x)) for name, x in source.items())
         return Report(_native.report_on_arrays(named, None, flags))
     if hasattr(source, "shape"):
         raise TypeError("a report needs a name for each array, as in report({'weight': x})")
-    paths = [source] if isinstance(source, str | os.PathLike) else source
-    return Report(_native.report_on_paths(tuple(map(os.fspath, paths)), flags))
+    paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
+    return Report(_native.report_on_paths(tuple(map(os.fsdecode, paths)), flags))

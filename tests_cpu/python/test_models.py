@@ -2,6 +2,7 @@
 
 import html
 import json
+import pickle
 import re
 
 import ml_dtypes
@@ -65,6 +66,7 @@ def test_what_cannot_be_read_or_written_raises(tmp_path):
         (OSError, "overwrite", lambda: ndops.report(EXAMPLE).save_html(tmp_path / "w.npy")),
         (ValueError, "null", lambda: ndops.report(f"{EXAMPLE}\0x")),
         (ValueError, "N:M", lambda: ndops.report(EXAMPLE, nm=(5, 4))),
+        (TypeError, "'model', of type dict", lambda: ndops.report({"model": {}})),
         (TypeError, "a name for each array", lambda: ndops.report(np.ones(2))),
     ):
         with pytest.raises(kind, match=cause):
@@ -78,6 +80,7 @@ def test_a_checkpoint_is_a_lazy_mapping(tmp_path):
     assert list(tensors) == ["w2", "w10"]
     assert tensors["w10"].tolist() == [[0, 3], [1, 4], [2, 5]]
     assert tensors.get("w3") is None
+    assert pickle.loads(pickle.dumps(tensors))["w2"].tolist() == [1, 1]
     with pytest.raises(OSError, match="'names' cannot be used"):
         tensors["names"]
     path.write_bytes(b"")

@@ -116,6 +116,9 @@ def test_where_and_boolean_mask():
     ("number", "dtype"),
     [
         (0.5, "i4"),
+        (2.0**63, "i8"),
+        (1e9, "f2"),
+        (-math.inf, ml_dtypes.float8_e4m3fn),
         (256, "u1"),
         (-1, "u8"),
         (1j, "f4"),
@@ -154,6 +157,24 @@ def test_pruning():
 def test_one_threshold_spans_several_arrays():
     arrays = [np.array([[1, -7]], "i1"), np.array([0.5, 3, 2], "f2")]
     assert [ndops.magnitude_threshold(arrays, share) for share in (0.2, 0.21, 1)] == [0.5, 1, 7]
+
+
+def test_a_float32_share_is_the_number_that_it_prints_as():
+    assert ndops.count_zero(ndops.prune(np.arange(1.0, 11), np.float32(0.3))) == 3
+
+
+def test_an_array_on_a_gpu_is_asked_for_on_the_default_stream():
+    class OnGpu:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def __dlpack__(self, **options):
+            raise LookupError(options["stream"])
+
+    with pytest.raises(LookupError, match="^1$"):
+        ndops.count_zero(OnGpu())
+    with pytest.raises(TypeError, match="out cannot be on a GPU"):
+        ndops.prune([1.0], 1, out=OnGpu())
 
 
 def test_csr():

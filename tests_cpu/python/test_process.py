@@ -4,7 +4,10 @@ import ctypes
 import gc
 import importlib.metadata
 import multiprocessing
+import os
+import pty
 import re
+import signal
 import subprocess
 import sys
 import zipfile
@@ -103,18 +106,24 @@ print(seen)
     assert python("-c", script) == "[True]\n"
 
 
-def test_ctrl_c_stops_a_report(tmp_path):
-    np.lib.format.open_memmap(tmp_path / "big.npy", "w+", "u1", (2**22, 2**16))
-    script = """
-import signal, ndops
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.2)
-try:
-    ndops.report("big.npy")
-except KeyboardInterrupt:
-    print(open("/proc/self/io").read().split()[1])
-"""
-    assert int(python("-c", script, cwd=tmp_path)) < 2**37
+def test_a_long_report_shows_its_progress_and_stops_at_ctrl_c(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "big.npy", "w+", "u1", (2**24, 2**16))
+    screen, theirs = pty.openpty()
+    script = "import signal, ndops; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "ndops.report('big.npy')"
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], cwd=tmp_path, stderr=theirs, env=environment
+    ) as process:
+        os.close(theirs)
+        shown = b""
+        while b"left" not in shown:
+            shown += os.read(screen, 999)
+        process.send_signal(signal.SIGINT)
+        while b"KeyboardInterrupt" not in shown:
+            shown += os.read(screen, 999)
+    os.close(screen)
+    assert shown.count(b"left") < 50  # the whole would be drawn hundreds of times
 
 
 def test_a_plug_in_built_against_libndops_registers_here():

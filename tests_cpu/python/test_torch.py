@@ -203,6 +203,29 @@ def test_layers_give_roles_and_axes_and_masks_are_applied():
     assert not model.up.weight.any() and model.table.weight.all()
 
 
+def test_an_embedding_is_spared_whichever_tied_name_comes_first():
+    model = nn.ModuleDict({"a": nn.Linear(4, 4), "b": nn.Embedding(4, 4), "c": nn.Linear(4, 4)})
+    model.a.weight = model.b.weight
+    ndops.torch.prune_(model, 1)
+    assert model.b.weight.all() and not model.c.weight.any()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning", "ignore:.*quant")
+def test_a_weight_that_cannot_be_read_or_pruned_is_never_passed_over():
+    model = nn.Sequential(nn.Linear(4, 4), nn.Conv1d(4, 4, 1), nn.LSTM(4, 4))
+    model.register_buffer("graph", torch.eye(2).to_sparse())
+    with pytest.warns(UserWarning, match="2: recurrent"):
+        ndops.torch.prune_(model, 1)
+    assert ndops.report(model, weights=True, exclude=["graph", "2.*"], min_sparsity=1).passed
+    packed = torch.ao.quantization.quantize_dynamic(model[:2], {nn.Linear})
+    found = ndops.report(packed, weights=True, min_sparsity=1)
+    assert not found.passed and "0._packed_params" in str(found)
+    with pytest.raises(ValueError, match="weight is computed"):
+        ndops.torch.prune_(nn.utils.weight_norm(nn.Linear(4, 4)), nm="2:4")
+    with pytest.raises(TypeError):
+        ndops.torch.prune_(model, 0.9, scope=None)
+
+
 def test_channels_last_weights_are_pruned_in_place_like_contiguous_ones():
     for settings in ({"sparsity": 0.5}, {"sparsity": 0.5, "scope": "row"}, {"nm": (2, 4)}):
         plain = nn.Conv2d(8, 6, 3).to(torch.float8_e5m2)
@@ -244,7 +267,7 @@ def test_the_monitor_equals_a_plain_count_over_several_batches(autocast):
             model(torch.randn(2, 2, 7))
         torch.clear_autocast_cache()
         for batch in (5, 1, 0, 3):
-            model(torch.randn(batch, 2, 7)).sum().backward()
+            model.forward(torch.randn(batch, 2, 7)).sum().backward()
     wanted = {name: torch.cat(flags, 1) for name, flags in model.seen.items()}
     model(torch.randn(9, 2, 7))
     summary = monitor.summary()
@@ -254,6 +277,28 @@ def test_the_monitor_equals_a_plain_count_over_several_batches(autocast):
         same(summary[name].firing_rates, fired.sum(1).double() / fired.shape[1])
         assert summary[name].dead_units == [k for k, unit in enumerate(fired) if not unit.any()]
         assert summary[name].zero_fraction == int((~fired).sum()) / fired.numel()
+
+
+def units_in(model, *inputs, **options):
+    with torch.no_grad(), ndops.torch.ActivationMonitor(model) as monitor:
+        model.eval()(*inputs, **options)
+    return {name: len(each.firing_rates) for name, each in monitor.summary().items()}
+
+
+@pytest.mark.filterwarnings("ignore:.*nested")
+def test_the_monitor_finds_the_units_or_asks():
+    sequences = torch.randn(2, 6, 7)
+    assert units_in(nn.Sequential(nn.BatchNorm1d(6), nn.ReLU()), sequences) == {"1": 6}
+    assert units_in(nn.Sequential(nn.Conv1d(6, 6, 1), nn.GLU(1)), sequences) == {"1": 3}
+    assert units_in(nn.Sequential(nn.ReLU()), torch.randn(2, 3, 4, 5)) == {"0": 3}
+    with pytest.raises(ValueError, match="give the monitor the axis"):
+        units_in(nn.Sequential(nn.ReLU()), sequences)
+    layer = nn.TransformerEncoderLayer(8, 2, 12, activation=nn.ReLU(), batch_first=True)
+    padding = torch.arange(5) >= torch.tensor([[5], [3]])
+    found = units_in(
+        nn.TransformerEncoder(layer, 1), torch.randn(2, 5, 8), src_key_padding_mask=padding
+    )
+    assert found == {"layers.0.activation": 12}
 
 
 def test_the_monitor_takes_names_an_axis_and_a_threshold():

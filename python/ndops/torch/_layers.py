@@ -1,5 +1,6 @@
 """What a model's layers say of its tensors."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,60 +13,74 @@ from ndops._native import Array
 if TYPE_CHECKING:
     from ndops._native import Layer
 
-CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
-TRANSPOSED = (nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
-NORMS = (nn.LayerNorm, nn.RMSNorm, nn.GroupNorm)
+Named = tuple[tuple[str, Array | str], ...]
+"""Each name has a view, or the reason why it has none."""
 
 
-def is_turned_linear(module: nn.Module) -> bool:
-    """transformers' Conv1D, the linear layer of GPT-2, whose weight is [in, out]."""
-    return type(module).__name__ == "Conv1D" and hasattr(module, "nf")
-
-
-def layers_in(module: nn.Module) -> "dict[str, Layer]":
-    """By the names of the module's own tensors."""
-    if isinstance(module, (nn.Linear, *CONVOLUTIONS)):
+def weights_in(module: nn.Module) -> "dict[str, Layer]":
+    """The layer of each of the module's own weights, by name."""
+    if isinstance(module, nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d):
         return {"weight": "out_in"}
-    if isinstance(module, TRANSPOSED) or is_turned_linear(module):
+    is_gpt2s_linear = type(module).__name__ == "Conv1D" and hasattr(module, "nf")
+    if is_gpt2s_linear or isinstance(
+        module, nn.ConvTranspose1d | nn.ConvTranspose2d | nn.ConvTranspose3d
+    ):
         return {"weight": "in_out"}
     if isinstance(module, nn.MultiheadAttention):
         return {f"{part}_proj_weight": "out_in" for part in ("in", "q", "k", "v")}
     if isinstance(module, nn.Embedding | nn.EmbeddingBag):
         return {"weight": "embedding"}
-    return {"weight": "other"} if isinstance(module, NORMS) else {}
+    return {"weight": "other"} if isinstance(module, nn.LayerNorm | nn.RMSNorm) else {}
 
 
-class ModelState:
-    """A model's `state_dict`, with the masks of `torch.ao.pruning` applied.
+def unwrapped(model: Any) -> Any:
+    """torch.compile's wrapper adds to every name."""
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"a torch.nn.Module is needed, not a {type(model).__name__}")
+    return getattr(model, "_orig_mod", model)
+
+
+def modules_of(model: nn.Module) -> dict[str, Any]:
+    """By the start of their tensors' names. A shared module comes under each of its names."""
+    modules = unwrapped(model).named_modules(remove_duplicate=False)
+    return {f"{name}." if name else "": module for name, module in modules}
+
+
+def layers_of(model: nn.Module) -> "dict[str, Layer]":
+    return {
+        prefix + name: layer
+        for prefix, module in modules_of(model).items()
+        for name, layer in weights_in(module).items()
+    }
+
+
+def named_views(entries: dict[str, Any], view_of: Callable[[Any], Array]) -> Named:
+    """Tied tensors get one view, even where that is of a copy."""
+
+    def attempt(x: Any) -> Array | str:
+        if not isinstance(x, torch.Tensor):
+            return "it is not a tensor, and may hold packed weights; report on the saved file"
+        try:
+            return view_of(x)
+        except TypeError as error:
+            return str(error)
+
+    views = {key: attempt(x) for key, x in {id(x): x for x in entries.values()}.items()}
+    return tuple((name, views[id(x)]) for name, x in entries.items())
+
+
+def state_of(model: nn.Module) -> Named:
+    """The `state_dict` on the CPU, with the masks of `torch.ao.pruning` applied.
 
     Those of `torch.nn.utils.prune` are left to the report, which knows them from files.
     """
-
-    def __init__(self, model: nn.Module) -> None:
-        model = getattr(model, "_orig_mod", model)  # torch.compile's wrapper adds to every name
-        state = model.state_dict(keep_vars=True)
-        self.tensors = {name: x for name, x in state.items() if isinstance(x, torch.Tensor)}
-        self.layers: dict[str, Layer] = {}
-        self.computed: set[str] = set()
-        """The names of weights that are made anew from other tensors for each use."""
-        for name, module in model.named_modules(remove_duplicate=False):
-            prefix = f"{name}." if name else ""
-            self.layers |= {prefix + own: layer for own, layer in layers_in(module).items()}
-            if parametrize.is_parametrized(module):
-                self.add_parametrized(prefix, module)
-
-    def add_parametrized(self, prefix: str, module: Any) -> None:
-        for own, steps in module.parametrizations.items():
-            self.computed.add(prefix + own)
-            if not any(hasattr(step, "mask") for step in steps):
-                continue
-            parts = f"{prefix}parametrizations.{own}."
-            self.tensors = {n: x for n, x in self.tensors.items() if not n.startswith(parts)}
-            with torch.no_grad():
-                self.tensors[prefix + own] = getattr(module, own)
-
-    def views_on_cpu(self) -> tuple[tuple[str, Array], ...]:
-        """Tied weights stay tied."""
-        views = {id(x): x for x in self.tensors.values()}
-        on_cpu = {key: view(x if x.is_meta else x.cpu()) for key, x in views.items()}
-        return tuple((name, on_cpu[id(x)]) for name, x in self.tensors.items())
+    settings = (bool, int, float, str, torch.dtype, type(None))
+    state = unwrapped(model).state_dict(keep_vars=True)
+    state = {name: x for name, x in state.items() if not isinstance(x, settings)}
+    for prefix, module in modules_of(model).items():
+        for name in module.parametrizations if parametrize.is_parametrized(module) else ():
+            if any(hasattr(step, "mask") for step in module.parametrizations[name]):
+                parts = f"{prefix}parametrizations.{name}."
+                state = {key: x for key, x in state.items() if not key.startswith(parts)}
+                state[prefix + name] = getattr(module, name)
+    return named_views(state, lambda x: view(x.cpu() if x.is_cuda else x))

@@ -1,7 +1,7 @@
 """Counting each unit's firings while a model runs."""
 
 import functools
-from collections import Counter
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from ndops._ops import count_nonzero
-from ndops.torch._layers import CONVOLUTIONS, TRANSPOSED, is_turned_linear
+from ndops.torch._layers import unwrapped, weights_in
 
 NOT_ACTIVATIONS = (nn.MultiheadAttention, nn.Softmax, nn.Softmax2d, nn.Softmin, nn.LogSoftmax)
 
@@ -30,9 +30,38 @@ class Activity:
 
 @dataclass
 class Tally:
+    label: str
     firings: torch.Tensor
     chances: int
     """How many outputs each unit has had."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The output of a layer that has units, as an activation may meet it next."""
+
+    layer: str
+    shape: torch.Size
+    axis: int
+
+    def axis_in(self, shape: torch.Size) -> int | None:
+        """Where its units are in an activation's output, if that shows."""
+        axis = self.axis % len(self.shape)
+        matches = [k for k, length in enumerate(shape) if length == self.shape[axis]]
+        if len(shape) == len(self.shape):
+            # A gate such as GLU halves the units, and leaves the rest.
+            is_gated = (*shape[:axis], 2 * shape[axis], *shape[axis + 1 :]) == tuple(self.shape)
+            if axis in matches or is_gated:
+                return axis
+        matches = [k for k in matches if k > 0]
+        return matches[0] if len(matches) == 1 else None
+
+
+def axis_of_units(layer: nn.Module) -> int | None:
+    if weights_in(layer).get("weight") in ("out_in", "in_out"):
+        return -1 - len(getattr(layer, "kernel_size", ()))
+    # Batch, instance and group norms.
+    return 1 if hasattr(layer, "running_mean") or isinstance(layer, nn.GroupNorm) else None
 
 
 def is_activation(module: nn.Module) -> bool:
@@ -46,11 +75,11 @@ class ActivationMonitor:
     """Counts how often each unit fires, inside a `with` block. It keeps no activation.
 
     It watches every activation module, or the `modules` that these names or globs match. A unit
-    fires where |output| > `threshold`. Units run along `axis`; by default, that is the axis along
-    which the latest linear or convolution layer laid its outputs.
+    fires where |output| > `threshold`. Units run along `axis`. By default they are the outputs of
+    the linear, convolution or norm layer that ran last.
 
-    A module that its parent calls twice serves two sets of units, as a ResNet block's ReLU does.
-    The second is then summarised as "name#2".
+    A module that follows two layers serves two sets of units, as a ResNet block's ReLU does. The
+    second is then summarised as "name#2".
 
     >>> model = torch.nn.Sequential(torch.nn.ReLU())
     >>> with ActivationMonitor(model) as monitor:
@@ -68,14 +97,13 @@ class ActivationMonitor:
         axis: int | None = None,
         threshold: float = 0.0,
     ) -> None:
-        self._all = dict(model.named_modules())
+        self._all = dict(unwrapped(model).named_modules())
         self._axis, self._threshold = axis, threshold
         self._watched = self._choose([modules] if isinstance(modules, str) else modules)
         self._hooks: list[Any] = []
-        self._calls: Counter[str] = Counter()
-        self._tallies: dict[str, Tally] = {}
-        self._latest_layer = (0, 0)
-        """Its outputs' axis, counted from the end, and their number."""
+        self._tallies: dict[tuple[str, str | None], Tally] = {}
+        """By the activation, and the layer that fed it."""
+        self._feed: Feed | None = None
 
     def _choose(self, globs: Iterable[str] | None) -> list[str]:
         if globs is None:
@@ -84,6 +112,8 @@ class ActivationMonitor:
             raise ValueError("the model has no activation module; name the modules to watch")
         chosen = set()
         for glob in globs:
+            if not isinstance(glob, str):
+                raise TypeError("modules are given by their names")
             matches = {name for name in self._all if name == glob or fnmatchcase(name, glob)}
             if not matches:
                 raise ValueError(f"{glob!r} matches no module of the model")
@@ -93,18 +123,11 @@ class ActivationMonitor:
     def __enter__(self) -> Self:
         if self._hooks:
             raise ValueError("the monitor is in use already")
-        within: dict[str, list[str]] = {}
-        for name in self._watched:
-            parts = name.split(".")
-            for depth in range(len(parts)):
-                within.setdefault(".".join(parts[:depth]), []).append(name)
+        self._hooks.append(self._all[""].register_forward_pre_hook(self._start))
         for name, module in self._all.items():
-            if name in within:
-                restart = functools.partial(self._restart, within[name])
-                self._hooks.append(module.register_forward_pre_hook(restart))
-            is_layer = isinstance(module, (nn.Linear, *CONVOLUTIONS, *TRANSPOSED))
-            if self._axis is None and (is_layer or is_turned_linear(module)):
-                self._hooks.append(module.register_forward_hook(self._note_layer))
+            if (axis := axis_of_units(module)) is not None:
+                note = functools.partial(self._note, name, axis)
+                self._hooks.append(module.register_forward_hook(note))
         for name in self._watched:
             count = functools.partial(self._count, name)
             self._hooks.append(self._all[name].register_forward_hook(count))
@@ -114,55 +137,61 @@ class ActivationMonitor:
         while self._hooks:
             self._hooks.pop().remove()
 
-    def _restart(self, names: list[str], *_call: Any) -> None:
-        for name in names:
-            self._calls[name] = 0
+    def _start(self, *_call: Any) -> None:
+        self._feed = None
 
-    def _note_layer(self, layer: nn.Module, _inputs: Any, output: torch.Tensor) -> None:
-        axis = -1 - len(getattr(layer, "kernel_size", ()))
-        self._latest_layer = axis, output.shape[axis]
+    def _note(self, name: str, axis: int, _layer: nn.Module, _inputs: Any, output: Any) -> None:
+        is_plain = isinstance(output, torch.Tensor) and not output.is_nested
+        self._feed = Feed(name, output.shape, axis) if is_plain else None
 
-    def _axis_of(self, output: torch.Tensor) -> int:
+    def _units_of(self, name: str, shape: torch.Size) -> tuple[int, str | None]:
+        """Their axis, and the layer whose they are."""
+        axis = self._feed.axis_in(shape) if self._feed else None
+        layer = self._feed.layer if self._feed and axis is not None else None
         if self._axis is not None:
-            return self._axis
-        axis, units = self._latest_layer
-        if -output.ndim <= axis < 0 and output.shape[axis] == units:
-            return axis
-        return 1 if output.ndim > 3 else -1
+            axis = self._axis
+        elif axis is None and len(shape) != 3:  # which may be [batch, time, units] or the other way
+            axis = 1 if len(shape) > 3 else -1
+        if axis is None or not -len(shape) <= axis < len(shape):
+            raise ValueError(
+                f"give the monitor the axis of the units in {name!r}, of shape {list(shape)}"
+            )
+        return axis % len(shape), layer
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _count(self, name: str, _module: nn.Module, _inputs: Any, output: Any) -> None:
-        output = torch.atleast_1d(output if isinstance(output, torch.Tensor) else output[0])
-        axis = self._axis_of(output)
-        if not -output.ndim <= axis < output.ndim:
-            raise ValueError(
-                f"the output of {name!r} has shape {list(output.shape)}: no axis {axis}"
-            )
-        others = [k for k in range(output.ndim) if k != axis % output.ndim]
+        output = output if isinstance(output, torch.Tensor) else output[0]
+        if output.is_nested:  # as a transformer makes of padded sequences
+            output = torch.cat(output.unbind())
+        output = torch.atleast_1d(output)
+        axis, layer = self._units_of(name, output.shape)
+        others = [k for k in range(output.ndim) if k != axis]
         firings = count_nonzero(output, others, threshold=self._threshold)
         chances = output.numel() // max(len(firings), 1)
 
-        self._calls[name] += 1
-        key = name if self._calls[name] == 1 else f"{name}#{self._calls[name]}"
-        if (tally := self._tallies.get(key)) is None:
-            self._tallies[key] = Tally(firings, chances)
+        if (tally := self._tallies.get((name, layer))) is None:
+            number = 1 + sum(name == earlier for earlier, _ in self._tallies)
+            label = name if number == 1 else f"{name}#{number}"
+            self._tallies[name, layer] = Tally(label, firings, chances)
         elif len(tally.firings) == len(firings):
             # Not in place: a tally from inference mode could not be added to outside it.
             tally.firings = tally.firings + firings
             tally.chances += chances
         else:
             raise ValueError(
-                f"{key!r} had {len(tally.firings)} units and now has {len(firings)};"
+                f"{tally.label!r} had {len(tally.firings)} units and now has {len(firings)};"
                 " give the monitor the axis of the units"
             )
 
     def summary(self) -> dict[str, Activity]:
         """By the modules' names, for those that have had any output. This waits for a GPU."""
+        if not self._tallies:
+            warnings.warn("no watched module has run; compiled code skips new hooks", stacklevel=2)
         summary = {}
-        for name, tally in self._tallies.items():
+        for tally in self._tallies.values():
             firings = tally.firings.cpu()
             if outputs := tally.chances * len(firings):
-                summary[name] = Activity(
+                summary[tally.label] = Activity(
                     zero_fraction=(outputs - int(firings.sum())) / outputs,
                     dead_units=(firings == 0).nonzero().flatten().tolist(),
                     firing_rates=firings.double() / tally.chances,

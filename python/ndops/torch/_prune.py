@@ -7,24 +7,26 @@ import torch
 
 from ndops import _native
 from ndops._arrays import library_of
+from ndops._ops import share_of
 from ndops._report import Globs, flags_of
-from ndops.torch._layers import ModelState
+from ndops.torch._layers import layers_of, modules_of, named_views, unwrapped, weights_in
 
 
 def prune_(
     model: torch.nn.Module,
     sparsity: float | None = None,
     *,
-    nm: tuple[int, int] | None = None,
+    nm: tuple[int, int] | str | None = None,
     scope: Literal["global", "tensor", "row"] = "global",
     axis: int | Literal["flat"] | None = None,
     include: Globs = (),
     exclude: Globs = (),
+    weights: bool = False,
 ) -> None:
     """Zeroes the smallest weights of a model's linear and convolution layers, in place.
 
     Give a `sparsity`, which is a share of the `scope`, or a pattern such as `nm=(2, 4)`. The
-    keywords are the flags of `ndops prune`, and so are the results. Embeddings, and a language
+    keywords are the flags of `ndops prune`, and ties go the same way. Embeddings, and a language
     model's head, are spared unless `include` names them. No mask is kept, so training lets the
     weights grow back: call this again after each step.
 
@@ -33,35 +35,49 @@ def prune_(
     >>> int(layer.weight.count_nonzero())
     16
     """
-    if (sparsity is None) == (nm is None):
+    if (sparsity is None) == (not nm):
         raise ValueError("give either a sparsity or nm")
-    if nm is not None and scope != "global":
+    if nm and scope != "global":
         raise ValueError("a scope goes with a sparsity, not with nm")
-    if axis is not None and nm is None and scope != "row":
+    if axis is not None and not nm and scope != "row":
         raise ValueError("an axis goes with nm or with scope='row'")
 
-    state = ModelState(model)
-    # A weight that is computed has no tensor to be chosen by, so a small one stands for it.
-    stand_ins = {name: torch.zeros(1, 1) for name in state.computed - state.tensors.keys()}
-    tensors = state.tensors | stand_ins
+    parameters = dict(unwrapped(model).named_parameters(remove_duplicate=False))
+    # A weight that is no parameter is made anew for each use. It is listed only to be refused.
+    computed = {
+        prefix + name: weight
+        for prefix, module in modules_of(model).items()
+        for name in weights_in(module)
+        if prefix + name not in parameters and (weight := getattr(module, name)) is not None
+    }
+    tensors, layers = parameters | computed, layers_of(model)
 
     def approve(names: tuple[str, ...]) -> None:
-        for name in names:
-            if name in state.computed or name not in tensors:
-                raise ValueError(
-                    f"{name} is computed from a mask or a parametrization; make it plain first, as"
-                    " torch.nn.utils.prune.remove does, or exclude it"
-                )
+        if refused := [name for name in names if name not in parameters]:
+            raise ValueError(
+                f"{refused[0]} is computed from other tensors; exclude it, or make it plain with"
+                " torch.nn.utils' prune.remove or parametrize.remove_parametrizations"
+            )
         for name in names:
             library_of(tensors[name]).wrote(tensors[name])
 
     notices = _native.prune_arrays(
-        tuple((name, library_of(x).view_to_write(x)) for name, x in tensors.items()),
-        {name: state.layers.get(name, "other") for name in (*tensors, *state.layers)},
-        flags_of(include=include, exclude=exclude, nm=nm, nm_axis=axis),
-        None if nm else scope,
-        sparsity or 0.0,
+        named_views(tensors, lambda x: library_of(x).view_to_write(x)),
+        {name: layers.get(name, "other") for name in tensors},
+        flags_of(include=include, exclude=exclude, weights=bool(weights), nm=nm, nm_axis=axis),
+        scope,
+        bool(nm),
+        share_of(sparsity or 0),
         approve,
     )
+    spared = [
+        prefix.rstrip(".") or type(module).__name__
+        for prefix, module in modules_of(model).items()
+        if isinstance(module, (torch.nn.RNNBase, torch.nn.RNNCellBase, torch.nn.Bilinear))
+    ]
+    if spared and not include:
+        notices += (
+            f"{', '.join(spared)}: recurrent and bilinear layers are pruned only by include",
+        )
     for notice in notices:
         warnings.warn(notice, stacklevel=2)
