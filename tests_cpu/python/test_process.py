@@ -109,8 +109,11 @@ print(seen)
 def test_a_long_report_shows_its_progress_and_stops_at_ctrl_c(tmp_path):
     np.lib.format.open_memmap(tmp_path / "big.npy", "w+", "u1", (2**24, 2**16))
     screen, theirs = pty.openpty()
-    script = "import signal, ndops; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "ndops.report('big.npy')"
+    script = """
+import signal, ndops
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ndops.report("big.npy")
+"""
     environment = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(
         [sys.executable, "-c", script], cwd=tmp_path, stderr=theirs, env=environment
