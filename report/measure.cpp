@@ -124,8 +124,7 @@ Findings measure(const std::vector<std::string>& paths, const Settings& settings
   return measurement.finish();
 }
 
-Findings measure(Contents arrays, const Settings& settings,
-                 const Report::Progress& progress) {
+Findings measure(Contents arrays, const Settings& settings, const Report::Progress& progress) {
   Measurement measurement(settings, progress);
   measurement.addArrays(std::move(arrays));
   return measurement.finish();

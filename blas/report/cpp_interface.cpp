@@ -61,8 +61,8 @@ Report Report::ofPaths(const std::vector<std::string>& paths, const Flags& flags
 
 Report Report::ofArrays(const std::vector<std::pair<std::string, NDArray>>& arrays,
                         const Flags& flags, const Progress& progress) {
-  return Report(
-      std::make_shared<const State>(State{measure(checkpoint::readArrays(arrays), report::settingsOf(flags), progress)}));
+  return Report(std::make_shared<const State>(
+      State{measure(checkpoint::readArrays(arrays), report::settingsOf(flags), progress)}));
 }
 
 size_t Report::size() const { return state_->findings.rows.size(); }

@@ -100,8 +100,7 @@ void Choice::check(const Tensor& tensor) const {
     refuse(*tensor.source, "'", tensor.name, "' ", why, wayOut(tensor.name));
   }
   checkReadableInOrder(tensor);
-  if (options_.scope == Scope::kRow &&
-      Lines::of(tensor, options_).length > kLongestRow) {
+  if (options_.scope == Scope::kRow && Lines::of(tensor, options_).length > kLongestRow) {
     refuse(*tensor.source, "the rows of '", tensor.name,
            "' have over 2^23 elements; use --scope tensor");
   }

@@ -23,7 +23,7 @@ struct Lines {
 
   int axis;  ///< Or report::kFlat.
   int64_t length;
-  Dims units;  ///< The cuts that keep lines whole, for forEachPiece.
+  Dims units;          ///< The cuts that keep lines whole, for forEachPiece.
   int64_t pruned = 0;  ///< In each line.
 };
 

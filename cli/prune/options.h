@@ -25,7 +25,9 @@ struct PruneOptions {
   bool sharesThreshold() const { return scope == Scope::kGlobal || scope == Scope::kTensor; }
 
   /// How many of `length` elements the share is.
-  int64_t countOf(int64_t length) const { return static_cast<int64_t>(report::countOfShare(sparsity, length)); }
+  int64_t countOf(int64_t length) const {
+    return static_cast<int64_t>(report::countOfShare(sparsity, length));
+  }
 
   std::string input;
   std::string output;

@@ -41,7 +41,8 @@ TEST_CASE("masks, biases, scales, vectors and counters are neither") {
            {"h.0.attn.bias", "attn.masked_bias", "attention_mask", "fc.weight_scale",
             "SelfAttention.relative_attention_bias.weight", "attn.relative_position_bias_table",
             "fc.weight_zero_point", "dense/bias:0"});
-  checkAll(Role::kOther, {1, 8}, {"0_b", "1_gamma", "norm.weight", "conv.parametrizations.weight.original0"});
+  checkAll(Role::kOther, {1, 8},
+           {"0_b", "1_gamma", "norm.weight", "conv.parametrizations.weight.original0"});
   checkAll(Role::kOther, {8, 8}, {"mixer.A_log"});
   checkAll(Role::kOther, {8}, {"fc.weight"});
   const int64_t shape[] = {8, 8};
