@@ -63,7 +63,7 @@ done
 [[ $jobs =~ ^[1-9][0-9]*$ ]] || fail "-j is '$jobs'; it must be a positive number"
 [[ $tests == OFF || -z $operations ]] || fail "the tests need every op; drop --operations"
 [[ $python == OFF || -z $operations ]] || fail "the Python package needs every op; drop --operations"
-[[ $run == OFF || -z $operations ]] || operations+=";sparsity_profile;select" # which the report runs
+[[ $run == OFF || -z $operations ]] || operations+=";sparsity_profile;pack_mask;select" # which the command runs
 
 if [[ $clean == ON ]]; then
   rm -rf "$root/build" "$root/dist" "$root"/java/target "$root"/java/*/target

@@ -17,12 +17,7 @@ void requireUnchanged(const Tensor& tensor) {
 
 }  // namespace
 
-Catalog::Catalog(const std::string& path) : path_(path) {
-  const std::shared_ptr<Storage> storage = localStorage();
-  Search search = findCandidates(storage, {path});
-  const std::vector<Candidate> candidates = std::move(search.candidates);
-  contents_.Remarks::append(std::move(search));
-  for (const Candidate& found : candidates) contents_.append(readCheckpoint(storage, found));
+Catalog::Catalog(const std::string& path) : path_(path), contents_(readAll(localStorage(), path)) {
   if (!contents_.refusals.empty()) throw Refusal(contents_.refusals.front());
   std::ranges::sort(contents_.tensors, naturalLess, &Tensor::name);
   const auto isBeside = [](const Tensor& tensor) { return tensor.standing != Standing::kModel; };

@@ -126,6 +126,15 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
   return contents;
 }
 
+Contents readAll(const std::shared_ptr<Storage>& storage, const std::string& path) {
+  Search search = findCandidates(storage, {path});
+  const std::vector<Candidate> candidates = std::move(search.candidates);
+  Contents contents;
+  contents.Remarks::append(std::move(search));
+  for (const Candidate& found : candidates) contents.append(readCheckpoint(storage, found));
+  return contents;
+}
+
 Contents readArrays(const NamedArrays& arrays, bool mayBeTied) {
   Contents contents;
   contents.mayBeTied = mayBeTied;

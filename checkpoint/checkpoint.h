@@ -25,6 +25,9 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
 Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
                         const std::function<void(const Contents&)>& seeStored = nullptr);
 
+/// All the checkpoints under a path, together.
+Contents readAll(const std::shared_ptr<Storage>& storage, const std::string& path);
+
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 
 /// Arrays on the CPU as a checkpoint. Throws Error for others, and for a name that is used twice.

@@ -109,16 +109,20 @@ Dims packedStrides(const Dims& lengths, const List<int>& finestFirst) {
   return strides;
 }
 
-NDArray packed(const NDArray& array, const List<int>& finestFirst) {
+NDArray turned(const NDArray& array, const List<int>& finestFirst) {
   Dims lengths;
   Dims strides;
   for (size_t k = finestFirst.size(); k-- > 0;) {
     lengths.push_back(array.lengths()[finestFirst[k]]);
     strides.push_back(array.strides()[finestFirst[k]]);
   }
-  const NDArray turned(array.buffer(), array.dataType(), std::move(lengths), std::move(strides));
-  if (turned.isContiguous()) return array;
-  const auto copy = std::make_shared<NDArray>(turned.to({}));
+  return {array.buffer(), array.dataType(), std::move(lengths), std::move(strides)};
+}
+
+NDArray packed(const NDArray& array, const List<int>& finestFirst) {
+  const NDArray view = turned(array, finestFirst);
+  if (view.isContiguous()) return array;
+  const auto copy = std::make_shared<NDArray>(view.to({}));
   return {copy->buffer(),
           array.dataType(),
           array.lengths(),
@@ -207,6 +211,15 @@ NDArray load(const Tensor& tensor) {
   verify(tensor, checksums);
   return {
       memory->buffer(), tensor.type, tensor.shape, packedStrides(tensor.shape, order), {}, memory};
+}
+
+Tensor loaded(const Tensor& tensor) {
+  const auto array = std::make_shared<const NDArray>(load(tensor));
+  return {tensor.name,
+          tensor.type,
+          tensor.shape,
+          {array->strides().begin(), array->strides().end()},
+          std::make_shared<const Source>(Source{.storage = {}, .file = {}, .array = array})};
 }
 
 Lengths loadIntegers(const Tensor& tensor) {

@@ -22,7 +22,10 @@ List<int> finestFirst(const Tensor& tensor);
 /// The strides of a box without gaps whose axes are in that order.
 Dims packedStrides(const Dims& lengths, const List<int>& finestFirst);
 
-/// The array, or a copy of it, with those strides.
+/// A view of the array with its axes in that order, reversed, so that the finest is the last.
+NDArray turned(const NDArray& array, const List<int>& finestFirst);
+
+/// The array, or a copy of it, with the strides of packedStrides.
 NDArray packed(const NDArray& array, const List<int>& finestFirst);
 
 /// Covers a region with slabs, in the order in which a tensor is stored.
@@ -61,6 +64,12 @@ void verify(const Tensor& tensor, const Checksums& checksums);
 
 /// Reads the whole tensor into memory, with its axes in the order in which they are stored.
 NDArray load(const Tensor& tensor);
+
+/// The most dense bytes of a tensor that a command will load, where it cannot stream it.
+constexpr uint64_t kMostLoaded = 128 << 20;
+
+/// Loads the tensor, and describes the array, of which any box can then be read.
+Tensor loaded(const Tensor& tensor);
 
 /// A tensor of few integers, in row-major order.
 Lengths loadIntegers(const Tensor& tensor);

@@ -37,6 +37,10 @@ struct Checksum {
 /// By Member::start.
 using Checksums = std::map<uint64_t, Checksum>;
 
+inline void merge(Checksums& to, const Checksums& from) {
+  for (const auto& [start, checksum] : from) to[start].merge(checksum);
+}
+
 /// A file, a member of one, or an array in memory.
 struct Source {
   std::shared_ptr<Storage> storage;

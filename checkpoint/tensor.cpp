@@ -8,7 +8,9 @@
 
 namespace nd4j::checkpoint {
 
-int64_t Tensor::elements() const {
+int64_t Tensor::elements() const { return elementsOf(shape); }
+
+int64_t elementsOf(std::span<const int64_t> shape) {
   int64_t product = 1;
   for (const int64_t length : shape) product *= length;
   return product;

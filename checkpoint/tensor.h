@@ -113,6 +113,8 @@ Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vec
 /// Sets the role and the input axis from the name, the shape and the type.
 void guessRole(Tensor& tensor);
 
+int64_t elementsOf(std::span<const int64_t> shape);
+
 Lengths rowMajorStrides(const Lengths& shape);
 Lengths columnMajorStrides(const Lengths& shape);
 

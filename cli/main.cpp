@@ -20,6 +20,7 @@ constexpr const char* kExamples = R"(Examples:
   ndops report model/                       the sparsity of every tensor in a folder
   ndops report model/ --html report.html    the same, with heat maps
   ndops prune model/ -o pruned/ --nm 2:4    a copy of the model, with 2:4 weights
+  ndops diff pruned/ tuned/                 which zeros came, and which went
   ndops run zero_fraction weights.npy       one op on one tensor
   ndops ops Where                           how to call an op)";
 
@@ -28,10 +29,21 @@ constexpr const char* kReportExamples = R"(Examples:
   ndops report model/ --weights --html report.html
   ndops report model/ --include '*proj.weight' --threshold 1e-6 --json
   ndops report model/ --weights --require-nm --min-sparsity 0.5
+  ndops report run/ --weights --by layer
 
 In the table, 0-rows and 0-cols are the slices of axis 0 and axis 1 that are all zero.
 Exit status: 0; 1 if a gate fails; 2 for a wrong call, an unreadable file, or a
 weight that a gate could not see.)";
+
+constexpr const char* kDiffExamples = R"(Examples:
+  ndops diff pruned/ tuned/ --weights --keeps-zeros
+  ndops diff run/checkpoint-100 run/checkpoint-200 --by layer --html diff.html
+
+In the table, before and after are the shares of zeros in A and in B. A pruned
+element went from nonzero to zero, and a regrown one the other way. Overlap is
+the elements that are nonzero in both, over those that are in either.
+Exit status: 0; 1 if --keeps-zeros fails; 2 for a wrong call, an unreadable
+file, or a weight that the gate could not see.)";
 
 constexpr const char* kPruneExamples = R"(Examples:
   ndops prune model/ -o pruned/ --sparsity 0.5
@@ -72,16 +84,29 @@ void addRepeated(CLI::App& app, const char* flag, std::vector<std::string>& word
   app.add_option(flag, words, help)->option_text(kind)->allow_extra_args(false);
 }
 
+void addOutputsAndFlags(CLI::App& app, ReportOptions& options, report::Commands command) {
+  app.add_flag_callback("--json", [&] { options.json = true; }, "Print JSON instead of the table");
+  addTarget(app, "--html", "FILE", "Also write a page with heat maps", options.html);
+  for (const report::Flag& flag : report::flags()) {
+    if (flag.help != nullptr && (flag.commands & command) != 0)
+      addFlag(app, flag, options.settings);
+  }
+}
+
 void declareReport(CLI::App& app, ReportOptions& options) {
   app.footer(kReportExamples);
   app.add_option("PATH", options.paths, "Model and tensor files, and folders of them")
       ->type_name("")
       ->required();
-  app.add_flag_callback("--json", [&] { options.json = true; }, "Print JSON instead of the table");
-  addTarget(app, "--html", "FILE", "Also write a page with heat maps", options.html);
-  for (const report::Flag& flag : report::flags()) {
-    if (flag.help != nullptr) addFlag(app, flag, options.settings);
-  }
+  addOutputsAndFlags(app, options, report::kReport);
+}
+
+void declareDiff(CLI::App& app, ReportOptions& options) {
+  app.footer(kDiffExamples);
+  options.paths.resize(2);
+  app.add_option("A", options.paths[0], "The file or folder before")->type_name("")->required();
+  app.add_option("B", options.paths[1], "The one after")->type_name("")->required();
+  addOutputsAndFlags(app, options, report::kDiff);
 }
 
 void declarePrune(CLI::App& app, PruneOptions& options) {
@@ -167,17 +192,20 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   ReportOptions reportOptions;
+  ReportOptions diffOptions;
   PruneOptions pruneOptions;
   RunOptions runOptions;
   std::string opName;
   std::vector<std::string> plugins;
   CLI::App& measure =
       *app.add_subcommand("report", "The zeros of every tensor in files or folders");
+  CLI::App& diff = *app.add_subcommand("diff", "Compare where two checkpoints have their zeros");
   CLI::App& prune = *app.add_subcommand("prune", "Copy a model with its smallest weights zeroed");
   CLI::App& run = *app.add_subcommand("run", "Run an op on tensors from files");
   CLI::App& ops = *app.add_subcommand("ops", "List the ops, or describe one");
   CLI::App& info = *app.add_subcommand("info", "The version, the threads and the back ends");
   declareReport(measure, reportOptions);
+  declareDiff(diff, diffOptions);
   declarePrune(prune, pruneOptions);
   declareRun(run, runOptions);
   ops.add_option("NAME", opName, "The op to describe")->type_name("");
@@ -200,6 +228,7 @@ int dispatch(int argc, char** argv) {
     if (ndops_load_plugin(plugin.c_str()) != NDOPS_OK) throw std::runtime_error(ndops_last_error());
   }
   if (measure) return runReport(reportOptions);
+  if (diff) return runDiff(diffOptions);
   if (prune) {
     runPrune(pruneOptions);
   } else if (run) {

@@ -13,17 +13,21 @@
 namespace nd4j::cli {
 namespace {
 
-report::Findings measureWithBar(const ReportOptions& options) {
-  ProgressBar bar;
-  return measure(options.paths, options.settings, [&](uint64_t done, uint64_t total) {
-    bar.show(done, total);
-    return true;
-  });
+bool isEmpty(const report::Findings& findings) { return findings.rows.empty(); }
+
+bool isEmpty(const report::Differences& differences) {
+  return differences.rows.empty() && differences.unmatched.empty();
 }
 
-}  // namespace
+Screen standardOutput() {
+  const char* noColour = std::getenv("NO_COLOR");
+  return {print, columnsOf(STDOUT_FILENO),
+          isTerminal(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0')};
+}
 
-int runReport(ReportOptions options) {
+// `work` takes a Report::Progress, and gives Findings or Differences.
+template <class Work>
+int runAndShow(ReportOptions& options, const Work& work) {
   options.settings.check();
   options.settings.page = options.html.has_value();
   options.settings.keepGoing = true;
@@ -34,24 +38,42 @@ int runReport(ReportOptions options) {
     page.emplace(*options.html);
   }
 
-  const report::Findings findings = measureWithBar(options);
-  const bool isBlank = findings.rows.empty() && findings.skipped.empty() &&
-                       (options.settings.isFiltered() || !findings.refusals.empty());
+  const auto result = [&] {
+    ProgressBar bar;
+    return work([&](uint64_t done, uint64_t total) {
+      bar.show(done, total);
+      return true;
+    });
+  }();
+  const bool isBlank = isEmpty(result) && result.skipped.empty() &&
+                       (options.settings.isFiltered() || !result.refusals.empty());
 
   // The page goes first, as a closed pipe ends the process.
   if (page && !isBlank) {
-    writePage(findings, [&](std::string_view piece) { page->write(piece); });
+    writePage(result, [&](std::string_view piece) { page->write(piece); });
     page->commit();
   }
   if (options.json) {
-    writeJson(findings, print);
+    writeJson(result, print);
   } else if (!isBlank) {
-    const char* noColour = std::getenv("NO_COLOR");
-    writeTable(findings, columnsOf(STDOUT_FILENO),
-               isTerminal(STDOUT_FILENO) && (noColour == nullptr || *noColour == '\0'), print);
+    writeTable(result, standardOutput());
   }
-  for (const std::string& message : findings.messages) say(message);
-  return findings.outcome;
+  for (const std::string& message : result.messages) say(message);
+  return result.outcome;
+}
+
+}  // namespace
+
+int runReport(ReportOptions options) {
+  return runAndShow(options, [&](const Report::Progress& progress) {
+    return measure(options.paths, options.settings, progress);
+  });
+}
+
+int runDiff(ReportOptions options) {
+  return runAndShow(options, [&](const Report::Progress& progress) {
+    return compare(options.paths[0], options.paths[1], options.settings, progress);
+  });
 }
 
 }  // namespace nd4j::cli

@@ -1,4 +1,4 @@
-// `ndops report`.
+// `ndops report` and `ndops diff`.
 #pragma once
 
 #include "report/settings.h"
@@ -12,7 +12,8 @@ struct ReportOptions {
   std::optional<std::string> html;
 };
 
-/// Returns the exit status.
+/// These return the exit status. A diff has two paths.
 int runReport(ReportOptions options);
+int runDiff(ReportOptions options);
 
 }  // namespace nd4j::cli

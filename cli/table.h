@@ -1,12 +1,13 @@
-// The report as a table for a terminal.
+// A report or a diff as a table for a terminal, with the rows that Settings::by asks for.
 #pragma once
 
+#include "cli/columns.h"
+#include "report/diff/differences.h"
 #include "report/findings.h"
 
 namespace nd4j::cli {
 
-/// `columns` is 0 for no limit.
-void writeTable(const report::Findings& findings, size_t columns, bool colour,
-                const report::Writer& write);
+void writeTable(const report::Findings& findings, const Screen& screen);
+void writeTable(const report::Differences& differences, const Screen& screen);
 
 }  // namespace nd4j::cli

@@ -46,7 +46,11 @@ NDOPS_API int ndops_report_paths(const char* const* paths, size_t n_paths,
 NDOPS_API int ndops_report_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
                                   const ndops_report_args* args, ndops_report** out);
 
-/* 1 if `ndops report` would exit with 0, and otherwise 0. */
+/* What `ndops diff` finds, with its flags. The result is read and freed as a report is. */
+NDOPS_API int ndops_diff_paths(const char* before, const char* after, const ndops_report_args* args,
+                               ndops_report** out);
+
+/* 1 if the command would exit with 0, and otherwise 0. */
 NDOPS_API int ndops_report_passed(const ndops_report* report);
 
 /* These are valid until the report is freed. The page is null without the flag "--page", and so is

@@ -2,22 +2,27 @@
 
 find_package(Threads REQUIRED)
 
-# The page's three files become one string literal.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css
-                                       page/page.js)
+# The page's files become one string literal. Each script uses only those ahead of it.
+set(scripts elements filter list table pictures layers header run model diff explorer)
+list(TRANSFORM scripts REPLACE ".+" "page/\\0.js")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css ${scripts})
+set(script "")
+foreach(file IN LISTS scripts)
+  file(READ ${file} part)
+  string(APPEND script "${part}\n")
+endforeach()
 file(READ page/page.css style)
-file(READ page/page.js script)
 file(READ page/page.html page)
 string(CONFIGURE "${page}" page @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp diff/*.cpp)
 add_library(ndops_engine STATIC ${sources})
 target_include_directories(ndops_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ndops_engine PUBLIC ndops_checkpoint PRIVATE Threads::Threads)
 
-# Only the bands loop over rows and columns. For the rest, -O3 would only slow the build.
-list(FILTER sources EXCLUDE REGEX /bands.cpp$)
+# Only these two loop over rows, columns or bits. For the rest, -O3 would only slow the build.
+list(FILTER sources EXCLUDE REGEX "/(bands|bit_box).cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Only Spark sends work to other machines.

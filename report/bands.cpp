@@ -54,7 +54,7 @@ void Counts::merge(Counts other) {
   addInto(dead, other.dead);
   addInto(grid, other.grid);
   orInto(live.data(), other.live.data(), other.live.size());
-  for (const auto& [start, checksum] : other.checksums) checksums[start].merge(checksum);
+  checkpoint::merge(checksums, other.checksums);
 }
 
 // Counts windows, one after another.

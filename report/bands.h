@@ -8,6 +8,7 @@
 
 #include "checkpoint/slabs.h"
 #include "report/groups.h"
+#include "report/meter.h"
 #include "report/row.h"
 
 namespace nd4j::report {
@@ -32,9 +33,6 @@ struct Grain {
   int64_t gridSide = 0;         ///< The most cells along each side of a heat map; 0 for no map.
 };
 
-/// Told of each piece of bytes that has been counted. It may throw, to end the work.
-using Advance = std::function<void(uint64_t bytes)>;
-
 /// The cut depends only on the arguments. The tensor must outlive this object.
 class Bands {
  public:
@@ -42,6 +40,8 @@ class Bands {
 
   /// At least 1.
   int64_t size() const { return std::max<int64_t>(cutLength() - 1, 0) / bandLength_ + 1; }
+
+  bool needs(const std::string& file) const { return tensor_.file() == file; }
 
   /// Reads the bands from `first` up to `end`.
   Counts count(int64_t first, int64_t end, const Advance& advance) const;

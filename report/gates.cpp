@@ -2,12 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/findings.h"
-#include "report/selection.h"
+#include "report/headings.h"
 
 namespace nd4j::report {
-
-using namespace checkpoint;
 
 namespace {
 
@@ -42,77 +39,31 @@ class Gates {
   explicit Gates(Findings& findings) : findings_(findings), settings_(findings.settings) {}
 
   void run() {
-    for (const std::string& notice : findings_.notices) say(notice);
-    for (const Refusal& refusal : findings_.refusals) {
-      say(refusal.message);
-      fail(kError, {kUnread, refusal.file, {}, refusal.cause});
-    }
-    if (settings_.hasGate()) checkSkipped();
-    if (findings_.rows.empty() && findings_.outcome == kError) return;
-    if (findings_.rows.empty() && settings_.isFiltered()) return selectsNothing();
+    if (!findings_.weighRemarks(findings_.rows.empty())) return;
+    if (settings_.minSparsity || settings_.maxSparsity) noteBlend();
     if (settings_.minSparsity) check({"min-sparsity", *settings_.minSparsity, true});
     if (settings_.maxSparsity) check({"max-sparsity", *settings_.maxSparsity, false});
     if (settings_.requireNm) checkPattern();
   }
 
  private:
-  // What a failure names as its gate, when every gate lacks something that it should have seen.
-  static constexpr const char* kUnread = "unread";
-
-  void say(std::string message) { findings_.messages.push_back(std::move(message)); }
-
-  void fail(Outcome outcome, GateFailure failure) {
-    findings_.outcome = std::max(findings_.outcome, outcome);
-    if (settings_.hasGate()) findings_.failures.push_back(std::move(failure));
-  }
+  void say(std::string message) { findings_.say(std::move(message)); }
 
   void failRow(const char* gate, const Row& row, const std::string& reason) {
     say(text("  ", placeOf(row.file, row.name), ": ", reason));
-    fail(kGateFailed, {gate, row.file, row.name, reason});
+    findings_.fail(kGateFailed, {gate, row.file, row.name, reason});
   }
 
-  void nothingToCheck(const char* gate, const char* reason) {
-    say(text("--", gate, " has nothing to check: ", reason));
-    fail(kError, {gate, {}, {}, reason});
-  }
-
-  void selectsNothing() {
-    const bool hasGlobs = !settings_.include.empty() || !settings_.exclude.empty();
-    const bool isSkipped = std::ranges::any_of(findings_.skipped, [](const Skipped& each) {
-      return !each.name.empty() && each.failsGates();
-    });
-    const std::string reason =
-        isSkipped   ? "every selected tensor was skipped"
-        : !hasGlobs ? "--weights selects no tensor: none has the role of a weight"
-                    : text(settings_.weights ? "--weights, " : "",
-                           "--include and --exclude select no tensor; a glob must match the whole "
-                           "name, as '*.weight'");
-    say(reason);
-    fail(kError, {kUnread, {}, {}, reason});
-  }
-
-  void checkSkipped() {
-    int64_t harmless = 0;
-    for (const Skipped& skipped : findings_.skipped) {
-      if (!skipped.failsGates()) {
-        harmless += !skipped.name.empty();
-        continue;
-      }
-      const bool isFile = skipped.name.empty();
-      say(text("a gate cannot pass without ", placeOf(skipped.file, skipped.name),
-               ", which was skipped: ", skipped.reason, ". To check the rest, add --exclude ",
-               quotedGlobFor(isFile ? skipped.file : skipped.name)));
-      fail(kError, {kUnread, skipped.file, isFile ? std::nullopt : std::optional(skipped.name),
-                    skipped.reason});
-    }
-    if (harmless > 0 && findings_.outcome != kError) {
-      say(text("the gates do not cover ", plural(harmless, "skipped tensor")));
-    }
+  void noteBlend() {
+    if (settings_.each || !hasRun(headingsOf(findings_))) return;
+    say("the bounds are held to the total of several checkpoints with the same tensors; to check "
+        "one, give its path alone");
   }
 
   void check(const Bound& bound) {
     const Sums& all = findings_.totals.all;
-    if (all.elements == 0) return nothingToCheck(bound.gate, "no element is selected");
+    if (all.elements == 0)
+      return findings_.failForNothingToCheck(bound.gate, "no element is selected");
     std::vector<const Row*> beyond;
     for (const Row& row : findings_.rows) {
       if (row.elements > 0 && !bound.holds(row.zeros, row.elements)) beyond.push_back(&row);
@@ -127,7 +78,7 @@ class Gates {
     } else if (!settings_.each && !bound.holds(all.zeros, all.elements)) {
       const std::string reason = bound.whyBroken(all.zeros, all.elements);
       say(text(flag, " fails: ", reason, bound.isLeast ? ". Below it:" : ". Above it:"));
-      fail(kGateFailed, {bound.gate, {}, {}, reason});
+      findings_.fail(kGateFailed, {bound.gate, {}, {}, reason});
       for (const Row* row : beyond) {
         say(text("  ", placeOf(row->file, row->name), ": ",
                  bound.shown(row->zeros, row->elements)));
@@ -144,7 +95,8 @@ class Gates {
       if (row.nmViolations != 0) broken.push_back(&row);
     }
     if (matrices == 0) {
-      return nothingToCheck("require-nm", "no selected tensor has rank 2 or more and elements");
+      return findings_.failForNothingToCheck("require-nm",
+                                             "no selected tensor has rank 2 or more and elements");
     }
     if (broken.empty()) return;
     say(text("--require-nm fails: not ", settings_.n, ":", settings_.m, " in ",

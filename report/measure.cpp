@@ -1,7 +1,8 @@
 // Checkpoints are read one after another, and the bands of each by all threads together.
 #include "checkpoint/local_storage.h"
 #include "checkpoint/names.h"
-#include "report/counting.h"
+#include "report/band_queue.h"
+#include "report/bands.h"
 #include "report/findings.h"
 #include "report/selection.h"
 
@@ -10,6 +11,12 @@ namespace nd4j::report {
 using namespace checkpoint;
 
 namespace {
+
+double decodedBytes(const Contents& contents) {
+  double bytes = 0;
+  for (const Tensor& tensor : contents.tensors) bytes += static_cast<double>(tensor.bytes());
+  return bytes;
+}
 
 class Measurement {
  public:
@@ -43,9 +50,6 @@ class Measurement {
 
   Findings finish() {
     meter_.finish();
-    if (!findings_.settings.keepGoing && !findings_.refusals.empty()) {
-      throw Error(NDOPS_BAD_FILE, findings_.refusals[0].message);
-    }
     // Where nothing is selected, that is said instead.
     if (!findings_.rows.empty()) {
       for (std::string& notice : selection_.notices()) findings_.notices.push_back(notice);
@@ -66,7 +70,11 @@ class Measurement {
   void add(const std::string& path, Contents contents, uint64_t bytes) {
     selection_.apply(contents);
     if (findings_.settings.page) makeRoomForMaps(contents);
-    std::vector<Row> rows = countAll(contents, findings_.settings, grain_, meter_, bytes);
+    const auto open = [&](size_t k) {
+      return Bands(contents.tensors[k], findings_.settings, grain_);
+    };
+    std::vector<Row> rows = BandQueue<Bands>(contents.tensors.size(), open, contents)
+                                .run(meter_, decodedBytes(contents), bytes);
     contents.tensors = std::vector<Tensor>();
     settle(*storage_, contents.files, rows, contents);
     findings_.append(std::move(contents));
@@ -115,6 +123,14 @@ class Measurement {
 };
 
 }  // namespace
+
+void settle(Storage& storage, const std::vector<File>& files, std::vector<Row>& rows,
+            Remarks& remarks) {
+  std::set<std::string> refused;
+  if (!settle(storage, files, remarks, refused)) rows.clear();
+  // Arrays in memory share the file "", and stand or fall together.
+  std::erase_if(rows, [&](const Row& row) { return refused.contains(row.file); });
+}
 
 Findings measure(const std::vector<std::string>& paths, const Settings& settings,
                  const Report::Progress& progress) {

@@ -23,25 +23,6 @@ void addNames(const Tensor& tensor, bool allParts, std::vector<const std::string
   }
 }
 
-// Returns one entry for each file, which stands for all that it holds beside its model.
-std::vector<Skipped> setAsideAllButModel(Contents& contents) {
-  std::map<std::string, std::set<std::string>> entriesByFile;
-  const auto setAside = [&](const auto& item, const std::string& file) {
-    if (item.standing == Standing::kModel) return false;
-    entriesByFile[file].insert(item.name.substr(0, item.name.find('.')));
-    return true;
-  };
-  std::erase_if(contents.tensors, [&](const Tensor& each) { return setAside(each, each.file()); });
-  std::erase_if(contents.skipped, [&](const Skipped& each) { return setAside(each, each.file); });
-  std::vector<Skipped> aside;
-  aside.reserve(entriesByFile.size());
-  for (const auto& [file, entries] : entriesByFile) {
-    aside.push_back({file, firstOf(entries, 4),
-                     "not part of the model, such as an optimiser's state; --all counts it too"});
-  }
-  return aside;
-}
-
 }  // namespace
 
 Selection::Selection(const Settings& settings) : settings_(settings) {
@@ -95,23 +76,52 @@ void Selection::apply(std::vector<Skipped>& skipped) {
   });
 }
 
-void Selection::apply(Contents& contents) {
+std::vector<Skipped> Selection::setAside(Contents& contents) const {
+  if (settings_.all) return {};
+  std::map<std::string, std::set<std::string>> entriesByFile;
+  const auto isBeside = [&](const auto& item, const std::string& file) {
+    if (item.standing == Standing::kModel) return false;
+    entriesByFile[file].insert(item.name.substr(0, item.name.find('.')));
+    return true;
+  };
+  std::erase_if(contents.tensors, [&](const Tensor& each) { return isBeside(each, each.file()); });
+  std::erase_if(contents.skipped, [&](const Skipped& each) { return isBeside(each, each.file); });
   std::vector<Skipped> aside;
-  if (!settings_.all) aside = setAsideAllButModel(contents);
+  aside.reserve(entriesByFile.size());
+  for (const auto& [file, entries] : entriesByFile) {
+    aside.push_back({file, firstOf(entries, 4),
+                     "not part of the model, such as an optimiser's state; --all counts it too"});
+  }
+  return aside;
+}
+
+bool Selection::takes(const std::string& name, std::span<const Tensor* const> tensors,
+                      std::vector<Skipped>& skipped) {
+  const Role role = tensors[0]->role;
+  if (settings_.isFiltered()) {
+    Names own = {&name};
+    Names all = own;
+    for (const Tensor* tensor : tensors) {
+      addNames(*tensor, false, own);
+      addNames(*tensor, true, all);
+    }
+    if (!selects(role, own, all)) return false;
+  }
+  for (const Tensor* tensor : tensors) {
+    if (settings_.threshold == 0 || !isComplex(tensor->type)) continue;
+    skipped.push_back(
+        {tensor->file(), name, "a threshold does not apply to complex numbers", role});
+    return false;
+  }
+  return true;
+}
+
+void Selection::apply(Contents& contents) {
+  std::vector<Skipped> aside = setAside(contents);
   apply(contents.skipped);
   moveAll(aside, contents.skipped);
-  Names own;
-  Names all;
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    own.clear();
-    all.clear();
-    addNames(tensor, false, own);
-    addNames(tensor, true, all);
-    if (!selects(tensor.role, own, all)) return true;
-    if (settings_.threshold == 0 || !isComplex(tensor.type)) return false;
-    contents.skipped.push_back(
-        {tensor.file(), tensor.name, "a threshold does not apply to complex numbers", tensor.role});
-    return true;
+    return !takes(tensor.name, std::array{&tensor}, contents.skipped);
   });
 }
 

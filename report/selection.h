@@ -1,4 +1,4 @@
-// Which tensors a report covers.
+// Which tensors a report or a diff covers.
 #pragma once
 
 #include <clocale>
@@ -18,6 +18,15 @@ class Selection {
 
   /// Drops what is not selected, and skips complex tensors under a threshold.
   void apply(checkpoint::Contents& contents);
+
+  /// Takes out what lies beside the model, unless all is wanted. Returns an entry for each file
+  /// that stands for it.
+  std::vector<checkpoint::Skipped> setAside(checkpoint::Contents& contents) const;
+
+  /// Whether it selects what goes by this name and by those of these tensors, of which the first
+  /// gives the role. If they cannot be counted under the threshold, it adds to `skipped` instead.
+  bool takes(const std::string& name, std::span<const checkpoint::Tensor* const> tensors,
+             std::vector<checkpoint::Skipped>& skipped);
 
   /// Drops skipped tensors that are not selected. A skipped file stays listed; if --exclude matches
   /// its name, or with a slash its path, it no longer fails a gate.

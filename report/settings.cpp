@@ -20,9 +20,9 @@ bool takeSwitch(Settings& settings, const std::string& /*word*/) {
   return settings.*Switch = true;
 }
 
-template <std::vector<std::string> Settings::* Globs>
-bool takeGlob(Settings& settings, const std::string& word) {
-  (settings.*Globs).push_back(word);
+template <std::vector<std::string> Settings::* Texts>
+bool takeText(Settings& settings, const std::string& word) {
+  (settings.*Texts).push_back(word);
   return true;
 }
 
@@ -50,28 +50,47 @@ bool takeAxis(Settings& settings, const std::string& word) {
   return word == "flat" || (settings.nmAxis >= -kMaxRank && settings.nmAxis < kMaxRank);
 }
 
+template <Commands Command>
+bool takeRowKind(Settings& settings, const std::string& word) {
+  if (word == "tensor") settings.by = RowKind::kTensor;
+  if (word == "layer") settings.by = RowKind::kLayer;
+  if (word == "checkpoint") settings.by = RowKind::kCheckpoint;
+  return word == "tensor" || word == "layer" || (word == "checkpoint" && Command == kReport);
+}
+
 constexpr Flag kFlags[] = {
-    {"--threshold", "T", "Count |x| <= T as zero", "a number that is 0 or more", takeThreshold},
-    {"--weights", nullptr, "Only weights: no embeddings, biases or norms", nullptr,
+    {kReport, "--by", "ROW", "A row for each tensor (the default), layer or checkpoint",
+     "tensor, layer or checkpoint", takeRowKind<kReport>},
+    {kDiff, "--by", "ROW", "A row for each tensor (the default) or layer", "tensor or layer",
+     takeRowKind<kDiff>},
+    {kReportAndDiff, "--threshold", "T", "Count |x| <= T as zero", "a number that is 0 or more",
+     takeThreshold},
+    {kReportAndDiff, "--weights", nullptr, "Only weights: no embeddings, biases or norms", nullptr,
      takeSwitch<&Settings::weights>},
-    {"--all", nullptr, "Also what a PyTorch checkpoint holds beside the model", nullptr,
-     takeSwitch<&Settings::all>},
-    {"--include", "GLOB", "Only these tensors; repeatable", nullptr, takeGlob<&Settings::include>},
-    {"--exclude", "GLOB", "Not these tensors; repeatable", nullptr, takeGlob<&Settings::exclude>},
-    {"--nm", "N:M", "At most N nonzeros in each M (default 2:4)",
+    {kReportAndDiff, "--all", nullptr, "Also what a PyTorch checkpoint holds beside the model",
+     nullptr, takeSwitch<&Settings::all>},
+    {kReportAndDiff, "--include", "GLOB", "Only these tensors; repeatable", nullptr,
+     takeText<&Settings::include>},
+    {kReportAndDiff, "--exclude", "GLOB", "Not these tensors; repeatable", nullptr,
+     takeText<&Settings::exclude>},
+    {kReport, "--nm", "N:M", "At most N nonzeros in each M (default 2:4)",
      "N:M with 0 <= N <= M and 1 <= M <= 64", takePattern},
-    {"--nm-axis", "A", "The axis of the groups, or flat (default: the inputs')",
+    {kReport, "--nm-axis", "A", "The axis of the groups, or flat (default: the inputs')",
      "an axis from -64 to 63, or flat", takeAxis},
-    {"--min-sparsity", "F", "Fail unless the total share of zeros is at least F",
+    {kReport, "--min-sparsity", "F", "Fail unless the total share of zeros is at least F",
      "a share from 0 to 1", takeShare<&Settings::minSparsity>},
-    {"--max-sparsity", "F", "Fail unless it is at most F", "a share from 0 to 1",
+    {kReport, "--max-sparsity", "F", "Fail unless it is at most F", "a share from 0 to 1",
      takeShare<&Settings::maxSparsity>},
-    {"--each", nullptr, "Hold each tensor to those two bounds, not their total", nullptr,
+    {kReport, "--each", nullptr, "Hold each tensor to those two bounds, not their total", nullptr,
      takeSwitch<&Settings::each>},
-    {"--require-nm", nullptr, "Fail unless every matrix is N:M sparse", nullptr,
+    {kReport, "--require-nm", nullptr, "Fail unless every matrix is N:M sparse", nullptr,
      takeSwitch<&Settings::requireNm>},
-    {"--page", nullptr, nullptr, nullptr, takeSwitch<&Settings::page>},
-    {"--keep-going", nullptr, nullptr, nullptr, takeSwitch<&Settings::keepGoing>},
+    {kDiff, "--drop-prefix", "TEXT", "Also match names without this start; repeatable", nullptr,
+     takeText<&Settings::dropPrefixes>},
+    {kDiff, "--keeps-zeros", nullptr, "Fail unless every zero of A is a zero of B", nullptr,
+     takeSwitch<&Settings::keepsZeros>},
+    {kReportAndDiff, "--page", nullptr, nullptr, nullptr, takeSwitch<&Settings::page>},
+    {kReportAndDiff, "--keep-going", nullptr, nullptr, nullptr, takeSwitch<&Settings::keepGoing>},
 };
 
 }  // namespace
@@ -93,13 +112,17 @@ void Flag::set(Settings& settings, const std::string& word) const {
 
 std::span<const Flag> flags() { return kFlags; }
 
-Settings settingsOf(const std::vector<std::string>& words) {
+Settings settingsOf(const std::vector<std::string>& words, Commands command) {
   Settings settings;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const size_t equals = word->find('=');
     const std::string name = word->substr(0, equals);
-    const Flag* flag = std::ranges::find(kFlags, name, &Flag::name);
-    if (flag == std::end(kFlags)) refuseFlags("a report has no flag '", name, "'");
+    const Flag* flag = std::ranges::find_if(kFlags, [&](const Flag& each) {
+      return each.name == name && (each.commands & command) != 0;
+    });
+    if (flag == std::end(kFlags)) {
+      refuseFlags(command == kDiff ? "a diff" : "a report", " has no flag '", name, "'");
+    }
     if (flag->value == nullptr) {
       if (equals != std::string::npos) refuseFlags(name, " takes no value");
       flag->set(settings, {});

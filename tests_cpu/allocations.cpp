@@ -103,7 +103,7 @@ std::vector<Trial> trialsOn(const NDArray& x) {
   std::vector<Trial> trials;
   for (const char* name : {"zero_fraction", "count_zero", "count_nonzero"})
     trials.push_back({name, {x}, {0}});
-  for (const char* name : {"Where", "where_np"}) trials.push_back({name, {x}});
+  for (const char* name : {"Where", "where_np", "pack_mask"}) trials.push_back({name, {x}});
   for (const char* name : {"select", "Where", "where_np"}) trials.push_back({name, {x, x, x}});
   trials.push_back({"where_fixed", {x}, {100}});
   trials.push_back({"boolean_mask", {x, x}});

@@ -54,7 +54,7 @@ const Call kCalls[] = {
     {"count_zero", 1, {1}, 0},   {"count_nm_violations", 1, {2, 4}, 0},
     {"select", 3, {}, 0},        {"where_fixed", 1, {10}, 0},
     {"Where", 1, {}, 1},         {"where_np", 1, {}, 1},
-    {"boolean_mask", 2, {}, 1},
+    {"boolean_mask", 2, {}, 1},  {"pack_mask", 1, {}, 0},
 };
 
 TEST_CASE("the devices are listed, one a line") {

@@ -62,8 +62,12 @@ def plain(case: str, folder: Path, weight: Any) -> Count:
         ]
         graph = onnx.helper.make_graph([], "g", [], [], tensors)
         onnx.save(onnx.helper.make_model(graph), folder / "m.onnx")
+    elif case == "fortran":
+        weight = weight.half()
+        layers: dict[str, Any] = {f"layers.{k}.weight": weight.numpy().T for k in range(LAYERS)}
+        np.savez(folder / "m.npz", **layers)
     else:
-        save(folder, {"weight": weight})
+        save(folder, {"weight": weight.T if case == "other-mask" else weight})
     return lambda: torch.count_nonzero(weight)
 
 
@@ -152,7 +156,7 @@ def ggml(case: str, folder: Path, weight: Any) -> Count:
 def main() -> None:
     case, folder = sys.argv[1:]
     writers = {"nf4": nf4, "mxfp4": mxfp4, "mlx": mlx} | dict.fromkeys(SCHEMES, compressed)
-    writers |= dict.fromkeys(("bfloat16", "pytorch", "onnx"), plain)
+    writers |= dict.fromkeys(("bfloat16", "other-mask", "fortran", "pytorch", "onnx"), plain)
     writers |= dict.fromkeys(("gptq", "gptq-act-order", "awq"), gptq_or_awq)
     torch.manual_seed(0)
     weight = (torch.randn(SIDE, SIDE) * (torch.rand(SIDE, SIDE) < 0.5)).bfloat16()

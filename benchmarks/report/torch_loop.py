@@ -1,4 +1,4 @@
-"""The PyTorch loops that `ndops report` replaces: torch_loop.py FILE.safetensors.
+"""The PyTorch loops that `ndops report` and `ndops diff` replace, on one safetensors file or two.
 
 Prints, as JSON, each loop's figures and its best time of three, which leaves out the imports.
 """
@@ -6,6 +6,7 @@ Prints, as JSON, each loop's figures and its best time of three, which leaves ou
 import json
 import sys
 import time
+from collections.abc import Callable
 
 import torch
 from safetensors import safe_open
@@ -30,15 +31,24 @@ def tuned(weight: torch.Tensor) -> list[int]:
     ]
 
 
+def changes(before: torch.Tensor, after: torch.Tensor) -> list[int]:
+    """The zeros before, the pruned and the regrown, in as few passes as it can."""
+    first, second = before.bool(), after.bool()
+    a, b, both = (int(torch.count_nonzero(flags)) for flags in (first, second, first & second))
+    return [before.numel() - a, a - both, b - both]
+
+
 def main() -> None:
+    paths = sys.argv[1:]
+    loops: list[Callable[..., list[int]]] = [plain, tuned] if len(paths) == 1 else [changes]
     results = {}
-    for loop in (plain, tuned):
+    for loop in loops:
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            with safe_open(sys.argv[1], framework="pt") as file:
-                names = file.keys()
-                figures = {name: loop(file.get_tensor(name)) for name in names}
+            files = [safe_open(path, framework="pt") for path in paths]
+            names = files[0].keys()
+            figures = {name: loop(*(file.get_tensor(name) for file in files)) for name in names}
             times.append(time.perf_counter() - start)
         results[loop.__name__] = {"seconds": min(times), "figures": figures}
     print(json.dumps(results))

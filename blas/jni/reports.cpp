@@ -1,6 +1,8 @@
-// The native side of org.ndops.Report. Java gets a copy of everything, so it has nothing to close.
+// The native side of org.ndops.Report and Diff. Java gets a copy of everything, so it has nothing
+// to close.
 
 #include <bit>
+#include <cmath>
 
 #include "blas/jni/boundary.h"
 #include "blas/jni/reply.h"
@@ -27,6 +29,31 @@ jbyteArray replyOf(JNIEnv* env, const Report& report) {
   return bytesOf(env, reply.bytes());
 }
 
+void addRow(Reply& reply, const DiffRow& row) {
+  reply << row.name << row.shape << row.elements << row.zerosBefore << row.zerosAfter << row.pruned
+        << row.regrown << std::bit_cast<int64_t>(row.overlap.value_or(NAN));
+}
+
+jbyteArray replyOf(JNIEnv* env, const Diff& diff) {
+  Reply reply;
+  reply << static_cast<int64_t>(diff.size());
+  for (size_t n = 0; n < diff.size(); ++n) addRow(reply, diff.at(n));
+  addRow(reply, diff.total());
+  reply << std::ssize(diff.unmatched());
+  for (const auto& [name, reason] : diff.unmatched()) reply << name << reason;
+  reply << diff.passed() << diff.messages() << diff.json() << diff.html();
+  return bytesOf(env, reply.bytes());
+}
+
+auto namedArraysOf(JNIEnv* env, jobjectArray names, jlongArray handles) {
+  const auto addresses = longsOf(env, handles);
+  std::vector<std::pair<std::string, NDArray>> arrays;
+  for (std::string& name : textsOf(env, names)) {
+    arrays.emplace_back(std::move(name), arrayOf(addresses[arrays.size()]));
+  }
+  return arrays;
+}
+
 }  // namespace
 
 NDOPS_NATIVE(jbyteArray, reportOnPaths)
@@ -40,13 +67,27 @@ NDOPS_NATIVE(jbyteArray, reportOnPaths)
 NDOPS_NATIVE(jbyteArray, reportOnArrays)
 (JNIEnv* env, jclass native, jobjectArray names, jlongArray handles, jobjectArray flags) {
   return guarded(env, [&] {
-    const auto addresses = longsOf(env, handles);
-    std::vector<std::pair<std::string, NDArray>> arrays;
-    for (std::string& name : textsOf(env, names)) {
-      arrays.emplace_back(std::move(name), arrayOf(addresses[arrays.size()]));
-    }
-    return replyOf(env,
-                   Report::ofArrays(arrays, textsOf(env, flags), untilInterrupted(env, native)));
+    return replyOf(env, Report::ofArrays(namedArraysOf(env, names, handles), textsOf(env, flags),
+                                         untilInterrupted(env, native)));
+  });
+}
+
+NDOPS_NATIVE(jbyteArray, diffOfPaths)
+(JNIEnv* env, jclass native, jobjectArray paths, jobjectArray flags) {
+  return guarded(env, [&] {
+    const std::vector<std::string> sides = textsOf(env, paths);
+    return replyOf(env, Diff::ofPaths(sides.at(0), sides.at(1), textsOf(env, flags),
+                                      untilInterrupted(env, native)));
+  });
+}
+
+NDOPS_NATIVE(jbyteArray, diffOfArrays)
+(JNIEnv* env, jclass native, jobjectArray namesBefore, jlongArray before, jobjectArray namesAfter,
+ jlongArray after, jobjectArray flags) {
+  return guarded(env, [&] {
+    return replyOf(env, Diff::ofArrays(namedArraysOf(env, namesBefore, before),
+                                       namedArraysOf(env, namesAfter, after), textsOf(env, flags),
+                                       untilInterrupted(env, native)));
   });
 }
 

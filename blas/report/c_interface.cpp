@@ -12,9 +12,10 @@ struct ndops_checkpoint {
 };
 
 struct ndops_report {
-  Report figures;
-  std::string json = figures.json();
-  std::string html = figures.html();
+  bool passed;
+  std::vector<std::string> messages;
+  std::string json;
+  std::string html;
 };
 
 namespace {
@@ -42,6 +43,7 @@ int give(T** out, const Make& make) {
   });
 }
 
+// `measure` gives a Report or a Diff.
 template <class Measure>
 int giveReport(const ndops_report_args* given, ndops_report** out, const Measure& measure) {
   return give(out, [&] {
@@ -49,7 +51,8 @@ int giveReport(const ndops_report_args* given, ndops_report** out, const Measure
     const auto progress = [&](uint64_t done, uint64_t total) {
       return args.progress == nullptr || args.progress(args.context, done, total) != 0;
     };
-    return new ndops_report{measure(stringsOf(args.flags, args.n_flags, "flags"), progress)};
+    const auto result = measure(stringsOf(args.flags, args.n_flags, "flags"), progress);
+    return new ndops_report{result.passed(), result.messages(), result.json(), result.html()};
   });
 }
 
@@ -108,9 +111,14 @@ int ndops_report_arrays(const char* const* names, const DLTensor* arrays, size_t
   });
 }
 
-int ndops_report_passed(const ndops_report* report) {
-  return report != nullptr && report->figures.passed();
+int ndops_diff_paths(const char* before, const char* after, const ndops_report_args* args,
+                     ndops_report** out) {
+  return giveReport(args, out, [&](const Report::Flags& flags, const Report::Progress& progress) {
+    return Diff::ofPaths(checked(before, 1, "before"), checked(after, 1, "after"), flags, progress);
+  });
 }
+
+int ndops_report_passed(const ndops_report* report) { return report != nullptr && report->passed; }
 
 const char* ndops_report_json(const ndops_report* report) {
   return report != nullptr ? report->json.c_str() : nullptr;
@@ -121,7 +129,7 @@ const char* ndops_report_html(const ndops_report* report) {
 }
 
 const char* ndops_report_message(const ndops_report* report, size_t index) {
-  return report != nullptr ? stringAt(report->figures.messages(), index) : nullptr;
+  return report != nullptr ? stringAt(report->messages, index) : nullptr;
 }
 
 void ndops_report_free(ndops_report* report) { delete report; }

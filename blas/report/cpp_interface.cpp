@@ -2,6 +2,7 @@
 #include <ndops/report.h>
 
 #include "checkpoint/catalog.h"
+#include "report/diff/differences.h"
 #include "report/findings.h"
 
 namespace nd4j {
@@ -16,11 +17,26 @@ auto withErrors(const Work& work) {
   }
 }
 
-std::string written(void (*write)(const report::Findings&, const report::Writer&),
-                    const report::Findings& findings) {
+// `Result` is Findings or Differences.
+template <class Result>
+std::string jsonOf(const Result& result) {
   std::string all;
-  write(findings, [&](std::string_view piece) { all += piece; });
+  writeJson(result, [&](std::string_view piece) { all += piece; });
   return all;
+}
+
+template <class Result>
+std::string pageOf(const Result& result) {
+  std::string all;
+  if (result.settings.page) writePage(result, [&](std::string_view piece) { all += piece; });
+  return all;
+}
+
+template <class Row>
+const Row& rowAt(const std::vector<Row>& rows, size_t index, const char* whole) {
+  if (index < rows.size()) return rows[index];
+  throw Error(NDOPS_BAD_PARAMS,
+              text("index ", index, " is outside a ", whole, " of ", counted(rows.size(), "row")));
 }
 
 }  // namespace
@@ -68,11 +84,7 @@ Report Report::ofArrays(const std::vector<std::pair<std::string, NDArray>>& arra
 size_t Report::size() const { return state_->findings.rows.size(); }
 
 const ReportRow& Report::at(size_t index) const {
-  if (index >= size()) {
-    throw Error(NDOPS_BAD_PARAMS,
-                text("index ", index, " is outside a report of ", counted(size(), "row")));
-  }
-  return state_->findings.rows[index];
+  return rowAt(state_->findings.rows, index, "report");
 }
 
 double Report::zeroFraction() const {
@@ -84,10 +96,46 @@ bool Report::passed() const { return state_->findings.outcome == report::kPassed
 
 const std::vector<std::string>& Report::messages() const { return state_->findings.messages; }
 
-std::string Report::json() const { return written(report::writeJson, state_->findings); }
+std::string Report::json() const { return jsonOf(state_->findings); }
 
-std::string Report::html() const {
-  return state_->findings.settings.page ? written(report::writePage, state_->findings) : "";
+std::string Report::html() const { return pageOf(state_->findings); }
+
+struct [[gnu::visibility("hidden")]] Diff::State {
+  State(report::Side before, report::Side after, const Report::Flags& flags,
+        const Report::Progress& progress)
+      : differences(compare(std::move(before), std::move(after),
+                            report::settingsOf(flags, report::kDiff), progress)) {}
+
+  report::Differences differences;
+};
+
+Diff Diff::ofPaths(const std::string& before, const std::string& after, const Report::Flags& flags,
+                   const Report::Progress& progress) {
+  return Diff(std::make_shared<const State>(before, after, flags, progress));
 }
+
+Diff Diff::ofArrays(const checkpoint::NamedArrays& before, const checkpoint::NamedArrays& after,
+                    const Report::Flags& flags, const Report::Progress& progress) {
+  return Diff(std::make_shared<const State>(checkpoint::readArrays(before),
+                                            checkpoint::readArrays(after), flags, progress));
+}
+
+size_t Diff::size() const { return state_->differences.rows.size(); }
+
+const DiffRow& Diff::at(size_t index) const {
+  return rowAt(state_->differences.rows, index, "diff");
+}
+
+const DiffRow& Diff::total() const { return state_->differences.total; }
+
+const std::vector<Unmatched>& Diff::unmatched() const { return state_->differences.unmatched; }
+
+bool Diff::passed() const { return state_->differences.outcome == report::kPassed; }
+
+const std::vector<std::string>& Diff::messages() const { return state_->differences.messages; }
+
+std::string Diff::json() const { return jsonOf(state_->differences); }
+
+std::string Diff::html() const { return pageOf(state_->differences); }
 
 }  // namespace nd4j

@@ -12,7 +12,6 @@ namespace {
 
 // A piece that cuts across the order of the file must be large, or its runs would be short.
 constexpr int64_t kCrossingPieceBytes = 8 << 20;
-constexpr uint64_t kMostLoaded = 128 << 20;
 
 bool mustBeLoaded(const Tensor& tensor) {
   return tensor.isSparse() || (isSequential(tensor) && !tensor.isRowMajor());
@@ -38,23 +37,18 @@ void checkReadableInOrder(const Tensor& tensor) {
 
 void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& visit) {
   if (tensor.elements() == 0) return;
-  Tensor dense = denseFormOf(tensor);
+  const Tensor dense = denseFormOf(tensor);
   const bool crosses = !tensor.isRowMajor() || (units.size() > 1 && units[0] > 1);
   Slabs slabs(dense, wholeOf(dense), units, crosses ? kCrossingPieceBytes : kSlabBytes);
-  if (mustBeLoaded(tensor)) {
-    const auto whole = std::make_shared<const NDArray>(load(tensor));
-    dense.source =
-        std::make_shared<const Source>(Source{.storage = {}, .file = {}, .array = whole});
-    dense.strides.assign(whole->strides().begin(), whole->strides().end());
-  }
+  const Tensor readable = mustBeLoaded(tensor) ? loaded(tensor) : tensor;
   Checksums checksums;
-  const SlabReader read = openSlabs(mustBeLoaded(tensor) ? dense : tensor, &checksums);
+  const SlabReader read = openSlabs(readable, &checksums);
   while (const Box* box = slabs.next()) {
     NDArray elements = read(*box);
     if (!elements.isContiguous()) elements = elements.to({});
     visit(*box, elements);
   }
-  if (!mustBeLoaded(tensor)) verify(tensor, checksums);
+  verify(readable, checksums);
 }
 
 // The slabs are numbered in order, and a shared counter hands the numbers out. Each thread steps

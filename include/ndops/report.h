@@ -1,4 +1,5 @@
-// Model files, and the report on their zeros. Link ndops::report, which is libndops_report.so.
+// Model files, the report on their zeros, and the diff of two.
+// Link ndops::report, which is libndops_report.so.
 #pragma once
 
 #include <ndops/ndarray.h>
@@ -82,6 +83,54 @@ class NDOPS_API Report {
  private:
   struct State;
   explicit Report(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+/// A tensor that both sides of a diff have, with the fields of the JSON. Later releases may add
+/// some at the end.
+struct DiffRow {
+  std::string name;
+  std::vector<int64_t> shape;
+  int64_t elements = 0;
+  int64_t zerosBefore = 0;
+  int64_t zerosAfter = 0;
+  int64_t pruned = 0;   ///< The elements that went from nonzero to zero.
+  int64_t regrown = 0;  ///< Those that went from zero to nonzero.
+  /// The elements that are nonzero in both, over those that are in either, if there are any.
+  std::optional<double> overlap;
+};
+
+/// A selected tensor that a diff could not pair.
+struct Unmatched {
+  std::string name;
+  std::string reason;  ///< Such as "only in A", where A is the side before.
+};
+
+/// What `ndops diff` finds. It takes that command's flags, and is otherwise used as Report is.
+class NDOPS_API Diff {
+ public:
+  static Diff ofPaths(const std::string& before, const std::string& after,
+                      const Report::Flags& flags = {}, const Report::Progress& progress = {});
+
+  static Diff ofArrays(const std::vector<std::pair<std::string, NDArray>>& before,
+                       const std::vector<std::pair<std::string, NDArray>>& after,
+                       const Report::Flags& flags = {}, const Report::Progress& progress = {});
+
+  size_t size() const;
+  const DiffRow& at(size_t index) const;
+  /// The sums of all rows, with no name or shape.
+  const DiffRow& total() const;
+  const std::vector<Unmatched>& unmatched() const;
+
+  bool passed() const;
+  const std::vector<std::string>& messages() const;
+  std::string json() const;
+  std::string html() const;
+
+ private:
+  struct State;
+  explicit Diff(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
 };

@@ -1,9 +1,9 @@
 // The SIMD loops, compiled once for each instruction set. Each runs on one thread over one tile.
-// Bit k of a run of words is bit k % 64 of word k / 64.
 #pragma once
 
 #include <bit>
 
+#include "loops/bits.h"
 #include "loops/counting.h"
 #include "loops/magnitude.h"
 #include "loops/masking.h"
@@ -22,16 +22,6 @@ struct Sheets {
   int64_t columns;
   int64_t pitch;
 };
-
-/// The 64 bits from `position` on.
-inline uint64_t bitsAt(const uint64_t* words, int64_t position) {
-  const uint64_t* first = words + (position >> 6);
-  const int shift = static_cast<int>(position & 63);
-  return first[0] >> shift | first[1] << 1 << (63 - shift);
-}
-
-/// The lowest `count` bits, for a count from 1 to 64.
-constexpr uint64_t lowBits(int64_t count) { return ~0ULL >> (64 - count); }
 
 /// The bits of the int64 or float64 that a count gives.
 inline int64_t tallied(int64_t nonzeros, int64_t elements, Tally tally) {

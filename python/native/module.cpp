@@ -2,6 +2,7 @@
 #include "python/native/array.h"
 #include "python/native/calls.h"
 #include "python/native/models.h"
+#include "python/native/reports.h"
 #include "python/native/shortcut.h"
 
 PyMODINIT_FUNC PyInit__native() {
@@ -17,6 +18,7 @@ PyMODINIT_FUNC PyInit__native() {
                                     {"load_plugin", loadPlugin, METH_O, nullptr},
                                     {"report_on_paths", reportOnPaths, METH_VARARGS, nullptr},
                                     {"report_on_arrays", reportOnArrays, METH_VARARGS, nullptr},
+                                    {"diff", diff, METH_VARARGS, nullptr},
                                     {"write_report", writeReport, METH_VARARGS, nullptr},
                                     {"save_page", savePage, METH_VARARGS, nullptr},
                                     {"open_checkpoint", openCheckpoint, METH_O, nullptr},

@@ -29,9 +29,10 @@ from ndops._ops import (
     where_fixed,
     zero_fraction,
 )
-from ndops._report import Report, report
+from ndops._report import Diff, Report, diff, report
 
 __all__ = [
+    "Diff",
     "Report",
     "__version__",
     "argwhere",
@@ -40,6 +41,7 @@ __all__ = [
     "count_nm_violations",
     "count_nonzero",
     "count_zero",
+    "diff",
     "load",
     "load_plugin",
     "magnitude_threshold",

@@ -21,7 +21,8 @@ Layer: TypeAlias = Literal["out_in", "in_out", "embedding", "other"]
 _Arrays: TypeAlias = tuple[Array, ...]
 _Named: TypeAlias = tuple[tuple[str, Array | str], ...]
 _Flags: TypeAlias = tuple[str, ...]
-_Findings: TypeAlias = tuple[object, bool, float, tuple[str, ...]]
+_Findings: TypeAlias = tuple[object, bool, tuple[str, ...], float]
+_Side: TypeAlias = str | tuple[_Named, dict[str, Layer] | None]
 
 def from_numpy(array: object, dtype: str = ..., /) -> Array | None:
     """None if the type needs its name, or the byte order or the strides need a copy."""
@@ -51,12 +52,17 @@ def add_shortcut_class(tensor: type, exchange: object, /) -> None:
 def count_of_share(share: float, length: int, /) -> int: ...
 def load_plugin(path: str, /) -> None: ...
 def report_on_paths(paths: tuple[str, ...], flags: _Flags, /) -> _Findings:
-    """A handle, whether it passed, the share of zeros, and the messages."""
+    """A handle, whether it passed, the messages, and the share of zeros."""
 
 def report_on_arrays(named: _Named, layers: dict[str, Layer] | None, flags: _Flags, /) -> _Findings:
     """With layers, the arrays are a model's, so tied ones count once, and a text is why one is
     skipped.
     """
+
+def diff(
+    before: _Side, after: _Side, flags: _Flags, /
+) -> tuple[object, bool, tuple[str, ...], tuple[int, int]]:
+    """A side is a path, or arrays as above. It ends with the pruned and the regrown elements."""
 
 def write_report(handle: object, form: Literal["table", "json", "page"], /) -> str: ...
 def save_page(handle: object, path: str, /) -> None: ...

@@ -1,28 +1,32 @@
-"""The report of `ndops report`, on files, arrays or a PyTorch model."""
+"""What `ndops report` and `ndops diff` find in files, arrays or a PyTorch model."""
 
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ndops import _native
 from ndops._arrays import view
 from ndops._ops import share_of
 
+if TYPE_CHECKING:
+    from ndops._native import Layer
+    from ndops.torch._layers import Named
+
 Path: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str]
 
 
-class Report:
-    """What `report` found. It prints as the command's table, and shows as its page in a notebook.
+class Result:
+    """It prints as the command's table, and shows as its page in a notebook.
 
-    `zero_fraction` is the share of zeros among all the selected elements. `passed` is whether the
-    command would exit with 0, and `messages` are what it would write to standard error. Only
-    `report` makes one.
+    `passed` is whether the command would exit with 0, and `messages` are what it would write to
+    standard error.
     """
 
-    def __init__(self, findings: tuple[object, bool, float, tuple[str, ...]]) -> None:
-        self._handle, self.passed, self.zero_fraction, self.messages = findings
+    _handle: object
+    passed: bool
+    messages: tuple[str, ...]
 
     def __repr__(self) -> str:
         table = _native.write_report(self._handle, "table")
@@ -37,7 +41,7 @@ class Report:
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def to_dict(self) -> dict[str, Any]:
-        """What `ndops report --json` prints."""
+        """What the command prints with `--json`."""
         import json
 
         return dict(json.loads(_native.write_report(self._handle, "json")))
@@ -47,12 +51,26 @@ class Report:
         _native.save_page(self._handle, os.fspath(path))
 
 
+class Report(Result):
+    """What `report` found. `zero_fraction` is the share of zeros among all the selected elements."""
+
+    def __init__(self, found: tuple[object, bool, tuple[str, ...], float]) -> None:
+        self._handle, self.passed, self.messages, self.zero_fraction = found
+
+
+class Diff(Result):
+    """What `diff` found. `pruned` elements went from nonzero to zero, and `regrown` ones back."""
+
+    def __init__(self, found: tuple[object, bool, tuple[str, ...], tuple[int, int]]) -> None:
+        self._handle, self.passed, self.messages, (self.pruned, self.regrown) = found
+
+
 def flags_of(**settings: Any) -> tuple[str, ...]:
     """The command's flags. None and False leave one out, and several globs repeat it."""
     flags = []
     for name, value in settings.items():
         flag = "--" + name.replace("_", "-")
-        if name in ("include", "exclude"):
+        if name in ("include", "exclude", "drop_prefix"):
             flags += [f"{flag}={glob}" for glob in ([value] if isinstance(value, str) else value)]
         elif value is True:
             flags.append(flag)
@@ -72,9 +90,24 @@ def view_named(name: object, x: Any) -> _native.Array:
         ) from None
 
 
+def arrays_of(source: Any) -> "tuple[Named, dict[str, Layer] | None] | None":
+    """The named arrays of a model or a mapping, with a model's layers. None for anything else."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(source, torch.nn.Module):
+        from ndops.torch._layers import layers_of, state_of
+
+        return state_of(source), layers_of(source)
+    if isinstance(source, Mapping):
+        return tuple((str(name), view_named(name, x)) for name, x in source.items()), None
+    if hasattr(source, "shape"):
+        raise TypeError("a report or a diff needs a name for each array, as in {'weight': x}")
+    return None
+
+
 def report(
     source: Path | Iterable[Path] | Mapping[str, Any] | Any,
     *,
+    by: Literal["tensor", "layer", "checkpoint"] = "tensor",
     include: Globs = (),
     exclude: Globs = (),
     weights: bool = False,
@@ -96,6 +129,7 @@ def report(
     (0.75, True, 1)
     """
     flags = flags_of(
+        by=by,
         include=include,
         exclude=exclude,
         weights=bool(weights),
@@ -109,15 +143,47 @@ def report(
         require_nm=bool(require_nm),
         page=True,
     )
-    torch = sys.modules.get("torch")
-    if torch and isinstance(source, torch.nn.Module):
-        from ndops.torch._layers import layers_of, state_of
-
-        return Report(_native.report_on_arrays(state_of(source), layers_of(source), flags))
-    if isinstance(source, Mapping):
-        named = tuple((str(name), view_named(name, x)) for name, x in source.items())
-        return Report(_native.report_on_arrays(named, None, flags))
-    if hasattr(source, "shape"):
-        raise TypeError("a report needs a name for each array, as in report({'weight': x})")
+    if arrays := arrays_of(source):
+        return Report(_native.report_on_arrays(*arrays, flags))
     paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
     return Report(_native.report_on_paths(tuple(map(os.fsdecode, paths)), flags))
+
+
+def diff(
+    before: Path | Mapping[str, Any] | Any,
+    after: Path | Mapping[str, Any] | Any,
+    *,
+    by: Literal["tensor", "layer"] = "tensor",
+    include: Globs = (),
+    exclude: Globs = (),
+    weights: bool = False,
+    all: bool = False,
+    threshold: float = 0.0,
+    drop_prefix: str | Iterable[str] = (),
+    keeps_zeros: bool = False,
+) -> Diff:
+    """Where the zeros of two models differ. Each is a path, a mapping of arrays or a PyTorch model.
+
+    The keywords are the flags of `ndops diff`. A model's `state_dict()` shares its memory, so take
+    a `copy.deepcopy` of it to keep an earlier state.
+
+    >>> found = diff({"w": [0, 0, 3, 4]}, {"w": [1, 0, 0, 0]}, keeps_zeros=True)
+    >>> found.pruned, found.regrown, found.passed
+    (2, 1, False)
+    """
+    flags = flags_of(
+        by=by,
+        include=include,
+        exclude=exclude,
+        weights=bool(weights),
+        all=bool(all),
+        threshold=float(threshold),
+        drop_prefix=drop_prefix,
+        keeps_zeros=bool(keeps_zeros),
+        page=True,
+    )
+
+    def side_of(source: Any) -> Any:
+        return arrays_of(source) or os.fsdecode(source)
+
+    return Diff(_native.diff(side_of(before), side_of(after), flags))

@@ -58,6 +58,22 @@ TEST_CASE("where_fixed is right at capacity 0, below, at and above the count", "
   }
 }
 
+TEST_CASE("pack_mask of any type and layout equals a plain loop", "[cases]") {
+  Random random(15);
+  for (int round = 0; round < bench().rounds / 2; ++round) {
+    const Sample x = random.sample(random.type(), random.lengths(random.size() / 2), true);
+    Expected bits{UINT8, {(x.length() + 7) / 8}};
+    for (int64_t first = 0; first < x.length(); first += 8) {
+      uint8_t byte = 0;
+      for (int64_t k = first; k < std::min(first + 8, x.length()); ++k) {
+        byte |= x.nonzero[k] << k % 8;
+      }
+      bits.append(byte);
+    }
+    check(random, "pack_mask", {&x}, {x.tArgs()}, {bits});
+  }
+}
+
 TEST_CASE("coordinates take ranks 0 and 64", "[cases]") {
   Random random(14);
   Lengths lengths(64, 1);

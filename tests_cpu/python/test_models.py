@@ -73,6 +73,26 @@ def test_what_cannot_be_read_or_written_raises(tmp_path):
             work()
 
 
+def test_a_diff_is_the_commands_and_numpys(tmp_path):
+    before = dict(ndops.load(EXAMPLE))
+    random = np.random.default_rng(0)
+    after = {f"net.{name}": random.integers(0, 2, x.shape[::-1]).T for name, x in before.items()}
+    np.savez(tmp_path / "after.npz", **after)
+    found = ndops.diff(EXAMPLE, tmp_path / "after.npz", by="layer", drop_prefix="net.")
+    command = ["-m", "ndops", "diff", EXAMPLE, tmp_path / "after.npz"]
+    command += ["--by=layer", "--drop-prefix=net."]
+    assert found.to_dict() == json.loads(python(*command, "--json"))
+    assert f"{found}\n" == python(*command)
+
+    pairs = [(x != 0, after[f"net.{name}"] != 0) for name, x in before.items()]
+    changes = (sum((a & ~b).sum() for a, b in pairs), sum((b & ~a).sum() for a, b in pairs))
+    for source in (EXAMPLE, before):
+        found = ndops.diff(source, after, drop_prefix=["net."], keeps_zeros=True)
+        assert (found.pruned, found.regrown, found.passed) == (*changes, False)
+    with pytest.raises(OSError, match="No such file"):
+        ndops.diff(before, tmp_path / "none")
+
+
 def test_a_checkpoint_is_a_lazy_mapping(tmp_path):
     path = tmp_path / "a.npz"
     np.savez(path, w10=np.arange(6).reshape(2, 3).T, w2=np.ones(2, ">f4"), names=["a"])

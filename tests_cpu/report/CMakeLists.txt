@@ -4,7 +4,7 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(ZLIB REQUIRED)
 
-add_executable(engine_test profile_test.cpp roles_test.cpp streaming_test.cpp)
+add_executable(engine_test pairs_test.cpp profile_test.cpp roles_test.cpp streaming_test.cpp)
 target_link_libraries(engine_test PRIVATE ndops_catch ndops_engine ZLIB::ZLIB)
 target_compile_options(engine_test PRIVATE -O1)
 ndops_add_test(engine engine_test)
@@ -25,10 +25,19 @@ target_link_libraries(rank_plugin PRIVATE ndops)
 set(environment
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} NDOPS_COMMAND=$<TARGET_FILE:ndops_cli>
     NDOPS_PLUGIN=$<TARGET_FILE:rank_plugin> NDOPS_SANITIZE=${NDOPS_SANITIZE})
-foreach(topic IN ITEMS forms folders conventions models refusals output gates run prune faults public page)
+foreach(topic IN ITEMS forms folders conventions models refusals output gates steps diff run prune faults public)
   ndops_add_test(command_${topic} ${Python3_EXECUTABLE} -B -m unittest test_${topic})
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+
+# The sanitizers see nothing of a browser.
+if(NOT NDOPS_SANITIZE)
+  foreach(browser IN ITEMS chromium firefox)
+    ndops_add_test(page_${browser} ${Python3_EXECUTABLE} -B -m unittest test_page)
+    set_tests_properties(page_${browser} PROPERTIES ENVIRONMENT
+                                                    "${environment};NDOPS_BROWSER=${browser}")
+  endforeach()
+endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NDOPS_SANITIZE MATCHES "address")
   find_package(nlohmann_json CONFIG REQUIRED)

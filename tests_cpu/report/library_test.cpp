@@ -201,6 +201,45 @@ TEST_CASE("C lists and loads tensors, which outlive their checkpoint") {
   tensor->deleter(tensor);
 }
 
+TEST_CASE("a diff of arrays pairs them by name, and has the command's gate") {
+  const NDArray before = NDArrayFactory::create<float>('c', {2, 4}, {0, 0, 0, 0, 1, 2, 3, 4});
+  const NDArray after = NDArrayFactory::create<int8_t>('c', {2, 4}, {0, 0, 0, 9, 0, 0, 3, 4});
+  const Diff diff = Diff::ofArrays({{"fc.weight", before}, {"head.weight", before}},
+                                   {{"module.fc.weight", after}}, {"--keeps-zeros", "--page"});
+  REQUIRE(diff.size() == 1);
+  for (const DiffRow& row : {diff.at(0), diff.total()}) {
+    CHECK((row.elements == 8 && row.zerosBefore == 4 && row.zerosAfter == 5));
+    CHECK((row.pruned == 2 && row.regrown == 1 && row.overlap == 0.4));
+  }
+  CHECK((diff.at(0).name == "fc.weight" && diff.at(0).shape == Lengths{2, 4}));
+  REQUIRE(diff.unmatched().size() == 1);
+  CHECK((diff.unmatched()[0].name == "head.weight" && diff.unmatched()[0].reason == "only in A"));
+  CHECK_FALSE(diff.passed());
+  CHECK(diff.messages().at(1) == "  fc.weight: 1 of 4 zeros regrew");
+  CHECK(diff.html().find(R"("density")") != std::string::npos);
+  CHECK(failureOf([&] { diff.at(1); }).starts_with("4 index 1 is outside"));
+}
+
+TEST_CASE("a diff of paths is the same from C, and throws as a report does") {
+  const Diff diff = Diff::ofPaths(kNetwork, kNetwork, {"--weights"});
+  CHECK((diff.passed() && diff.total().zerosAfter == 100'556 && diff.total().overlap == 1));
+  CHECK(failureOf([] { Diff::ofPaths(kNetwork, "absent"); }).starts_with("103 absent: No such"));
+  CHECK(failureOf([] { Diff::ofPaths(kNetwork, kNetwork, {"--each"}); }) ==
+        "34 a diff has no flag '--each'");
+  CHECK(failureOf([] { Report::ofPaths({kNetwork}, {"--keeps-zeros"}); }) ==
+        "34 a report has no flag '--keeps-zeros'");
+
+  const char* flags[] = {"--weights"};
+  ndops_report_args args = {flags, 1, nullptr, nullptr};
+  ndops_report* found = nullptr;
+  REQUIRE(ndops_diff_paths(kNetwork, kNetwork, &args, &found) == NDOPS_OK);
+  CHECK((ndops_report_passed(found) == 1 && ndops_report_json(found) == diff.json()));
+  ndops_report_free(found);
+  CHECK(ndops_diff_paths(kNetwork, nullptr, &args, &found) == NDOPS_BAD_PARAMS);
+  args.progress = [](void*, uint64_t, uint64_t) { return 0; };
+  CHECK(ndops_diff_paths(kNetwork, kNetwork, &args, &found) == NDOPS_CANCELLED);
+}
+
 TEST_CASE("C reports on arrays and on paths") {
   const NDArray x = NDArrayFactory::create<float>('c', {1, 4}, {1, 1, 1, 0});
   DLTensor array = x.toDLPack();

@@ -111,4 +111,9 @@ final class Native {
   static native byte[] reportOnPaths(byte[][] paths, byte[][] flags);
 
   static native byte[] reportOnArrays(byte[][] names, long[] handles, byte[][] flags);
+
+  static native byte[] diffOfPaths(byte[][] paths, byte[][] flags);
+
+  static native byte[] diffOfArrays(
+      byte[][] namesBefore, long[] before, byte[][] namesAfter, long[] after, byte[][] flags);
 }

@@ -1,10 +1,8 @@
 package org.ndops;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.stream.Collectors;
 import org.ndops.internal.Reply;
@@ -138,25 +136,9 @@ public final class Report {
 
   /** Reports on named tensors, which are on the CPU, may have any strides, and are not copied. */
   public static Report of(Map<String, Tensor> tensors, String... flags) {
-    // Private copies, so that whatever other threads do, what is released is what was acquired.
-    List<String> names = new ArrayList<>();
-    List<Tensor> values = new ArrayList<>();
-    tensors.forEach(
-        (name, tensor) -> {
-          names.add(Objects.requireNonNull(name, "a name is null"));
-          values.add(Objects.requireNonNull(tensor, "a tensor is null"));
-        });
-    NativeLibrary.require();
-    long[] handles = new long[values.size()];
-    int held = 0;
-    try {
-      for (; held < handles.length; held++) {
-        handles[held] = values.get(held).acquire();
-      }
+    try (HeldTensors held = new HeldTensors(tensors)) {
       return new Report(
-          Native.reportOnArrays(Utf8.encode(names), handles, Utf8.encode(List.of(flags))));
-    } finally {
-      values.subList(0, held).forEach(Tensor::release);
+          Native.reportOnArrays(held.names, held.handles, Utf8.encode(List.of(flags))));
     }
   }
 

@@ -1,13 +1,16 @@
-// Counting a checkpoint's tensors on this machine's threads.
+// The progress of a report or a diff, and cancelling it.
 #pragma once
+
+#include <ndops/report.h>
 
 #include <atomic>
 #include <chrono>
 #include <thread>
 
-#include "report/bands.h"
-
 namespace nd4j::report {
+
+/// Told of each piece of bytes that has been counted. It may throw, to end the work.
+using Advance = std::function<void(uint64_t bytes)>;
 
 /// Tells the caller how far the work is, on the caller's own thread, and stops all threads when it
 /// has had enough.
@@ -32,10 +35,5 @@ class Meter {
   std::atomic<uint64_t> done_ = 0;
   std::atomic<bool> isStopped_ = false;
 };
-
-/// A row for each tensor that could be read; for the others, `contents` gets a refusal. The meter
-/// advances by `fileBytes` in all.
-std::vector<Row> countAll(checkpoint::Contents& contents, const Settings& settings, Grain grain,
-                          Meter& meter, uint64_t fileBytes);
 
 }  // namespace nd4j::report

@@ -1,0 +1,96 @@
+// A table for a terminal: columns that are aligned and fit its width, and footnotes.
+#pragma once
+
+#include <unordered_map>
+
+#include "report/conclusion.h"
+#include "report/figures.h"
+
+namespace nd4j::cli {
+
+/// Where a table goes.
+struct Screen {
+  report::Writer write;
+  size_t width = 0;  ///< 0 for no limit.
+  bool hasColour = false;
+};
+
+/// The codes of escape sequences.
+constexpr const char* kBold = "1";
+constexpr const char* kFaint = "2";
+constexpr const char* kGreen = "32";
+constexpr const char* kYellow = "33";
+constexpr const char* kCyan = "36";
+
+struct Column {
+  enum Kind : uint8_t { kText, kFigure, kBar };
+
+  std::string title;
+  Kind kind = kFigure;
+  /// It is dropped if it would leave the names less room than this. Those that ask most go first.
+  size_t roomForNames = 0;
+  const char* (*styleOf)(const std::string& cell) = nullptr;
+};
+
+/// Printable cells, of which the last may be left out.
+using Line = std::vector<std::string>;
+
+/// A cell for a Column::kBar.
+std::string barOf(report::Total part, report::Total whole);
+
+/// The first column has names, which are shortened if need be. Every line is measured before any
+/// is added, so that a long table need not be kept in memory.
+class Columns {
+ public:
+  static constexpr size_t kGap = 2;
+
+  Columns(std::vector<Column> columns, const Screen& screen);
+
+  void measure(const Line& line);
+  /// Ends the measuring, and adds the titles.
+  void begin();
+  void add(const Line& line, const char* style = nullptr);
+  void addHeading(const std::string& title);
+  /// Faint ASCII text, wrapped to the width.
+  void addRemark(const std::string& words);
+  void addBlankLine() { text_ += '\n'; }
+  /// Writes what is left.
+  void end() { screen_.write(std::exchange(text_, {})); }
+
+ private:
+  Line titles() const;
+  void fit();
+
+  std::vector<Column> columns_;
+  const Screen& screen_;
+  std::vector<size_t> widths_;
+  std::string text_;
+};
+
+/// Writes a whole table, whose last lines are totals.
+void writeLines(std::vector<Column> columns, const std::vector<Line>& lines,
+                const std::vector<Line>& totals, const Screen& screen);
+
+/// Remarks in the order in which they are first made, each once with all that it is about.
+class Footnotes {
+ public:
+  /// The remark must outlive this object.
+  void add(const char* kind, const std::string& subject, std::string_view remark);
+  void addSkipped(const checkpoint::Remarks& remarks);
+  bool empty() const { return all_.empty(); }
+  /// After a blank line, if there are any.
+  void write(const Screen& screen) const;
+
+ private:
+  struct Footnote {
+    const char* kind;
+    std::string_view remark;
+    std::string subjects{};  ///< The first few.
+    int64_t count = 0;
+  };
+
+  std::vector<Footnote> all_;
+  std::unordered_map<std::string, size_t> places_;
+};
+
+}  // namespace nd4j::cli

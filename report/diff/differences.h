@@ -1,0 +1,41 @@
+// A whole diff: where the zeros of two checkpoints differ. A is the side before, and B the one
+// after.
+#pragma once
+
+#include <variant>
+
+#include "report/conclusion.h"
+#include "report/diff/pair_row.h"
+#include "report/layers.h"
+
+namespace nd4j::report {
+
+/// The one reason for being unmatched that --keeps-zeros allows.
+constexpr const char* kOnlyAfter = "only in B";
+
+struct Differences : Conclusion {
+  std::vector<PairRow> rows;
+  std::vector<Unmatched> unmatched;
+  DiffRow total;
+  DiffRow weights;  ///< The sums of the rows whose role is a weight's.
+};
+
+/// A path, or what readArrays gives.
+using Side = std::variant<std::string, checkpoint::Contents>;
+
+/// Reads each paired tensor once, on as many threads as ndops_threads allows.
+Differences compare(Side before, Side after, const Settings& settings,
+                    const Report::Progress& progress);
+
+/// Fills in the outcome, the failures and the messages.
+void conclude(Differences& differences);
+
+/// The sums of each layer's rows.
+ByLayer<DiffRow> layersOf(const Differences& differences);
+
+void writeJson(const Differences& differences, const Writer& write);
+
+/// It has heat maps if Settings::page was set.
+void writePage(const Differences& differences, const Writer& write);
+
+}  // namespace nd4j::report

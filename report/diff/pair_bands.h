@@ -1,0 +1,63 @@
+// Compares where two tensors of one shape have their zeros, in bounded memory.
+//
+// The tensors are cut in windows. Each side reads a window in the order in which it is stored, and
+// keeps only its bits. A band is a few windows, which one thread takes.
+#pragma once
+
+#include "checkpoint/slabs.h"
+#include "report/diff/pair_row.h"
+#include "report/meter.h"
+
+namespace nd4j::report {
+
+struct Pair {
+  std::string name;
+  std::array<const checkpoint::Tensor*, 2> tensors;  ///< Before and after.
+};
+
+/// What has been found in some bands. A default one is that of no band.
+struct PairCounts {
+  int64_t bands = 0;
+  DiffRow sums;
+  std::array<Grid, 2> grids;  ///< Of the pruned and of the regrown, or empty if there are none.
+  std::array<checkpoint::Checksums, 2> checksums;
+  std::string whyNotCompared;
+
+  void merge(PairCounts other);
+};
+
+/// The pair must outlive this object.
+class PairBands {
+ public:
+  /// `gridSide` is the most cells along each side of a heat map, or 0 for no maps.
+  PairBands(const Pair& pair, double threshold, int64_t gridSide);
+
+  /// At least 1.
+  int64_t size() const { return std::max<int64_t>(windows_ - 1, 0) / bandWindows_ + 1; }
+
+  bool needs(const std::string& file) const;
+
+  /// Reads the bands from `first` up to `end`.
+  PairCounts count(int64_t first, int64_t end, const Advance& advance) const;
+
+  /// From the merged counts of all bands. It checks the tensors' checksums.
+  PairRow finish(PairCounts whole, const Advance& advance) const;
+
+ private:
+  const checkpoint::Tensor& stored(int side) const;
+  checkpoint::Box windowAt(int64_t index) const;
+  Grid emptyGrid() const;
+  PairCounts countWindows(int64_t first, int64_t end, const Advance& advance) const;
+  PairCounts countAsDense(const Advance& advance) const;
+
+  const Pair& pair_;
+  double threshold_;
+  int64_t gridSide_;
+  std::array<std::optional<checkpoint::Tensor>, 2> patterns_;
+  List<int> windowOrder_;  ///< The axes along which windows follow each other, fastest first.
+  Dims window_;
+  int64_t windows_ = 0;  ///< Also 0 if the tensors cannot be walked together as they are.
+  int64_t bandWindows_ = 1;
+};
+
+}  // namespace nd4j::report

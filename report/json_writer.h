@@ -1,0 +1,58 @@
+// What the JSON of a report and of a diff share, alone or inside the page.
+#pragma once
+
+#include "checkpoint/formats/json.h"
+#include "report/conclusion.h"
+#include "report/heat_map.h"
+
+namespace nd4j::report {
+
+/// Writes one object, with each item of its lists on a line. It writes as it goes: a tree of
+/// 100,000 tensors would take more memory than all the rest. Values are given as JSON.
+class JsonWriter {
+ public:
+  /// With `isPage`, the object is written inside the page.
+  JsonWriter(const Writer& write, bool isPage);
+
+  void field(std::string_view key, std::string_view value);
+
+  void beginList(std::string_view key);
+  /// An object with these members.
+  template <class... Pieces>
+  void item(const Pieces&... members) {
+    addItem(text(members...));
+  }
+  void endList() { json_ += ']'; }
+
+  /// The lists "skipped" and "errors".
+  void remarks(const Conclusion& conclusion);
+  /// "gates", if there are any.
+  void gates(const Conclusion& conclusion);
+  /// Ends the object. The page also gets the paths and the messages.
+  void finish(const Conclusion& conclusion);
+
+ private:
+  void addItem(std::string_view members);
+
+  const Writer& write_;
+  bool isPage_;
+  std::string json_ = R"({"schema": 1)";
+};
+
+namespace json {
+
+using checkpoint::quoteJson;
+
+inline const char* truth(bool value) { return value ? "true" : "false"; }
+std::string list(const std::vector<std::string>& words);
+/// A reader that has types takes it for a real, even if it is whole. NaN is null.
+std::string real(double value);
+std::string orNull(std::optional<int64_t> value);
+std::string orNull(std::optional<double> value);
+std::string orNull(const std::string& word);
+/// The members of the settings that select tensors.
+std::string selectionOf(const Settings& settings);
+std::string orNull(const HeatMap* map);
+
+}  // namespace json
+}  // namespace nd4j::report

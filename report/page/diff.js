@@ -1,0 +1,70 @@
+// What the page says of a diff: its cards, columns and pictures.
+
+function overlapOf({ elements, zeros_before: zeros, pruned, regrown }) {
+  return percent(elements - zeros - pruned, elements - zeros + regrown);
+}
+
+const describeChanges = (tensors) =>
+  `${grouped(sum(tensors, "pruned"))} pruned, ${grouped(sum(tensors, "regrown"))} regrown`;
+
+function diffCards(tensors) {
+  const { weights, total } = report;
+  const shareCard = (label, { zeros_before: before, zeros_after: after, elements }) => [
+    label, `${percent(before, elements)} → ${percent(after, elements)}`, `of ${plural(elements, "element")}`];
+  const regrowing = tensors.filter((tensor) => tensor.regrown > 0).length;
+  return [
+    ...(weights.elements > 0 ? [shareCard("Zeros in the weights", weights)] : []),
+    ...(weights.elements < total.elements ? [shareCard(`Zeros in all ${plural(tensors.length, "tensor")}`, total)] : []),
+    ["Pruned", grouped(total.pruned), "went from nonzero to zero"],
+    ["Regrown", grouped(total.regrown), `went from zero to nonzero, in ${plural(regrowing, "tensor")}`,
+      total.regrown > 0 ? "alarm" : ""],
+    ["Overlap", overlapOf(total), "nonzero in both, of nonzero in either"],
+  ];
+}
+
+function diffColumns() {
+  const shareColumn = (title, zeros) => {
+    const field = `share_of_${zeros}`;
+    for (const tensor of report.tensors) tensor[field] = tensor.elements ? tensor[zeros] / tensor.elements : null;
+    return { title, field, width: "9ch", cell: (tensor) => [percent(tensor[zeros], tensor.elements)] };
+  };
+  return [
+    shapeColumn(),
+    shareColumn("Zeros before", "zeros_before"),
+    shareColumn("Zeros after", "zeros_after"),
+    countColumn("Pruned", "pruned", (count) => (count > 0 ? "" : "faint")),
+    { ...countColumn("Regrown", "regrown", alarmIfAny), main: true },
+    { title: "Overlap", field: "overlap", width: "9ch", cell: (tensor) => [overlapOf(tensor)] },
+  ];
+}
+
+function diffLayerCells(members) {
+  const elements = sum(members, "elements");
+  return ["pruned", "regrown"].flatMap((change) => {
+    const count = sum(members, change);
+    const className = count === 0 ? "faint" : change === "regrown" ? "alarm" : "";
+    return [bar(count, elements, change), make("span", className, `${percent(count, elements)} ${change}`)];
+  });
+}
+
+function diffView() {
+  const [before, after] = report.paths.map((path) => path || "arrays in memory");
+  document.body.classList.add("diff");
+  return {
+    title: `Zeros from ${before} to ${after}`,
+    remark: "A is the side before, and B the side after.",
+    gateFlags: ["--keeps-zeros"],
+    steps: null,
+    cardsOf: diffCards,
+    columns: diffColumns(),
+    describe: describeChanges,
+    layerCellsOf: diffLayerCells,
+    picturesTitle: "What was pruned, and what regrew",
+    legend: [["empty", "no change"], ["blues", "pruned, few to all"], ["oranges", "regrown, few to all"]],
+    picturesOf: ({ shape, elements, maps }) => (shape.length < 2 || elements === 0 ? [] : [
+      { map: maps[0], colours: BLUES, meaning: "pruned" },
+      { map: maps[1], colours: ORANGES, meaning: "regrown" },
+    ]),
+    captionOf: (tensor) => [`${shapeOf(tensor)} · ${describeChanges([tensor])}`],
+  };
+}

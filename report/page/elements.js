@@ -1,0 +1,87 @@
+// The figures, and the small pieces that the page is made of.
+// Names are other people's text, so they only ever enter the page as text nodes or attributes.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+const report = JSON.parse(byId("report").textContent);
+const { settings } = report;
+
+const natural = new Intl.Collator("en", { numeric: true }).compare;
+const digits = new Intl.NumberFormat("en");
+const grouped = (count) => (count === null ? "" : digits.format(count));
+const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
+const shapeOf = (tensor) => `[${tensor.shape.join(", ")}]`;
+const isWeight = (tensor) => tensor.role === "weight";
+
+// It is 0% or 100% only if the share is exactly that.
+function percent(part, whole) {
+  if (whole === 0) return "-";
+  if (part === 0 || part === whole) return part === 0 ? "0%" : "100%";
+  const text = (Math.round((10000 * part) / whole) / 100).toFixed(2);
+  return { "0.00": "<0.01%", "100.00": ">99.99%" }[text] ?? `${text}%`;
+}
+
+// A Map from each key to its items, in the order in which the keys first come.
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+function withAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+function fill(element, children) {
+  element.replaceChildren();
+  for (const child of children) element.append(child);
+}
+
+function bar(part, whole, className = "") {
+  const filled = make("i", className);
+  filled.style.width = part > 0 ? `max(2px, ${(100 * part) / whole}%)` : 0;
+  return make("span", "bar", filled);
+}
+
+// A group of buttons is one stop of the Tab key, and the arrow keys move within it.
+function button(onPress, ...children) {
+  const element = make("button", "", ...children);
+  element.tabIndex = -1;
+  element.onclick = onPress;
+  return element;
+}
+
+function setTabStop(group, stop = group.querySelector("button")) {
+  group.querySelector('button[tabindex="0"]')?.setAttribute("tabindex", -1);
+  stop?.setAttribute("tabindex", 0);
+}
+
+function useArrowKeys(group) {
+  const steps = {
+    ArrowDown: 1, ArrowRight: 1, PageDown: 10, End: Infinity,
+    ArrowUp: -1, ArrowLeft: -1, PageUp: -10, Home: -Infinity,
+  };
+  group.addEventListener("focusin", ({ target }) => {
+    if (target.matches("button")) setTabStop(group, target);
+  });
+  group.addEventListener("keydown", (event) => {
+    if (!(event.key in steps) || event.altKey || event.metaKey) return;
+    const buttons = [...group.querySelectorAll("button")];
+    const next = buttons.indexOf(event.target) + steps[event.key];
+    buttons[Math.max(0, Math.min(next, buttons.length - 1))]?.focus();
+    event.preventDefault();
+  });
+}

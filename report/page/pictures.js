@@ -1,0 +1,128 @@
+// Heat maps. One has a level from 0 to FULL for each cell, and for each row and column of cells the
+// share of its slices that are dead. Only none is 0, and only all is FULL.
+
+const FULL = 63;
+const levelsOf = (text) => Array.from(text, (c) => (c === "~" ? 92 : c.charCodeAt(0)) - 62);
+
+// It jumps after level 0, so that "none" is never mistaken for "few".
+const palette = (few, all) => Array.from({ length: FULL + 1 }, (_, level) => [
+  ...few.map((start, k) => (level ? start + (all[k] - start) * (level / FULL) ** 0.8 : 255)),
+  255,
+]);
+const BLUES = palette([190, 214, 246], [11, 47, 107]);
+const ORANGES = palette([247, 150, 70], [140, 35, 0]);
+
+// A map is painted when it nears the window, so a long page opens at once.
+const painters = new Map();
+const nearby = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) if (isIntersecting) paintNow(target);
+}, { rootMargin: "600px" });
+
+function paintNow(figure) {
+  nearby.unobserve(figure);
+  for (const paint of painters.get(figure) ?? []) paint();
+  painters.delete(figure);
+}
+
+function paintCells(canvas, map, colours) {
+  [canvas.height, canvas.width] = map.dead.map((levels) => levels.length);
+  const image = new ImageData(canvas.width, canvas.height);
+  levelsOf(map.density).forEach((level, at) => image.data.set(colours[level], 4 * at));
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}
+
+// The runs of cells along an axis that have dead slices, each as its first cell and the one past it.
+const deadRuns = (map, axis) =>
+  Array.from(map.dead[axis].matchAll(/[^>]+/g), (run) => [run.index, run.index + run[0].length]);
+
+// The slices that a run of cells covers, as "32–63".
+function slicesOf(tensor, map, axis, [first, end]) {
+  const [from, to] = [first, end].map((at) => Math.min(at * map.cell[axis], tensor.shape[axis]));
+  return to - from > 1 ? `${grouped(from)}–${grouped(to - 1)}` : grouped(from);
+}
+
+// The style sheet keeps a mark visible, however small a part of the edge it stands for.
+function markDead(edge, map, axis) {
+  for (const [first, end] of deadRuns(map, axis)) {
+    const mark = edge.appendChild(make("i"));
+    mark.style.setProperty("--from", first / map.dead[axis].length);
+    mark.style.setProperty("--length", (end - first) / map.dead[axis].length);
+  }
+}
+
+function describeCell(tensor, map, meaning, { target, offsetX, offsetY }) {
+  const sides = map.dead.map((levels) => levels.length);
+  const [row, column] = [offsetY / target.clientHeight, offsetX / target.clientWidth].map(
+    (share, axis) => Math.max(0, Math.min(Math.floor(share * sides[axis]), sides[axis] - 1)));
+  const [level] = levelsOf(map.density[row * sides[1] + column]);
+  const share = { 0: "none", [FULL]: "all" }[level] ?? `about ${Math.round((100 * level) / FULL)}%`;
+  target.title = `Rows ${slicesOf(tensor, map, 0, [row, row + 1])}, ` +
+    `columns ${slicesOf(tensor, map, 1, [column, column + 1])}: ${share} ${meaning}`;
+}
+
+// A picture has a `map`, or null if all its cells would be empty; its `colours`; and the `meaning`
+// of a filled cell. Gives the element, and the function that paints it.
+function frameOf(tensor, { map, colours, meaning }) {
+  const scale = (axis, className) => {
+    const last = tensor.shape[axis] - 1;
+    const marks = last < 8 ? new Set([0, last]) : [0, Math.ceil(last / 2), last];
+    const numbers = make("span", className, ...[...marks].map((at) => make("span", "", grouped(at))));
+    return withAttributes(numbers, { "aria-hidden": true });
+  };
+  const edges = [make("span", "dead-rows"), make("span", "dead-columns")];
+  const cells = map ? make("canvas", "cells") : make("span", "cells", `none ${meaning}`);
+  const label = map ? `Where ${tensor.name} is ${meaning}` : `None of ${tensor.name} is ${meaning}`;
+  withAttributes(cells, { role: "img", "aria-label": label });
+  const paint = () => {
+    if (!map) return;
+    paintCells(cells, map, colours);
+    edges.forEach((edge, axis) => markDead(edge, map, axis));
+    cells.onmousemove = (event) => describeCell(tensor, map, meaning, event);
+  };
+  return [make("div", "frame", scale(0, "row-numbers"), scale(1, "column-numbers"), ...edges, cells), paint];
+}
+
+class Pictures {
+  #view;
+  #list;
+
+  constructor(view) {
+    this.#view = view;
+    this.#list = new List(byId("maps"), (tensor) => this.#figureOf(tensor));
+    byId("pictures-title").textContent = view.picturesTitle;
+    for (const [className, meaning] of view.legend) {
+      byId("legend").append(make("span", "", make("i", className), meaning));
+    }
+    addEventListener("beforeprint", () => byId("maps").querySelectorAll("figure").forEach(paintNow));
+  }
+
+  #figureOf(tensor) {
+    const frames = this.#view.picturesOf(tensor).map((picture) => frameOf(tensor, picture));
+    const remarks = [tensor.place, ...this.#view.captionOf(tensor)].filter(Boolean);
+    const figure = make("figure", "",
+      make("figcaption", "", tensor.name, ...remarks.map((remark) => make("small", "", remark))),
+      make("div", "frames", ...frames.map(([frame]) => frame)));
+    figure.tabIndex = -1;
+    painters.set(figure, frames.map(([, paint]) => paint));
+    nearby.observe(figure);
+    return figure;
+  }
+
+  has(tensor) {
+    return this.#view.picturesOf(tensor).length > 0;
+  }
+
+  show(tensors) {
+    const pictured = tensors.filter((tensor) => this.has(tensor));
+    byId("pictures").hidden = pictured.length === 0;
+    this.#list.show(pictured);
+  }
+
+  goTo(tensor) {
+    this.#list.complete();
+    const figure = this.#list.elementFor(tensor);
+    paintNow(figure);
+    figure.scrollIntoView({ block: "center" });
+    figure.focus({ preventScroll: true });
+  }
+}

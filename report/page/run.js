@@ -1,0 +1,123 @@
+// The steps of a run: a curve of their sparsity, and a map of each layer's. A step is one of
+// report.headings, with its tensors.
+
+function draw(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  element.append(...children);
+  return withAttributes(element, attributes);
+}
+
+const zerosIn = (tensors) => [sum(tensors, "zeros"), sum(tensors, "elements")];
+
+// The last number of each label, if those rise. Otherwise the steps are evenly spaced.
+function stepNumbers(steps) {
+  const numbers = steps.map(({ label }) => Number(label.match(/(\d+(\.\d+)?)\D*$/)?.[1]));
+  return numbers.every((number, k) => number > (numbers[k - 1] ?? -1)) ? numbers : null;
+}
+
+// The weights lead. All tensors together get a line of their own where that differs.
+function seriesOf(steps) {
+  const all = { name: "all tensors", shares: steps.map(({ tensors }) => zerosIn(tensors)) };
+  const weights = { name: "weights", shares: steps.map(({ tensors }) => zerosIn(tensors.filter(isWeight))) };
+  if (weights.shares.some(([, elements]) => elements === 0)) return [all];
+  return String(weights.shares) === String(all.shares) ? [weights] : [weights, all];
+}
+
+function curveOf(steps, chosen, onChoose) {
+  const [width, height] = [Math.max(byId("curve").clientWidth, 280), 250];
+  const [left, right, top, bottom] = [62, width - 30, 22, height - 28];
+  const numbers = stepNumbers(steps);
+  const places = numbers ?? steps.map((_, k) => k);
+  const xOf = (k) => left + ((right - left) * (places[k] - places[0])) / (places.at(-1) - places[0]);
+  const yOf = (share) => bottom - (bottom - top) * (share || 0);
+  const series = seriesOf(steps);
+  const told = steps.map(({ label }, k) => `${label}: ${percent(...series[0].shares[k])}`);
+  const curve = draw("svg", {
+    viewBox: `0 0 ${width} ${height}`, role: "img",
+    "aria-label": `The share of zeros in ${series[0].name}. ${told.join(", ")}`,
+  });
+
+  for (const share of [0, 0.25, 0.5, 0.75, 1]) {
+    curve.append(
+      draw("line", { class: "grid", x1: left - 24, x2: width, y1: yOf(share), y2: yOf(share) }),
+      draw("text", { class: "tick", x: left - 28, y: yOf(share) + 4, "text-anchor": "end" }, `${100 * share}%`));
+  }
+  series.forEach(({ shares }, rank) => {
+    const points = shares.map(([zeros, elements], k) => [xOf(k), yOf(zeros / elements)]);
+    curve.append(draw("polyline", { class: rank === 0 ? "lead" : "other", points: points.join(" ") }));
+  });
+  let labelledTo = -Infinity;
+  steps.forEach((step, k) => {
+    const [zeros, elements] = series[0].shares[k];
+    const [x, y] = [xOf(k), yOf(zeros / elements)];
+    const dot = draw("circle", { cx: x, cy: y, r: step === chosen ? 7 : 4.5 }, draw("title", {}, told[k]));
+    dot.classList.toggle("chosen", step === chosen);
+    dot.onclick = () => onChoose(step);
+    curve.append(dot);
+
+    const label = numbers ? grouped(numbers[k]) : step.label.replace(/^.+(.{13})$/su, "…$1");
+    const reach = 3.6 * Math.max(label.length, 7);
+    if (x - reach < labelledTo) return;
+    labelledTo = x + reach;
+    curve.append(
+      draw("text", { class: "tick", x: Math.min(x, width - reach), y: height - 8, "text-anchor": "middle" }, label),
+      draw("text", { x, y: y - 11, "text-anchor": "middle" }, percent(zeros, elements)));
+  });
+  const legend = series.map(({ name }, rank) => make("span", "", make("i", rank === 0 ? "lead" : "other"), name));
+  return [make("div", "legend", ...legend), curve];
+}
+
+// The colour is that of the share of zeros. A layer that a step lacks has an empty cell.
+function layerCell(step, layer, members, onChoose) {
+  if (!members) return make("td");
+  const [zeros, elements] = zerosIn(members);
+  const cell = make("td", "filled", make("span", "", percent(zeros, elements)));
+  const level = Math.ceil((FULL * zeros) / elements) || 0;
+  cell.style.background = `rgb(${BLUES[level].slice(0, 3)})`;
+  cell.style.color = level > 0.42 * FULL ? "#fff" : "#18202b";
+  cell.title = `${layer} in ${step.label}: ${percent(zeros, elements)}`;
+  cell.onclick = () => onChoose(step, layer);
+  return cell;
+}
+
+function layerMapOf(steps, onChoose) {
+  const layersOf = steps.map(({ tensors }) => groupBy(tensors, (tensor) => tensor.layer));
+  const map = make("table", steps.length > 8 ? "crowded" : "");
+  const head = map.createTHead().insertRow();
+  head.append(make("td"));
+  for (const step of steps) head.append(make("th", "", button(() => onChoose(step), step.label)));
+  const body = map.createTBody();
+  for (const layer of new Set(layersOf.flatMap((layers) => [...layers.keys()]))) {
+    const row = body.insertRow();
+    row.append(withAttributes(make("th", "", layer), { scope: "row" }));
+    steps.forEach((step, k) => row.append(layerCell(step, layer, layersOf[k].get(layer), onChoose)));
+  }
+  return map;
+}
+
+class Run {
+  #onChoose;
+  #chosen;
+
+  constructor(steps, onChoose) {
+    this.steps = steps;
+    this.#onChoose = onChoose;
+    fill(byId("checkpoint"), steps.map(({ label }) => make("option", "", label)));
+    byId("checkpoint").onchange = ({ target }) => onChoose(steps[target.selectedIndex]);
+    byId("choice").hidden = false;
+    addEventListener("resize", () => this.choose(this.#chosen));
+  }
+
+  // A folder may hold several runs. The one that is drawn is that of the chosen step.
+  choose(step) {
+    const steps = this.steps.filter(({ run }) => run === step.run);
+    byId("checkpoint").selectedIndex = this.steps.indexOf(step);
+    byId("run").hidden = steps.length < 2;
+    if (this.#chosen?.run !== step.run) fill(byId("layer-map"), [layerMapOf(steps, this.#onChoose)]);
+    this.#chosen = step;
+    byId("layer-map").querySelectorAll("thead button").forEach((head, k) => {
+      head.setAttribute("aria-pressed", steps[k] === step);
+    });
+    if (steps.length > 1) fill(byId("curve"), curveOf(steps, step, this.#onChoose));
+  }
+}

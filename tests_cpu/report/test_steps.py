@@ -1,0 +1,95 @@
+"""Several checkpoints: the steps of a run, --by layer and --by checkpoint."""
+
+from command import CommandTest
+from files import npy, safetensors
+
+
+def checkpoint(tenths, layers=(0, 1)):
+    """Layer 0 has so many tenths of zeros, layer 1 one tenth more, and the biases none."""
+    tensors = {}
+    for layer in layers:
+        zeros = tenths + layer
+        tensors[f"h.{layer}.weight"] = ("F32", [2, 5], [0] * zeros + [1] * (10 - zeros))
+        tensors[f"h.{layer}.bias"] = ("F32", [10], [1] * 10)
+    return safetensors(tensors)
+
+
+class Steps(CommandTest):
+    def setUp(self):
+        super().setUp()
+        for step, tenths in ((50, 2), (100, 4), (1000, 7)):
+            self.write(f"run/checkpoint-{step}/model.safetensors", checkpoint(tenths))
+
+    def table(self, *words, **options):
+        """The lines as lists of cells, without the bars."""
+        text = self.ndops("report", *words, **options).stdout
+        return [[c for c in line.split() if c.isascii()] for line in text.splitlines() if line]
+
+    def test_each_step_has_its_own_total_and_none_is_a_blend(self):
+        totals = [line[-1] for line in self.table("run", "--weights") if line[0] == "total"]
+        self.assertEqual(totals, ["25.00%", "45.00%", "75.00%"])
+
+    def test_by_checkpoint(self):
+        self.assertEqual(
+            self.table("run", "--by=checkpoint"),
+            [
+                ["checkpoint", "tensors", "elements", "zeros", "share", "weights"],
+                ["checkpoint-50", "4", "40", "5", "12.50%", "25.00%"],
+                ["checkpoint-100", "4", "40", "9", "22.50%", "45.00%"],
+                ["checkpoint-1000", "4", "40", "15", "37.50%", "75.00%"],
+            ],
+        )
+
+    def test_by_layer_has_a_column_for_each_step(self):
+        self.assertEqual(
+            self.table("run", "--by=layer"),
+            [
+                ["layer", "checkpoint-50", "checkpoint-100", "checkpoint-1000"],
+                ["h.0", "10.00%", "20.00%", "35.00%"],
+                ["h.1", "15.00%", "25.00%", "40.00%"],
+                ["weights", "25.00%", "45.00%", "75.00%"],
+                ["total", "12.50%", "22.50%", "37.50%"],
+            ],
+        )
+
+    def test_steps_that_do_not_fit_the_width_go_on_below(self):
+        lines = self.table("run", "--by=layer", "--weights", env={"COLUMNS": "40"})
+        self.assertEqual(
+            [line for line in lines if line[0] == "total"],
+            [["total", "25.00%", "45.00%"], ["total", "75.00%"]],
+        )
+
+    def test_by_layer_of_one_checkpoint(self):
+        words = ("run/checkpoint-50", "--by=layer", "--weights")
+        self.assertEqual(
+            self.table(*words)[1:],
+            [
+                ["h.0", "10", "2", "20.00%"],
+                ["h.1", "10", "3", "30.00%"],
+                ["total", "20", "5", "25.00%"],
+            ],
+        )
+        layers = self.report(*words)["layers"]
+        self.assertEqual(
+            [(each["name"], each["total"]["zeros"]) for each in layers], [("h.0", 2), ("h.1", 3)]
+        )
+
+    def test_the_parts_of_one_model_still_have_one_total(self):
+        self.write("parts/encoder.safetensors", checkpoint(2, [0]))
+        self.write("parts/decoder.safetensors", checkpoint(2, [1]))
+        for by in ("tensor", "checkpoint"):
+            lines = self.table("parts", "--weights", f"--by={by}")
+            self.assertEqual([line[-1] for line in lines if line[0] == "total"], ["25.00%"])
+
+    def test_folders_of_npy_files_are_steps_too(self):
+        for step, values in (("0.25", [0, 1, 1, 1]), ("0.5", [0, 0, 1, 1])):
+            for name in "uv":
+                self.write(f"masks/{step}/{name}.npy", npy(values))
+        self.assertEqual(
+            [line[:5] for line in self.table("masks", "--by=checkpoint")[1:]],
+            [["0.25", "2", "8", "2", "25.00%"], ["0.5", "2", "8", "4", "50.00%"]],
+        )
+
+    def test_a_bound_on_the_blend_of_steps_gets_a_notice(self):
+        self.assertIn("steps", self.ndops("report", "run", "--min-sparsity=0.2").stderr)
+        self.assertEqual(self.ndops("report", "run/checkpoint-1000", "--min-sparsity=0.2").stderr, "")
