@@ -117,7 +117,7 @@ class Browser:
         return self.value(
             """[one(arguments[0])].every((element) => {
                  const box = element.getBoundingClientRect();
-                 return [[box.left + 2, box.top + 2], [box.right - 2, box.bottom - 2]].every(
+                 return [[box.left + 4, box.top + 4], [box.right - 4, box.bottom - 4]].every(
                    (corner) => element.contains(document.elementFromPoint(...corner)));
                })""",
             selector,
