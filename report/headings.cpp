@@ -1,5 +1,7 @@
 #include "report/headings.h"
 
+#include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <unordered_map>
 
@@ -59,6 +61,27 @@ void findLabels(std::vector<Heading>& headings) {
   }
 }
 
+// The labels of a sweep differ in a share, such as "0.25" and "0.5", which natural order would take
+// for 25 and 5. A version, such as "v0.10", is no share.
+void sortSweep(std::vector<Heading>& headings) {
+  const size_t start = headings[0].label.find_first_of("0123456789");
+  if (start == std::string::npos) return;
+  const std::string prefix = headings[0].label.substr(0, start);
+  const auto shareIn = [&](const Heading& heading) {
+    double share = NAN;
+    const std::string& label = heading.label;
+    if (label.starts_with(prefix)) {
+      std::from_chars(label.data() + start, label.data() + label.size(), share,
+                      std::chars_format::fixed);
+    }
+    return share;
+  };
+  const auto isShare = [](double number) { return number <= 1; };
+  if (!prefix.ends_with('v') && std::ranges::all_of(headings, isShare, shareIn)) {
+    std::ranges::stable_sort(headings, {}, shareIn);
+  }
+}
+
 }  // namespace
 
 std::vector<Heading> headingsOf(const Findings& findings) {
@@ -76,8 +99,10 @@ std::vector<Heading> headingsOf(const Findings& findings) {
     }
     for (const Row& row : rows) headings.back().totals.add(row);
   }
+  if (headings.empty()) return headings;
+  findLabels(headings);
+  sortSweep(headings);
   if (headings.size() > 1) findRuns(headings);
-  if (!headings.empty()) findLabels(headings);
   return headings;
 }
 

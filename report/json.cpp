@@ -73,9 +73,12 @@ void writeObject(const Findings& findings, bool isPage, const Writer& write) {
   const std::vector<Heading> headings = headingsOf(findings);
   JsonWriter json(write, isPage);
   json.beginList("tensors");
-  for (size_t k = 0; k < headings.size(); ++k) {
-    for (const Row& row : headings[k].rows)
-      json.item(fields(row), isPage ? pageFields(row, k) : "");
+  if (isPage) {
+    for (size_t k = 0; k < headings.size(); ++k) {
+      for (const Row& row : headings[k].rows) json.item(fields(row), pageFields(row, k));
+    }
+  } else {
+    for (const Row& row : findings.rows) json.item(fields(row));
   }
   json.endList();
   json.remarks(findings);

@@ -164,7 +164,7 @@ class Figures(DiffTest):
                 with self.subTest(sample, name=name):
                     before = self.nonzeros_of(f"{SAMPLES / sample}:{name}", shape)
                     after = [generator.getrandbits(1) for _ in before]
-                    other = self.write("b", safetensors({name: ("U8", shape, after)}))
+                    other = self.write("b", safetensors({name: ("F32", shape, after)}))
                     found = self.diff(SAMPLES / sample, other)
                     self.assertEqual(found["total"], counts(before, after))
 

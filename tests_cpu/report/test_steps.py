@@ -90,6 +90,13 @@ class Steps(CommandTest):
             [["0.25", "2", "8", "2", "25.00%"], ["0.5", "2", "8", "4", "50.00%"]],
         )
 
+    def test_shares_are_ordered_by_value_and_versions_are_not(self):
+        for folder, labels in (("sweep", "s0.05 s0.25 s0.5 s1.0"), ("releases", "v0.9 v0.10")):
+            for label in labels.split():
+                self.write(f"{folder}/{label}.safetensors", checkpoint(2))
+            lines = self.table(folder, "--by=checkpoint")[1:]
+            self.assertEqual([line[0] for line in lines], labels.split())
+
     def test_a_bound_on_the_blend_of_steps_gets_a_notice(self):
-        self.assertIn("steps", self.ndops("report", "run", "--min-sparsity=0.2").stderr)
+        self.assertIn("several checkpoints", self.ndops("report", "run", "--min-sparsity=0.2").stderr)
         self.assertEqual(self.ndops("report", "run/checkpoint-1000", "--min-sparsity=0.2").stderr, "")
