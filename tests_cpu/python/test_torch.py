@@ -174,6 +174,27 @@ def test_a_hub_model_is_reported_and_pruned_as_the_command_does_its_files(tmp_pa
         assert (rows(ours), ours["weights"]) == (rows(theirs), theirs["weights"])
 
 
+def test_a_diff_sees_a_mask_hold_and_weights_regrow_without_it(tmp_path):
+    model = nn.Sequential(nn.Linear(8, 6), nn.Linear(6, 2))
+    prune.l1_unstructured(model[0], "weight", 20)
+    torch.save(model.state_dict(), tmp_path / "masked.pt")
+
+    def train():
+        model(torch.randn(4, 8)).square().sum().backward()
+        torch.optim.SGD(model.parameters(), 0.1).step()
+
+    train()
+    held = ndops.diff(tmp_path / "masked.pt", model, keeps_zeros=True)
+    assert (held.passed, held.regrown, held.to_dict()["total"]["zeros_after"]) == (True, 0, 20)
+
+    prune.remove(model[0], "weight")
+    before = copy.deepcopy(model.state_dict())
+    train()
+    lost = ndops.diff(before, nn.DataParallel(model), keeps_zeros=True)
+    assert (lost.passed, lost.pruned, lost.regrown) == (False, 0, 20)
+    assert lost.to_dict()["unmatched"] == []
+
+
 def test_layers_give_roles_and_axes_and_masks_are_applied():
     from torch.ao.pruning import FakeSparsity
 
