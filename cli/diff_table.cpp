@@ -52,6 +52,9 @@ void writeTable(const Differences& differences, const Screen& screen) {
       lines, totals, screen);
 
   Footnotes footnotes;
+  for (const PairRow& row : differences.rows) {
+    for (const std::string& note : row.notes) footnotes.add("note", row.name, note);
+  }
   for (const auto& [name, reason] : differences.unmatched) footnotes.add("unmatched", name, reason);
   footnotes.addSkipped(differences);
   footnotes.write(screen);

@@ -10,6 +10,7 @@ namespace nd4j::ops {
 CUSTOM_OP_IMPL(pack_mask, 1, 1, false, 0, 0) {
   const NDArray& x = *INPUT_VARIABLE(0);
   const NDArray& out = *OUTPUT_VARIABLE(0);
+  if (x.isEmpty()) return Status::OK();
   Mask mask;
   kernelsOf<Masking>(x.device()).pack(x, zeroTestOf(block, x), mask);
   memoryOf(x.device()).copy({mask.words, UINT8, out.lengths(), {}, x.device()}, out);

@@ -1,32 +1,32 @@
 #include "report/headings.h"
 
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <unordered_map>
 
 #include "checkpoint/names.h"
+#include "report/wrappers.h"
 
 namespace nd4j::report {
 namespace {
 
 using std::filesystem::path;
 
-// Each heading joins the run of the earlier one with which it shares most tensors, if those are
-// over half of the smaller of the two.
+// Each heading joins the run of the earlier one with which it shares most names, if those are
+// over half of the larger of the two.
 void findRuns(std::vector<Heading>& headings) {
+  const Wrappers wrappers;
   std::unordered_map<std::string, size_t> firstHolders;
   for (size_t index = 0; Heading & heading : headings) {
     std::map<size_t, size_t> sharedWith;
     for (const Row& row : heading.rows) {
-      const auto [entry, isNew] = firstHolders.try_emplace(text(row.name, row.shape), index);
+      const auto [entry, isNew] = firstHolders.try_emplace(wrappers.unwrapped(row.name), index);
       if (!isNew && entry->second < index) ++sharedWith[entry->second];
     }
     heading.run = index++;
     if (sharedWith.empty()) continue;
     const auto [other, shared] =
         *std::ranges::max_element(sharedWith, {}, [](const auto& each) { return each.second; });
-    if (2 * shared > std::min(heading.rows.size(), headings[other].rows.size())) {
+    if (2 * shared > std::max(heading.rows.size(), headings[other].rows.size())) {
       heading.run = headings[other].run;
     }
   }
@@ -61,24 +61,26 @@ void findLabels(std::vector<Heading>& headings) {
   }
 }
 
-// The labels of a sweep differ in a share, such as "0.25" and "0.5", which natural order would take
-// for 25 and 5. A version, such as "v0.10", is no share.
+// Natural order would take the shares "0.25" and "0.5" for 25 and 5, so their decimals are filled
+// up to one length. A version, such as "v0.10" or "0.10.1", is no share.
+std::string withSharesPadded(std::string label) {
+  constexpr size_t kDecimals = 9;
+  constexpr std::string_view kDigits = "0123456789";
+  const auto isDigitAt = [&](size_t at) { return label.find_first_of(kDigits, at) == at; };
+  for (size_t at = 0; (at = label.find("0.", at)) != std::string::npos; ++at) {
+    if (at > 0 && (isDigitAt(at - 1) || label[at - 1] == 'v' || label[at - 1] == '.')) continue;
+    const size_t end = std::min(label.find_first_not_of(kDigits, at + 2), label.size());
+    if (end == at + 2 || (label[end] == '.' && isDigitAt(end + 1))) continue;
+    label.insert(end, kDecimals - std::min(end - at - 2, kDecimals), '0');
+  }
+  return label;
+}
+
 void sortSweep(std::vector<Heading>& headings) {
-  const size_t start = headings[0].label.find_first_of("0123456789");
-  if (start == std::string::npos) return;
-  const std::string prefix = headings[0].label.substr(0, start);
-  const auto shareIn = [&](const Heading& heading) {
-    double share = NAN;
-    const std::string& label = heading.label;
-    if (label.starts_with(prefix)) {
-      std::from_chars(label.data() + start, label.data() + label.size(), share,
-                      std::chars_format::fixed);
-    }
-    return share;
-  };
-  const auto isShare = [](double number) { return number <= 1; };
-  if (!prefix.ends_with('v') && std::ranges::all_of(headings, isShare, shareIn)) {
-    std::ranges::stable_sort(headings, {}, shareIn);
+  const auto keyOf = [](const Heading& heading) { return withSharesPadded(heading.label); };
+  const auto hasShare = [&](const Heading& heading) { return keyOf(heading) != heading.label; };
+  if (std::ranges::count_if(headings, hasShare) > 1) {
+    std::ranges::stable_sort(headings, checkpoint::naturalLess, keyOf);
   }
 }
 

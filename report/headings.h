@@ -12,7 +12,7 @@ struct Heading {
   std::span<const Row> rows;
   Totals totals{};
   std::string label{};  ///< The part of the title that tells it from the others.
-  /// Checkpoints that mostly hold the same names and shapes are the steps of one run. This is the
+  /// Checkpoints that mostly hold the same names are the steps of one run. This is the
   /// index of the first step, which may be its own.
   size_t run = 0;
 };

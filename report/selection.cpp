@@ -95,24 +95,20 @@ std::vector<Skipped> Selection::setAside(Contents& contents) const {
   return aside;
 }
 
-bool Selection::takes(const std::string& name, std::span<const Tensor* const> tensors,
-                      std::vector<Skipped>& skipped) {
-  const Role role = tensors[0]->role;
-  if (settings_.isFiltered()) {
-    Names own = {&name};
-    Names all = own;
-    for (const Tensor* tensor : tensors) {
-      addNames(*tensor, false, own);
-      addNames(*tensor, true, all);
-    }
-    if (!selects(role, own, all)) return false;
-  }
+bool Selection::takes(Role role, Names names, std::span<const Tensor* const> tensors) {
+  if (!settings_.isFiltered()) return true;
+  Names all = names;
   for (const Tensor* tensor : tensors) {
-    if (settings_.threshold == 0 || !isComplex(tensor->type)) continue;
-    skipped.push_back(
-        {tensor->file(), name, "a threshold does not apply to complex numbers", role});
-    return false;
+    addNames(*tensor, false, names);
+    addNames(*tensor, true, all);
   }
+  return selects(role, names, all);
+}
+
+bool Selection::skips(const Tensor& tensor, std::vector<Skipped>& skipped) const {
+  if (settings_.threshold == 0 || !isComplex(tensor.type)) return false;
+  skipped.push_back(
+      {tensor.file(), tensor.name, "a threshold does not apply to complex numbers", tensor.role});
   return true;
 }
 
@@ -121,7 +117,7 @@ void Selection::apply(Contents& contents) {
   apply(contents.skipped);
   moveAll(aside, contents.skipped);
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    return !takes(tensor.name, std::array{&tensor}, contents.skipped);
+    return !takes(tensor.role, {}, std::array{&tensor}) || skips(tensor, contents.skipped);
   });
 }
 
@@ -137,13 +133,19 @@ std::vector<std::string> Selection::notices() const {
   return notices;
 }
 
+std::string quotedForShell(std::string_view word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string_view(&c, 1);
+  return quoted + "'";
+}
+
 std::string quotedGlobFor(const std::string& name) {
-  std::string glob = "'";
+  std::string glob;
   for (const char c : name) {
     if (c == '*' || c == '?' || c == '[' || c == '\\') glob += '\\';
-    glob += c == '\'' ? "'\\''" : std::string_view(&c, 1);
+    glob += c;
   }
-  return glob + "'";
+  return quotedForShell(glob);
 }
 
 }  // namespace nd4j::report

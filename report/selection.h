@@ -11,6 +11,8 @@ namespace nd4j::report {
 /// Globs match whole names, as fnmatch reads them in UTF-8. The settings must outlive this object.
 class Selection {
  public:
+  using Names = std::vector<const std::string*>;
+
   explicit Selection(const Settings& settings);
   Selection(const Selection&) = delete;
   Selection& operator=(const Selection&) = delete;
@@ -23,10 +25,12 @@ class Selection {
   /// that stands for it.
   std::vector<checkpoint::Skipped> setAside(checkpoint::Contents& contents) const;
 
-  /// Whether it selects what goes by this name and by those of these tensors, of which the first
-  /// gives the role. If they cannot be counted under the threshold, it adds to `skipped` instead.
-  bool takes(const std::string& name, std::span<const checkpoint::Tensor* const> tensors,
-             std::vector<checkpoint::Skipped>& skipped);
+  /// Whether it selects what has this role, and goes by these names and by those of these tensors.
+  bool takes(checkpoint::Role role, Names names,
+             std::span<const checkpoint::Tensor* const> tensors);
+
+  /// Adds the tensor to `skipped` if the threshold does not apply to it, and says whether it did.
+  bool skips(const checkpoint::Tensor& tensor, std::vector<checkpoint::Skipped>& skipped) const;
 
   /// Drops skipped tensors that are not selected. A skipped file stays listed; if --exclude matches
   /// its name, or with a slash its path, it no longer fails a gate.
@@ -40,7 +44,6 @@ class Selection {
     const std::string& pattern;
     bool hasMatched = false;
   };
-  using Names = std::vector<const std::string*>;
 
   bool matches(std::span<Glob> globs, const Names& names) const;
   bool selects(checkpoint::Role role, const Names& own, const Names& all);
@@ -50,6 +53,8 @@ class Selection {
   std::vector<Glob> exclude_;
   locale_t utf8_ = nullptr;
 };
+
+std::string quotedForShell(std::string_view word);
 
 /// A glob that matches just this name, quoted for a shell.
 std::string quotedGlobFor(const std::string& name);

@@ -31,7 +31,7 @@ jbyteArray replyOf(JNIEnv* env, const Report& report) {
 
 void addRow(Reply& reply, const DiffRow& row) {
   reply << row.name << row.shape << row.elements << row.zerosBefore << row.zerosAfter << row.pruned
-        << row.regrown << std::bit_cast<int64_t>(row.overlap.value_or(NAN));
+        << row.regrown << std::bit_cast<int64_t>(row.overlap.value_or(NAN)) << row.notes;
 }
 
 jbyteArray replyOf(JNIEnv* env, const Diff& diff) {

@@ -99,6 +99,7 @@ struct DiffRow {
   int64_t regrown = 0;  ///< Those that went from zero to nonzero.
   /// The elements that are nonzero in both, over those that are in either, if there are any.
   std::optional<double> overlap;
+  std::vector<std::string> notes;
 };
 
 /// A selected tensor that a diff could not pair.

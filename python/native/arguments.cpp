@@ -9,7 +9,7 @@ using namespace checkpoint;
 
 namespace {
 
-std::string layerOf(PyObject* layers, const std::string& name) {
+std::string kindOfLayer(PyObject* layers, const std::string& name) {
   PyObject* layer = PyDict_GetItem(layers, toPython(name).get());
   return layer == nullptr ? "" : textOf(layer);
 }
@@ -37,7 +37,7 @@ Contents contentsOf(PyObject* named, PyObject* layers) {
     const std::string name = textOf(key);
     if (PyUnicode_Check(entry)) {
       skipped.push_back(
-          {{}, name, textOf(entry), roleIn(layerOf(layers, name), roleOfMatrix(name))});
+          {{}, name, textOf(entry), roleIn(kindOfLayer(layers, name), roleOfMatrix(name))});
     } else {
       arrays.emplace_back(name, arrayOf(entry));
     }
@@ -46,11 +46,11 @@ Contents contentsOf(PyObject* named, PyObject* layers) {
   moveAll(skipped, contents.skipped);
   if (layers == Py_None) return contents;
   for (Tensor& tensor : contents.tensors) {
-    const std::string layer = layerOf(layers, tensor.name);
+    const std::string layer = kindOfLayer(layers, tensor.name);
     tensor.role = roleIn(layer, tensor.role);
     if (layer == "in_out" || layer == "out_in") tensor.inputAxis = layer == "out_in" ? 1 : 0;
     for (const std::string& tied : tensor.aliases) {
-      if (layerOf(layers, tied) == "embedding") tensor.role = Role::kEmbedding;
+      if (kindOfLayer(layers, tied) == "embedding") tensor.role = Role::kEmbedding;
     }
   }
   return contents;

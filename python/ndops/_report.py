@@ -52,7 +52,7 @@ class Result:
 
 
 class Report(Result):
-    """What `report` found. `zero_fraction` is the share of zeros among all the selected elements."""
+    """What `report` found. `zero_fraction` is the share of zeros among the selected elements."""
 
     def __init__(self, found: tuple[object, bool, tuple[str, ...], float]) -> None:
         self._handle, self.passed, self.messages, self.zero_fraction = found

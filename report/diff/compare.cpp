@@ -1,4 +1,6 @@
 // The headers of both sides are read and matched first, and then the pairs by all threads together.
+#include <unordered_map>
+
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/local_storage.h"
 #include "report/band_queue.h"
@@ -21,6 +23,31 @@ std::string whyUnmatched(const Entry& before, const Entry& after) {
   if (after.skipped) return text("skipped in B: ", after.skipped->reason);
   if (before.tensor->shape == after.tensor->shape) return {};
   return text("its shape is ", before.tensor->shape, " in A but ", after.tensor->shape, " in B");
+}
+
+using Tensors = std::array<const Tensor*, 2>;
+
+// Those of the two sides, of which either may be null. A note that only one has says which.
+std::vector<std::string> notesOf(const Tensors& tensors) {
+  std::vector<std::string> notes;
+  for (const int side : {0, 1}) {
+    if (tensors[side] == nullptr) continue;
+    const Tensor* other = tensors[1 - side];
+    for (const std::string& note : tensors[side]->notes) {
+      if (other == nullptr || std::ranges::count(other->notes, note) == 0) {
+        notes.push_back(text(side == 0 ? "in A, " : "in B, ", note));
+      } else if (side == 0) {
+        notes.push_back(note);
+      }
+    }
+  }
+  return notes;
+}
+
+// Of any other matrix, the shape would show it.
+bool mayBeTransposed(const Tensor& before, const Tensor& after) {
+  return before.rank() == 2 && before.shape[0] == before.shape[1] &&
+         before.inputAxis != after.inputAxis;
 }
 
 class Comparison {
@@ -62,24 +89,53 @@ class Comparison {
     return path != nullptr ? readAll(storage_, *path) : std::get<Contents>(std::move(side));
   }
 
-  void choosePairs() {
-    // What a side lacks because it could not be read is not "only" on the other.
-    const bool isWhole = sides_[0].refusals.empty() && sides_[1].refusals.empty();
-    const Matches matches = match(sides_, result_.paths, result_.settings.dropPrefixes);
-    for (const auto& [name, entries] : matches.all) {
-      std::vector<const Tensor*> tensors;
-      for (const Entry& entry : entries) {
-        if (entry.tensor != nullptr) tensors.push_back(entry.tensor);
-        if (entry.skipped != nullptr) entry.skipped->aliases.push_back(name);
-      }
-      if (tensors.empty() || !selection_.takes(name, tensors, result_.skipped)) continue;
-      std::string reason = whyUnmatched(entries[0], entries[1]);
-      if (reason.empty()) {
-        pairs_.push_back({name, {tensors[0], tensors[1]}});
-      } else if (isWhole || (entries[0] && entries[1])) {
-        result_.unmatched.push_back({name, std::move(reason)});
-      }
+  // What a side lacks because it could not be read is not "only" on the other.
+  bool isWhole() const { return sides_[0].refusals.empty() && sides_[1].refusals.empty(); }
+
+  // `own` are those of its tensors whose names and notes are about this match alone.
+  bool isSelected(const Match& match, const Tensors& own) {
+    Selection::Names names = {&match.name};
+    for (const Entry& entry : match.entries) {
+      if (entry.skipped == nullptr) continue;
+      entry.skipped->aliases.push_back(match.name);
+      names.push_back(&entry.skipped->name);
     }
+    std::vector<const Tensor*> named(own.begin(), own.end());
+    std::erase(named, nullptr);
+    const Tensor* first = match.entries[match.entries[0].tensor != nullptr ? 0 : 1].tensor;
+    return first != nullptr && selection_.takes(first->role, names, named);
+  }
+
+  void choose(const Match& match, const Tensors& own) {
+    if (!isSelected(match, own)) return;
+    const auto& [before, after] = match.entries;
+    if (std::string reason = whyUnmatched(before, after); !reason.empty()) {
+      if (isWhole() || (before && after)) result_.unmatched.push_back({match.name, reason});
+      return;
+    }
+    for (const Entry& entry : match.entries) {
+      if (selection_.skips(*entry.tensor, result_.skipped)) return;
+    }
+    pairs_.push_back({match.name, {before.tensor, after.tensor}, notesOf(own)});
+    if (mayBeTransposed(*before.tensor, *after.tensor)) {
+      pairs_.back().notes.emplace_back(
+          "its inputs are along different axes in A and B, so one may be stored transposed; it is "
+          "compared as it is stored");
+    }
+  }
+
+  void choosePairs() {
+    const Matches matches = match(sides_, result_.paths, result_.settings.dropPrefixes);
+    // A tied weight is in several matches if the other side has it apart.
+    std::unordered_map<const Tensor*, int> uses;
+    for (const Match& each : matches.all) {
+      for (const Entry& entry : each.entries) ++uses[entry.tensor];
+    }
+    const auto own = [&](const Entry& entry) {
+      return uses[entry.tensor] == 1 ? entry.tensor : nullptr;
+    };
+    for (const Match& each : matches.all)
+      choose(each, {own(each.entries[0]), own(each.entries[1])});
     if (!result_.unmatched.empty() && !matches.advice.empty()) {
       result_.notices.push_back(matches.advice);
     }

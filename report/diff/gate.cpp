@@ -49,10 +49,12 @@ void checkZerosKept(Differences& differences) {
 }  // namespace
 
 void conclude(Differences& differences) {
-  const bool hasUnmatched = !differences.unmatched.empty();
-  if (!differences.weighRemarks(differences.rows.empty() && !hasUnmatched)) return;
-  if (differences.rows.empty() && hasUnmatched)
-    differences.say("A and B have no tensor to compare");
+  if (!differences.weighRemarks(differences.rows.empty() && differences.unmatched.empty())) return;
+  if (differences.rows.empty()) {
+    constexpr const char* kReason = "A and B have no tensor that can be compared";
+    differences.say(kReason);
+    differences.fail(kError, {kGate, {}, {}, kReason});
+  }
   if (differences.settings.keepsZeros) checkZerosKept(differences);
 }
 

@@ -30,7 +30,7 @@ void writeObject(const Differences& differences, bool isPage, const Writer& writ
   json.beginList("tensors");
   for (const PairRow& row : differences.rows) {
     json.item(R"("name": )", quoteJson(row.name), R"(, "shape": )", row.shape, ", ", counts(row),
-              isPage ? pageFields(row) : "");
+              R"(, "notes": )", list(row.notes), isPage ? pageFields(row) : "");
   }
   json.endList();
   json.beginList("unmatched");

@@ -7,6 +7,8 @@
 #include <unordered_map>
 
 #include "checkpoint/names.h"
+#include "report/selection.h"
+#include "report/wrappers.h"
 
 namespace nd4j::report {
 
@@ -17,7 +19,7 @@ namespace {
 struct Item {
   Entry entry;
   std::string name;
-  std::string folder{};  ///< Under the side's path, with a slash, if the name alone is ambiguous.
+  std::string folder{};  ///< Under the side's path, with a slash, if names alone are ambiguous.
   bool isPaired = false;
 
   const std::string& file() const {
@@ -27,6 +29,26 @@ struct Item {
     return entry.tensor ? entry.tensor->aliases : entry.skipped->aliases;
   }
 };
+
+std::vector<Item> itemsOf(Contents& side) {
+  std::vector<Item> items;
+  std::set<std::string_view> names;
+  for (const Tensor& tensor : side.tensors) {
+    items.push_back({{&tensor}, tensor.name});
+    names.insert(tensor.name);
+  }
+  for (Skipped& skipped : side.skipped) {
+    const bool isStaleCopy = !skipped.failsGates() && names.contains(skipped.name);
+    if (!skipped.name.empty() && !isStaleCopy) items.push_back({{nullptr, &skipped}, skipped.name});
+  }
+  return items;
+}
+
+std::string folderOf(const Item& item, const std::string& path) {
+  const auto under = std::filesystem::path(item.file()).lexically_relative(path);
+  if (!under.has_parent_path() || leavesFolder(under.native())) return {};
+  return under.parent_path().native() + '/';
+}
 
 // A key that several items have finds none.
 class Index {
@@ -47,25 +69,15 @@ class Index {
 
 class Matcher {
  public:
-  Matcher(std::array<Contents, 2>& sides, const std::vector<std::string>& dropPrefixes) {
-    for (const std::string& prefix : dropPrefixes) {
-      if (!prefix.empty()) prefixes_.push_back(prefix);
-    }
-    for (const int side : {0, 1}) {
-      for (const Tensor& tensor : sides[side].tensors)
-        items_[side].push_back({{&tensor}, tensor.name});
-      for (Skipped& skipped : sides[side].skipped) {
-        if (!skipped.name.empty()) items_[side].push_back({{nullptr, &skipped}, skipped.name});
-      }
-    }
-  }
+  Matcher(std::array<Contents, 2>& sides, const std::vector<std::string>& dropPrefixes)
+      : items_{itemsOf(sides[0]), itemsOf(sides[1])}, wrappers_(dropPrefixes) {}
 
   Matches run(const std::vector<std::string>& paths) {
-    if (isTwoLoneArrays()) items_[1][0].name = items_[0][0].name;
-    dropWholeWrappers();
+    if (isTwoLoneArrays(paths)) items_[1][0].name = items_[0][0].name;
     tellFoldersApart(paths);
+    dropWholeWrappers();
     pairBy([](const Item& item) { return item.folder + item.name; });
-    pairBy([&](const Item& item) { return item.folder + unwrapped(item.name); });
+    pairBy([&](const Item& item) { return keyOf(item, item.name); });
     for (const int side : {0, 1}) pairWithAliases(side);
 
     for (const int side : {0, 1}) {
@@ -81,75 +93,67 @@ class Matcher {
 
  private:
   // An npy file's array is named after the file.
-  bool isTwoLoneArrays() const {
-    const auto isNamedByFile = [](const Item& item) { return item.name == stemOf(item.file()); };
-    return items_[0].size() == 1 && items_[1].size() == 1 &&
-           (isNamedByFile(items_[0][0]) || isNamedByFile(items_[1][0]));
+  bool isTwoLoneArrays(const std::vector<std::string>& paths) const {
+    const auto isNamedByPath = [&](int side) {
+      const Item& item = items_[side][0];
+      return item.file() == paths[side] && item.name == stemOf(item.file());
+    };
+    return items_[0].size() == 1 && items_[1].size() == 1 && (isNamedByPath(0) || isNamedByPath(1));
   }
 
-  // The length of the prefix that the name starts with, or 0.
-  size_t prefixOf(std::string_view name) const {
-    for (const std::string& prefix : prefixes_) {
-      if (name.starts_with(prefix)) return prefix.size();
-    }
-    return 0;
+  std::string keyOf(const Item& item, const std::string& name) const {
+    return item.folder + wrappers_.unwrapped(name);
   }
 
-  // torch.compile leaves its mark wherever the compiled module is.
-  std::string unwrapped(std::string name) const {
-    while (const size_t length = prefixOf(name)) name.erase(0, length);
-    constexpr std::string_view kMark = "._orig_mod.";
-    for (size_t at = 0; (at = name.find(kMark, at)) != std::string::npos;) {
-      name.erase(at, kMark.size() - 1);
+  // The parts of a pipeline, or a model and its earlier checkpoints, repeat names in subfolders.
+  // Then every name gets its folder, so that a glob such as 'unet/*' selects all of a part.
+  void tellFoldersApart(const std::vector<std::string>& paths) {
+    if (!findRepeat(0) && !findRepeat(1)) return;
+    for (const int side : {0, 1}) {
+      for (Item& item : items_[side]) item.folder = folderOf(item, paths[side]);
+      if (const auto repeat = findRepeat(side)) {
+        throw Refusal(paths[side], *repeat + "; give the path of one checkpoint");
+      }
     }
-    return name;
+  }
+
+  // In one file, "w" and "module.w" are two tensors. In two, they may be one at different times.
+  std::optional<std::string> findRepeat(int side) const {
+    std::unordered_map<std::string, const Item*> holders;
+    for (const Item& item : items_[side]) {
+      const Item& first = *holders.try_emplace(keyOf(item, item.name), &item).first->second;
+      if (&first == &item || (first.file() == item.file() && first.name != item.name)) continue;
+      return text("both ", first.file(), " and ", item.file(), " hold '", item.name, "'");
+    }
+    return std::nullopt;
   }
 
   // The prefixes that all the names start with.
-  std::string wrapperOf(const std::vector<Item>& items) const {
+  std::string wrapperOf(const std::vector<Item*>& items) const {
     std::string wrapper;
     while (!items.empty()) {
-      const std::string_view first = items[0].name;
-      const size_t length = prefixOf(first.substr(wrapper.size()));
+      const std::string_view first = items[0]->name;
+      const size_t length = wrappers_.prefixOf(first.substr(wrapper.size()));
       const std::string_view longer = first.substr(0, wrapper.size() + length);
-      const auto hasIt = [&](const Item& item) { return item.name.starts_with(longer); };
+      const auto hasIt = [&](const Item* item) { return item->name.starts_with(longer); };
       if (length == 0 || !std::ranges::all_of(items, hasIt)) break;
       wrapper = longer;
     }
     return wrapper;
   }
 
-  // This comes first, since a wrapped name may be another tensor's name on the other side.
+  // This comes ahead of any pairing, since a wrapped name may be another tensor's on the other
+  // side.
   void dropWholeWrappers() {
-    const std::string wrappers[] = {wrapperOf(items_[0]), wrapperOf(items_[1])};
-    if (wrappers[0] == wrappers[1]) return;
+    std::map<std::string, std::array<std::vector<Item*>, 2>> folders;
     for (const int side : {0, 1}) {
-      for (Item& item : items_[side]) item.name.erase(0, wrappers[side].size());
+      for (Item& item : items_[side]) folders[item.folder][side].push_back(&item);
     }
-  }
-
-  // The parts of a pipeline, or a model and its earlier checkpoints, repeat names in subfolders.
-  void tellFoldersApart(const std::vector<std::string>& paths) {
-    std::set<std::string> repeated;
-    for (const std::vector<Item>& items : items_) {
-      std::set<std::string_view> names;
-      for (const Item& item : items) {
-        if (!names.insert(item.name).second) repeated.insert(item.name);
-      }
-    }
-    for (const int side : {0, 1}) {
-      std::map<std::string, const Item*> holders;
-      for (Item& item : items_[side]) {
-        if (!repeated.contains(item.name)) continue;
-        const auto under = std::filesystem::path(item.file()).lexically_relative(paths[side]);
-        if (under.has_parent_path() && !leavesFolder(under.native())) {
-          item.folder = under.parent_path().native() + '/';
-        }
-        const auto [holder, isFirst] = holders.try_emplace(item.folder + item.name, &item);
-        if (isFirst) continue;
-        throw Refusal(paths[side],
-                      text("both ", holder->second->file(), " and ", item.file(), " hold '",
-                           item.name, "'; give the path of one checkpoint"));
+    for (const auto& [folder, sides] : folders) {
+      const std::string wrappers[] = {wrapperOf(sides[0]), wrapperOf(sides[1])};
+      if (wrappers[0] == wrappers[1]) continue;
+      for (const int side : {0, 1}) {
+        for (Item* item : sides[side]) item->name.erase(0, wrappers[side].size());
       }
     }
   }
@@ -161,16 +165,16 @@ class Matcher {
     match.entries[1 - side] = other.entry;
   }
 
-  void pairBy(const std::function<std::string(const Item&)>& keyOf) {
+  void pairBy(const std::function<std::string(const Item&)>& nameOf) {
     Index indexes[2];
     for (const int side : {0, 1}) {
       for (Item& item : items_[side]) {
-        if (!item.isPaired) indexes[side].add(keyOf(item), item);
+        if (!item.isPaired) indexes[side].add(nameOf(item), item);
       }
     }
     for (Item& item : items_[0]) {
       if (item.isPaired) continue;
-      const std::string key = keyOf(item);
+      const std::string key = nameOf(item);
       Item* other = indexes[1].find(key);
       if (other != nullptr && indexes[0].find(key) == &item) pair(key, 0, item, *other);
     }
@@ -180,12 +184,15 @@ class Matcher {
   void pairWithAliases(int side) {
     Index others;
     for (Item& other : items_[1 - side]) {
-      for (const std::string& alias : other.aliases())
-        others.add(other.folder + unwrapped(alias), other);
+      for (const std::string& alias : other.aliases()) {
+        // All the parts of a skipped weight have its aliases, and the first stands for it.
+        const std::string key = keyOf(other, alias);
+        if (other.entry.skipped == nullptr || others.find(key) == nullptr) others.add(key, other);
+      }
     }
     for (Item& item : items_[side]) {
       if (item.isPaired) continue;
-      const std::string key = item.folder + unwrapped(item.name);
+      const std::string key = keyOf(item, item.name);
       if (Item* other = others.find(key)) pair(key, side, item, *other);
     }
   }
@@ -202,17 +209,17 @@ class Matcher {
         const std::string_view name = item.name;
         for (size_t end = 0; (end = name.find('.', end) + 1) > 0;) {
           if (!others.contains(name.substr(end))) continue;
-          matches_.advice =
-              text("'", name, "' is not matched with '", name.substr(end),
-                   "'; if they are the same, add --drop-prefix '", name.substr(0, end), "'");
+          matches_.advice = text("'", name, "' is not matched with '", name.substr(end),
+                                 "'; if they are the same, add --drop-prefix ",
+                                 quotedForShell(name.substr(0, end)));
           return;
         }
       }
     }
   }
 
-  std::vector<std::string> prefixes_ = {"module.", "_orig_mod."};
   std::array<std::vector<Item>, 2> items_;
+  Wrappers wrappers_;
   Matches matches_;
 };
 

@@ -199,6 +199,7 @@ PairRow PairBands::finish(PairCounts whole, const Advance& /*advance*/) const {
   PairRow row;
   add(row, whole.sums);
   row.name = pair_.name;
+  row.notes = pair_.notes;
   row.shape = stored(0).shape;
   row.role = pair_.tensors[0]->role;
   row.whyNotCompared = std::move(whole.whyNotCompared);

@@ -13,13 +13,16 @@ namespace nd4j::report {
 struct Pair {
   std::string name;
   std::array<const checkpoint::Tensor*, 2> tensors;  ///< Before and after.
+  std::vector<std::string> notes{};
 };
 
 /// What has been found in some bands. A default one is that of no band.
 struct PairCounts {
   int64_t bands = 0;
   DiffRow sums;
-  std::array<Grid, 2> grids;  ///< Of the pruned and of the regrown, or empty if there are none.
+  /// Their nonzeros are the pruned and the regrown elements, and no slice counts as dead. A grid is
+  /// empty if there are no such elements.
+  std::array<Grid, 2> grids;
   std::array<checkpoint::Checksums, 2> checksums;
   std::string whyNotCompared;
 

@@ -8,6 +8,7 @@ const describeChanges = (tensors) =>
   `${grouped(sum(tensors, "pruned"))} pruned, ${grouped(sum(tensors, "regrown"))} regrown`;
 
 function diffCards(tensors) {
+  if (tensors.length === 0) return [];
   const { weights, total } = report;
   const shareCard = (label, { zeros_before: before, zeros_after: after, elements }) => [
     label, `${percent(before, elements)} → ${percent(after, elements)}`, `of ${plural(elements, "element")}`];
@@ -49,10 +50,11 @@ function diffLayerCells(members) {
 
 function diffView() {
   const [before, after] = report.paths.map((path) => path || "arrays in memory");
+  const dropped = settings.drop_prefix.map((prefix) => `'${prefix}'`).join(" and ");
   document.body.classList.add("diff");
   return {
     title: `Zeros from ${before} to ${after}`,
-    remark: "A is the side before, and B the side after.",
+    remark: `A is the side before, and B the side after.${dropped && ` Names are matched without ${dropped}.`}`,
     gateFlags: ["--keeps-zeros"],
     steps: null,
     cardsOf: diffCards,
@@ -60,10 +62,11 @@ function diffView() {
     describe: describeChanges,
     layerCellsOf: diffLayerCells,
     picturesTitle: "What was pruned, and what regrew",
-    legend: [["empty", "no change"], ["blues", "pruned, few to all"], ["oranges", "regrown, few to all"]],
+    legend: [["empty", "no change"], ["blues", "pruned, few to all"], ["oranges", "regrown, few to all"],
+      ["mark", "at the edge: where anything regrew"]],
     picturesOf: ({ shape, elements, maps }) => (shape.length < 2 || elements === 0 ? [] : [
       { map: maps[0], colours: BLUES, meaning: "pruned" },
-      { map: maps[1], colours: ORANGES, meaning: "regrown" },
+      { map: maps[1], colours: ORANGES, meaning: "regrown", marked: filledRuns },
     ]),
     captionOf: (tensor) => [`${shapeOf(tensor)} · ${describeChanges([tensor])}`],
   };

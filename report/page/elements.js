@@ -11,6 +11,7 @@ const digits = new Intl.NumberFormat("en");
 const grouped = (count) => (count === null ? "" : digits.format(count));
 const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sum = (items, field) => items.reduce((total, item) => total + item[field], 0);
+const zerosIn = (tensors) => [sum(tensors, "zeros"), sum(tensors, "elements")];
 const shapeOf = (tensor) => `[${tensor.shape.join(", ")}]`;
 const isWeight = (tensor) => tensor.role === "weight";
 

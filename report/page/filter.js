@@ -23,12 +23,15 @@ function wordSource(word) {
   return (/^\d/.test(word) ? "(?<!\\d)" : "") + literal(word) + (/\d$/.test(word) ? "(?!\\d)" : "");
 }
 
+// The 16 of "layer16.0", of "wav2vec2.h.16" or of "dense_16", in that order, but not of "conv16".
+function numberOfLayer(layer) {
+  const found = layer.match(/(?:^|[./])layer(\d+)(?:[./]|$)/i) ?? layer.match(/(?:^|[./])(\d+)$/)
+    ?? layer.match(/_(\d+)(?:[./]|$)/);
+  return Number(found?.[1]);
+}
+
 function testOf(word, layerNumber) {
-  if (layerNumber !== undefined) {
-    // The first number in the layer's name: "h.16" and "layer16.0", but not "conv16".
-    const layer = new RegExp(`^(\\D*([./_]|layer))?0*${Number(layerNumber)}(?!\\d)`, "i");
-    return (tensor) => layer.test(tensor.layer);
-  }
+  if (layerNumber !== undefined) return (tensor) => numberOfLayer(tensor.layer) === Number(layerNumber);
   if (/[*?]|\[.+\]/.test(word)) {
     const glob = globPattern(word);
     return (tensor) => glob.test(tensor.name);

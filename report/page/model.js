@@ -78,8 +78,8 @@ function modelView() {
     describe: (some) => `${percent(...zerosIn(some))} zeros`,
     layerCellsOf: (members) => [bar(...zerosIn(members)), make("span", "", percent(...zerosIn(members)))],
     picturesTitle: "Where the nonzeros are",
-    legend: [["empty", "all zero"], ["blues", "sparse to dense"], ["dead", "at the edge: all-zero rows and columns"]],
-    picturesOf: ({ map }) => (map ? [{ map, colours: BLUES, meaning: "nonzero" }] : []),
+    legend: [["empty", "all zero"], ["blues", "sparse to dense"], ["mark", "at the edge: all-zero rows and columns"]],
+    picturesOf: ({ map }) => (map ? [{ map, colours: BLUES, meaning: "nonzero", marked: deadRuns }] : []),
     captionOf: (tensor) =>
       [`${shapeOf(tensor)} · ${tensor.share} zeros`, describeDead(tensor, 0), describeDead(tensor, 1)],
   };

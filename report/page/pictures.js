@@ -31,9 +31,21 @@ function paintCells(canvas, map, colours) {
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
-// The runs of cells along an axis that have dead slices, each as its first cell and the one past it.
-const deadRuns = (map, axis) =>
-  Array.from(map.dead[axis].matchAll(/[^>]+/g), (run) => [run.index, run.index + run[0].length]);
+// The runs of levels above 0, each as its first cell and the one past it.
+const runsIn = (levels) => Array.from(levels.matchAll(/[^>]+/g), (run) => [run.index, run.index + run[0].length]);
+
+// Along an axis, the runs of cells that have dead slices.
+const deadRuns = (map, axis) => runsIn(map.dead[axis]);
+
+// Along an axis, the runs of rows or columns of cells that are not all empty.
+function filledRuns(map, axis) {
+  const width = map.dead[1].length;
+  const levels = Array(map.dead[axis].length).fill(">");
+  for (const { 0: level, index } of map.density.matchAll(/[^>]/g)) {
+    levels[axis === 0 ? Math.floor(index / width) : index % width] = level;
+  }
+  return runsIn(levels.join(""));
+}
 
 // The slices that a run of cells covers, as "32–63".
 function slicesOf(tensor, map, axis, [first, end]) {
@@ -42,11 +54,11 @@ function slicesOf(tensor, map, axis, [first, end]) {
 }
 
 // The style sheet keeps a mark visible, however small a part of the edge it stands for.
-function markDead(edge, map, axis) {
-  for (const [first, end] of deadRuns(map, axis)) {
+function markEdge(edge, runs, cells) {
+  for (const [first, end] of runs) {
     const mark = edge.appendChild(make("i"));
-    mark.style.setProperty("--from", first / map.dead[axis].length);
-    mark.style.setProperty("--length", (end - first) / map.dead[axis].length);
+    mark.style.setProperty("--from", first / cells);
+    mark.style.setProperty("--length", (end - first) / cells);
   }
 }
 
@@ -55,28 +67,30 @@ function describeCell(tensor, map, meaning, { target, offsetX, offsetY }) {
   const [row, column] = [offsetY / target.clientHeight, offsetX / target.clientWidth].map(
     (share, axis) => Math.max(0, Math.min(Math.floor(share * sides[axis]), sides[axis] - 1)));
   const [level] = levelsOf(map.density[row * sides[1] + column]);
-  const share = { 0: "none", [FULL]: "all" }[level] ?? `about ${Math.round((100 * level) / FULL)}%`;
+  const ends = { 0: "none", 1: "under 3%", [FULL - 1]: "over 97%", [FULL]: "all" };
+  const share = ends[level] ?? `about ${Math.round((100 * level) / FULL)}%`;
   target.title = `Rows ${slicesOf(tensor, map, 0, [row, row + 1])}, ` +
     `columns ${slicesOf(tensor, map, 1, [column, column + 1])}: ${share} ${meaning}`;
 }
 
-// A picture has a `map`, or null if all its cells would be empty; its `colours`; and the `meaning`
-// of a filled cell. Gives the element, and the function that paints it.
-function frameOf(tensor, { map, colours, meaning }) {
+// A picture has a `map`, or null if all its cells would be empty; its `colours`; the `meaning` of
+// a filled cell; and perhaps a function that gives the runs of cells to mark at each edge. Gives the
+// element, and the function that paints it.
+function frameOf(tensor, { map, colours, meaning, marked = () => [] }) {
   const scale = (axis, className) => {
     const last = tensor.shape[axis] - 1;
     const marks = last < 8 ? new Set([0, last]) : [0, Math.ceil(last / 2), last];
     const numbers = make("span", className, ...[...marks].map((at) => make("span", "", grouped(at))));
     return withAttributes(numbers, { "aria-hidden": true });
   };
-  const edges = [make("span", "dead-rows"), make("span", "dead-columns")];
+  const edges = [make("span", "row-marks"), make("span", "column-marks")];
   const cells = map ? make("canvas", "cells") : make("span", "cells", `none ${meaning}`);
   const label = map ? `Where ${tensor.name} is ${meaning}` : `None of ${tensor.name} is ${meaning}`;
   withAttributes(cells, { role: "img", "aria-label": label });
   const paint = () => {
     if (!map) return;
     paintCells(cells, map, colours);
-    edges.forEach((edge, axis) => markDead(edge, map, axis));
+    edges.forEach((edge, axis) => markEdge(edge, marked(map, axis), map.dead[axis].length));
     cells.onmousemove = (event) => describeCell(tensor, map, meaning, event);
   };
   return [make("div", "frame", scale(0, "row-numbers"), scale(1, "column-numbers"), ...edges, cells), paint];

@@ -7,12 +7,12 @@ function draw(tag, attributes, ...children) {
   return withAttributes(element, attributes);
 }
 
-const zerosIn = (tensors) => [sum(tensors, "zeros"), sum(tensors, "elements")];
-
-// The last number of each label, if those rise. Otherwise the steps are evenly spaced.
+// The first of the labels' numbers that rises throughout. With none, the steps are evenly spaced.
 function stepNumbers(steps) {
-  const numbers = steps.map(({ label }) => Number(label.match(/(\d+(\.\d+)?)\D*$/)?.[1]));
-  return numbers.every((number, k) => number > (numbers[k - 1] ?? -1)) ? numbers : null;
+  const numbersOf = steps.map(({ label }) => label.match(/\d+(\.\d+)?/g) ?? []);
+  return numbersOf[0]
+    .map((_, place) => numbersOf.map((numbers) => Number(numbers[place])))
+    .find((numbers) => numbers.every((number, k) => number > (numbers[k - 1] ?? -1)));
 }
 
 // The weights lead. All tensors together get a line of their own where that differs.
@@ -67,13 +67,16 @@ function curveOf(steps, chosen, onChoose) {
   return [make("div", "legend", ...legend), curve];
 }
 
+// The hue is not that of the pictures, where dark stands for nonzeros.
+const PURPLES = palette([228, 216, 245], [63, 12, 125]);
+
 // The colour is that of the share of zeros. A layer that a step lacks has an empty cell.
 function layerCell(step, layer, members, onChoose) {
   if (!members) return make("td");
   const [zeros, elements] = zerosIn(members);
   const cell = make("td", "filled", make("span", "", percent(zeros, elements)));
   const level = Math.ceil((FULL * zeros) / elements) || 0;
-  cell.style.background = `rgb(${BLUES[level].slice(0, 3)})`;
+  cell.style.background = `rgb(${PURPLES[level].slice(0, 3)})`;
   cell.style.color = level > 0.42 * FULL ? "#fff" : "#18202b";
   cell.title = `${layer} in ${step.label}: ${percent(zeros, elements)}`;
   cell.onclick = () => onChoose(step, layer);

@@ -64,7 +64,9 @@ class Browser:
 
     def ask(self, path, method="POST", **body):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
-        connection.request(method, self.session + path, json.dumps(body) if method == "POST" else None)
+        connection.request(
+            method, self.session + path, json.dumps(body) if method == "POST" else None
+        )
         response = connection.getresponse()
         value = json.load(response)["value"]
         connection.close()

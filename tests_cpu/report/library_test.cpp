@@ -173,6 +173,23 @@ TEST_CASE("a checkpoint that is rewritten during a report has no figures") {
   }
 }
 
+TEST_CASE("a side that is rewritten during a diff has no figures") {
+  const Folder folders[2];
+  const std::string files[] = {folders[0].hollow("w", 256 << 20),
+                               folders[1].hollow("w", 256 << 20)};
+  for (const std::string& file : files) {
+    bool isChanged = false;
+    const Diff diff =
+        Diff::ofPaths(files[0], files[1], {"--keep-going"}, [&](uint64_t done, uint64_t) {
+          if (done == 0) std::this_thread::sleep_for(std::chrono::milliseconds(55));
+          if (done > 0 && !std::exchange(isChanged, true)) rewrite(file);
+          return true;
+        });
+    CHECK((diff.size() == 0 && !diff.passed()));
+    CHECK(diff.messages().at(0).starts_with(file + ": the file changed while it was read"));
+  }
+}
+
 TEST_CASE("a tensor is not loaded from a file that has changed since it was listed") {
   const Folder folder;
   const std::string file = folder.hollow("w", 4);

@@ -5,11 +5,12 @@ import itertools
 import json
 import math
 import random
+import shlex
 import struct
 
 from command import SAMPLES, CommandTest
 from files import npy, npz, safetensors, scipy_npz, shard_index, vectors
-from model_files import TorchTensor, torch_archive
+from model_files import TorchTensor, onnx, onnx_node, onnx_tensor, torch_archive
 
 BEFORE = [0, 0, 0, 0, 1, 2, 3, 4]
 AFTER = [0, 0, 0, 9, 0, 0, 3, 4]
@@ -56,7 +57,9 @@ class Figures(DiffTest):
         figures = {"elements": 8, "zeros_before": 4, "zeros_after": 5}
         figures |= {"pruned": 2, "regrown": 1, "overlap": 0.4}
         self.assertEqual(found["schema"], 1)
-        self.assertEqual(found["tensors"], [{"name": "fc.weight", "shape": [2, 4]} | figures])
+        self.assertEqual(
+            found["tensors"], [{"name": "fc.weight", "shape": [2, 4], "notes": []} | figures]
+        )
         self.assertEqual(found["unmatched"], [{"name": "head.weight", "reason": "only in A"}])
         self.assertEqual((found["total"], found["weights"]), (figures, figures))
         self.assertEqual(
@@ -120,9 +123,9 @@ class Figures(DiffTest):
         self.assertEqual(
             self.diff(*self.sides(side(0), side(7)), "--html=page.html")["tensors"],
             [
-                {"name": "e", "shape": [0, 3]} | counts([], []),
-                {"name": "s", "shape": []} | counts([0], [7]),
-                {"name": "z", "shape": [2]} | counts([0, 0], [0, 0]),
+                {"name": "e", "shape": [0, 3], "notes": []} | counts([], []),
+                {"name": "s", "shape": [], "notes": []} | counts([0], [7]),
+                {"name": "z", "shape": [2], "notes": []} | counts([0, 0], [0, 0]),
             ],
         )
 
@@ -136,6 +139,19 @@ class Figures(DiffTest):
         found = self.diff("a", "b", "--weights")
         self.assertEqual(found["total"], counts(BEFORE, AFTER))
         self.assertEqual(found["unmatched"], [{"name": "new.weight", "reason": "only in B"}])
+        note = "in A, weight_orig with weight_mask applied"
+        self.assertEqual(found["tensors"][0]["notes"], [note])
+        self.assertIn(f"note fc.weight: {note}", self.ndops("diff", "a", "b").stdout)
+        self.assertEqual(self.diff("a", "a")["tensors"][0]["notes"], [note.removeprefix("in A, ")])
+
+    def test_a_square_matrix_that_may_be_transposed_gets_a_note(self):
+        for shape, notes in (([2, 2], 1), ([1, 4], 0)):
+            after = onnx(onnx_node("MatMul", "xw"), onnx_tensor("w", shape, 1, raw=bytes(16)))
+            sides = (
+                self.write("a", safetensors({"w": ("F32", shape, [0] * 4)})),
+                self.write("b.onnx", after),
+            )
+            self.assertEqual(str(self.diff(*sides)["tensors"]).count("transposed"), notes)
 
     def test_any_number_of_threads_gives_the_same_page(self):
         noise = random.Random(0).randbytes(6 << 20).translate(bytes([0, 1, 1, 0] * 64))
@@ -195,6 +211,27 @@ class Names(DiffTest):
         self.assertIn("add --drop-prefix 'net.'", self.ndops("diff", "a", "b").stderr)
         self.assertEqual(self.diff("a", "b", "--drop-prefix=net.")["unmatched"], [])
 
+    def test_the_suggested_prefix_is_quoted_for_a_shell(self):
+        self.pairing(["w", "v"], ["it's; ok.w", "v"])
+        self.assertEqual(
+            shlex.split(self.ndops("diff", "a", "b").stderr.split("add ")[1]),
+            ["--drop-prefix", "it's; ok."],
+        )
+
+    def test_lone_arrays_of_other_names_are_paired_only_if_given_as_files(self):
+        sides = self.write("a/conv.npy", npy(BEFORE)), self.write("b/fc.npy", npy(AFTER))
+        self.assertEqual(self.diff(*sides)["total"], counts(BEFORE, AFTER))
+        self.assertIn("no tensor", self.ndops("diff", "a", "b", status=2).stderr)
+
+    def test_a_stale_copy_in_a_shard_is_not_the_tensor(self):
+        self.write("a/1.safetensors", vectors(w=BEFORE))
+        self.write("a/2.safetensors", vectors(v=[1], w=AFTER))
+        self.write(
+            "a/model.safetensors.index.json", shard_index(w="1.safetensors", v="2.safetensors")
+        )
+        found = self.diff("a", self.write("b", vectors(w=AFTER)), "--include=w")
+        self.assertEqual(found["total"], counts(BEFORE, AFTER))
+
     def test_a_tied_weight_is_found_under_either_name(self):
         tied = TorchTensor((2, 4))
         before = torch_archive({"embed.weight": tied, "lm_head.weight": tied}, BEFORE)
@@ -202,14 +239,26 @@ class Names(DiffTest):
             found = self.diff(*self.sides(before, matrices(AFTER, *names)))
             self.assertEqual([tensor["name"] for tensor in found["tensors"]], names)
             self.assertEqual(found["unmatched"], [])
+        for left, kept in itertools.permutations(names):
+            for sides in ("ab", "ba"):
+                (tensor,) = self.diff(*sides, f"--exclude={left}")["tensors"]
+                self.assertEqual(tensor["name"], kept)
 
     def test_the_parts_of_a_pipeline_are_told_apart_by_folder(self):
-        for side, part, values in (("a", "unet", BEFORE), ("b", "unet", AFTER)):
-            self.write(f"{side}/{part}/model.safetensors", matrices(values, "w"))
+        for side, values in (("a", BEFORE), ("b", AFTER)):
+            self.write(f"{side}/unet/model.safetensors", matrices(values, "own", "w"))
             self.write(f"{side}/vae/model.safetensors", matrices(BEFORE, "w"))
         regrown = {tensor["name"]: tensor["regrown"] for tensor in self.diff("a", "b")["tensors"]}
-        self.assertEqual(regrown, {"unet/w": 1, "vae/w": 0})
+        self.assertEqual(regrown, {"unet/own": 1, "unet/w": 1, "vae/w": 0})
         self.write("a/vae/other.safetensors", matrices(AFTER, "w"))
+        self.assertIn("give the path of one", self.ndops("diff", "a", "b", status=2).stderr)
+
+    def test_a_wrapped_model_is_not_mistaken_for_its_earlier_checkpoint(self):
+        self.write("a/model.safetensors", matrices(BEFORE, "w"))
+        self.write("b/model.safetensors", matrices(AFTER, "module.w"))
+        self.write("b/checkpoint-1/model.safetensors", matrices(BEFORE, "w"))
+        self.assertEqual(self.diff("a", "b")["total"], counts(BEFORE, AFTER))
+        self.write("b/old.safetensors", matrices(BEFORE, "w"))
         self.assertIn("give the path of one", self.ndops("diff", "a", "b", status=2).stderr)
 
     def test_the_selection_holds_for_both_sides(self):
@@ -250,6 +299,25 @@ class Gate(DiffTest):
             self.assertEqual(self.failures(before, after, "--exclude=w", status=0), [])
         self.assertTrue(self.failures(good, good[:-1], status=2))
         self.assertTrue(self.failures(vectors(w=[]), vectors(w=[]), status=2))
+
+    def test_a_lost_tensor_fails_although_it_could_not_have_been_counted(self):
+        before = safetensors({"c": ("C64", [1], bytes(8)), "w": ("U8", [1], [0])})
+        self.assertEqual(
+            self.failures(before, vectors(w=[0]), "--threshold=0.1", status=1), [("c", "only in A")]
+        )
+
+    def test_a_weight_whose_parts_were_skipped_can_be_excluded_by_either_name(self):
+        parts = {f"fc.{part}": ("I32", [1, 1], [0]) for part in ("qweight", "qzeros", "scales")}
+        before = matrices(BEFORE, "fc.weight", "v")
+        after = safetensors(parts | {"v": ("F32", [2, 4], BEFORE)})
+        self.assertRegex(dict(self.failures(before, after, status=2))["fc.weight"], "^skipped in B")
+        for name in ("fc.weight", "fc.qweight"):
+            self.assertEqual(self.failures(before, after, f"--exclude={name}", status=0), [])
+
+    def test_a_sparse_matrix_that_is_too_large_when_dense_is_not_compared(self):
+        huge = scipy_npz("coo", (10**6, 10**6), [1.0], row=[0], col=[0])
+        self.assertIn("too large to compare", str(self.failures(huge, huge, status=2)))
+        self.assertIn("no tensor", self.ndops("diff", "a", "b", status=2).stderr)
 
     def test_a_wrong_checksum_on_either_side_is_an_error(self):
         good = npz({"w.npy": npy([0.0] * 5000 + [1.5])})

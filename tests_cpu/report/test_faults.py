@@ -222,3 +222,12 @@ class Faults(CommandTest):
                 "big"
             ]
             self.assertEqual((big["zero_rows"], big["zero_columns"]), shape)
+
+    def test_a_diff_needs_less_memory_than_one_tensor_even_across_two_orders(self):
+        shape = (2**8 if SANITIZED else 2**14, 2**14)
+        self.hollow_npy(shape, False)
+        (self.folder / "big.npy").rename(self.folder / "rows.npy")
+        self.hollow_npy(shape, True)
+        words = ["diff", "rows.npy", "big.npy", "--json", "--html=page.html"]
+        done = self.ndops(*words, preexec_fn=limit_memory, env={"NDOPS_THREADS": "2"})
+        self.assertIn(f'"zeros_after": {math.prod(shape)},', done.stdout)

@@ -60,7 +60,9 @@ class Page(CommandTest):
         return browser.texts("#rows .row > :first-child > :first-child")
 
     def cards(self):
-        return dict(zip(browser.texts("#summary dt"), browser.texts("#summary dt + dd"), strict=True))
+        return dict(
+            zip(browser.texts("#summary dt"), browser.texts("#summary dt + dd"), strict=True)
+        )
 
     def filtered(self, text):
         browser.click("#filter")
@@ -72,7 +74,8 @@ class Page(CommandTest):
         browser.settle()
         return browser.value(
             """[all("canvas")[arguments[0]]].flatMap((canvas) => [...new Uint32Array(
-                 canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)])""",
+                 canvas.getContext("2d")
+                   .getImageData(0, 0, canvas.width, canvas.height).data.buffer)])""",
             canvas,
         )
 
@@ -107,7 +110,9 @@ class Header(Page):
             ],
         )
         self.assertTrue(browser.is_in_view("#selection") and browser.is_in_view("#notices"))
-        self.assertRegex("".join(browser.texts("#messages li")), r"'im\*'.*--min-sparsity 0.9 fails")
+        self.assertRegex(
+            "".join(browser.texts("#messages li")), r"'im\*'.*--min-sparsity 0.9 fails"
+        )
 
     def test_markup_stays_text(self):
         name = '</script><!--<script><img src=x onerror="document.title=1">&amp;\\\u2028权'
@@ -157,6 +162,18 @@ class Choosing(Page):
             expected = list(self.tensors("model.safetensors", f"--include={glob}"))
             self.assertEqual(self.filtered(glob), expected)
 
+    def test_a_layer_is_found_by_its_own_number(self):
+        names = [
+            "conv2.w",
+            "dense_2.w",
+            "encoder_2.h.5.w",
+            "layer2.5.w",
+            "wav2vec2.h.2.w",
+            "wav2vec2.h.5.w",
+        ]
+        self.show_model(safetensors(dict.fromkeys(names, eighths(0))))
+        self.assertEqual(self.filtered("layer 2"), ["dense_2.w", "layer2.5.w", "wav2vec2.h.2.w"])
+
     def test_sorting_and_filtering_show_the_top_row_where_a_violation_stands_out(self):
         self.show_model(transformer(40, lambda layer: 0 if layer == 20 else 8))
         for act in (
@@ -204,7 +221,7 @@ class Pictures(Page):
         self.assertEqual(cells[: 93 * 128], ([WHITE] * 64 + [NAVY] * 64) * 64 + [NAVY] * 128 * 29)
         self.assertNotIn(cells[93 * 128], (WHITE, NAVY))
         ((height, place),) = browser.value(
-            """all(".dead-rows i").map((mark) =>
+            """all(".row-marks i").map((mark) =>
                  [mark.offsetHeight, mark.offsetTop / mark.parentNode.offsetHeight])"""
         )
         self.assertGreaterEqual(height, 3)
@@ -217,7 +234,8 @@ class Pictures(Page):
         self.show_model(transformer(768))
         self.assertEqual((len(self.names()), len(browser.texts("figure"))), (2304, 2304))
         built = browser.value(
-            """one("#filter").dispatchEvent(new Event("input")) && all("#rows .row, figure").length"""
+            """one("#filter").dispatchEvent(new Event("input"))
+               && all("#rows .row, figure").length"""
         )
         self.assertLess(built, 200)
         browser.settle()
@@ -272,6 +290,12 @@ class Run(Page):
         )
         self.assertNotIn("58.33%", browser.value("document.body.innerText"))
 
+    def test_the_curve_runs_along_the_epochs_and_not_along_the_accuracy(self):
+        for label in ("r18-epoch=1-acc=0.71", "r18-epoch=2-acc=0.8", "r18-epoch=9-acc=0.81"):
+            self.write(f"epochs/{label}.safetensors", transformer(1))
+        self.show("report", "epochs")
+        self.assertEqual(browser.texts("#curve .tick")[5:], ["1", "2", "9"])
+
     def test_one_step_is_shown_at_a_time_and_the_last_one_first(self):
         def shown():
             chosen = browser.value("one('#checkpoint').value")
@@ -307,3 +331,16 @@ class Diff(Page):
         )
         self.assertEqual(self.pixels(0), [WHITE] * 4 + [NAVY] * 2 + [WHITE] * 2)
         self.assertEqual(self.pixels(1), [WHITE] * 3 + [RUST] + [WHITE] * 4)
+
+    def test_one_regrown_element_is_marked_at_the_edges(self):
+        after = bytearray(1024 * 1024)
+        after[768 * 1024 + 256] = 1
+        self.write("a", safetensors({"w": ("U8", [1024, 1024], bytes(len(after)))}))
+        self.write("b", safetensors({"net.w": ("U8", [1024, 1024], bytes(after))}))
+        self.show("diff", "a", "b", "--drop-prefix=net.")
+        self.assertIn("without 'net.'", browser.texts("#settings")[0])
+        self.assertEqual(sum(pixel != WHITE for pixel in self.pixels()), 1)
+        self.assertEqual(
+            browser.value("all('.frame i').map((mark) => mark.style.getPropertyValue('--from'))"),
+            ["0.75", "0.25"],
+        )

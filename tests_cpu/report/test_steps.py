@@ -1,7 +1,7 @@
 """Several checkpoints: the steps of a run, --by layer and --by checkpoint."""
 
 from command import CommandTest
-from files import npy, safetensors
+from files import npy, safetensors, vectors
 
 
 def checkpoint(tenths, layers=(0, 1)):
@@ -81,6 +81,20 @@ class Steps(CommandTest):
             lines = self.table("parts", "--weights", f"--by={by}")
             self.assertEqual([line[-1] for line in lines if line[0] == "total"], ["25.00%"])
 
+    def test_a_small_file_that_repeats_a_name_is_no_step(self):
+        self.write("parts/model.safetensors", checkpoint(2))
+        self.write(
+            "parts/projector.safetensors", safetensors({"h.0.bias": ("F32", [10], [1] * 10)})
+        )
+        self.assertEqual(self.table("parts", "--by=checkpoint")[-1][:3], ["total", "5", "50"])
+
+    def test_steps_may_shrink_or_be_wrapped(self):
+        for step, name in enumerate(("w", "w", "module.w")):
+            self.write(f"cut/{step}.safetensors", vectors(**{name: [0] * (4 - step)}))
+        self.assertEqual(
+            [line[0] for line in self.table("cut", "--by=checkpoint")[1:]], list("012")
+        )
+
     def test_folders_of_npy_files_are_steps_too(self):
         for step, values in (("0.25", [0, 1, 1, 1]), ("0.5", [0, 0, 1, 1])):
             for name in "uv":
@@ -91,12 +105,23 @@ class Steps(CommandTest):
         )
 
     def test_shares_are_ordered_by_value_and_versions_are_not(self):
-        for folder, labels in (("sweep", "s0.05 s0.25 s0.5 s1.0"), ("releases", "v0.9 v0.10")):
+        for folder, labels in enumerate(
+            (
+                "s0.05 s0.25 s0.5 s1.0",
+                "dense resnet50_0.5 resnet50_0.75 resnet50_0.9 resnet50_0.95",
+                "v0.9 v0.10",
+                "0.9.1 0.10.1",
+            )
+        ):
             for label in labels.split():
                 self.write(f"{folder}/{label}.safetensors", checkpoint(2))
-            lines = self.table(folder, "--by=checkpoint")[1:]
+            lines = self.table(str(folder), "--by=checkpoint")[1:]
             self.assertEqual([line[0] for line in lines], labels.split())
 
     def test_a_bound_on_the_blend_of_steps_gets_a_notice(self):
-        self.assertIn("several checkpoints", self.ndops("report", "run", "--min-sparsity=0.2").stderr)
-        self.assertEqual(self.ndops("report", "run/checkpoint-1000", "--min-sparsity=0.2").stderr, "")
+        self.assertIn(
+            "several checkpoints", self.ndops("report", "run", "--min-sparsity=0.2").stderr
+        )
+        self.assertEqual(
+            self.ndops("report", "run/checkpoint-1000", "--min-sparsity=0.2").stderr, ""
+        )

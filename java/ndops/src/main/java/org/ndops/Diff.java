@@ -31,6 +31,7 @@ public final class Diff {
     private final long pruned;
     private final long regrown;
     private final double overlap;
+    private final List<String> notes;
 
     private Row(Reply reply) {
       name = reply.text();
@@ -41,6 +42,7 @@ public final class Diff {
       pruned = reply.number();
       regrown = reply.number();
       overlap = Double.longBitsToDouble(reply.number());
+      notes = reply.list(Reply::text);
     }
 
     /** Returns the tensor's name, without a wrapper's prefix that only one side has. */
@@ -81,6 +83,11 @@ public final class Diff {
     /** Returns the elements that are nonzero in both over those that are in either, if any are. */
     public OptionalDouble overlap() {
       return Double.isNaN(overlap) ? OptionalDouble.empty() : OptionalDouble.of(overlap);
+    }
+
+    /** Returns what should be known of how either side was read, such as that a mask was applied. */
+    public List<String> notes() {
+      return notes;
     }
 
     /** Returns the name and the changes, such as {@code fc.weight: 2 pruned, 1 regrown}. */

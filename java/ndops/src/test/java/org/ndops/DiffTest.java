@@ -45,6 +45,7 @@ class DiffTest {
           List.of(
               row.elements(), row.zerosBefore(), row.zerosAfter(), row.pruned(), row.regrown()));
       assertEquals(OptionalDouble.of(0.4), row.overlap());
+      assertEquals(List.of(), row.notes());
     }
     assertEquals("[fc.weight: 2 pruned, 1 regrown]", diff.rows().toString());
     assertArrayEquals(shape(2, 4), diff.rows().get(0).shape());

@@ -1,0 +1,39 @@
+// The marks that wrappers of a model, such as DistributedDataParallel, leave in its tensors' names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace nd4j::report {
+
+class Wrappers {
+ public:
+  explicit Wrappers(const std::vector<std::string>& morePrefixes = {}) {
+    for (const std::string& prefix : morePrefixes) {
+      if (!prefix.empty()) prefixes_.push_back(prefix);
+    }
+  }
+
+  /// The length of the prefix that the name starts with, or 0.
+  size_t prefixOf(std::string_view name) const {
+    for (const std::string& prefix : prefixes_) {
+      if (name.starts_with(prefix)) return prefix.size();
+    }
+    return 0;
+  }
+
+  std::string unwrapped(std::string name) const {
+    while (const size_t length = prefixOf(name)) name.erase(0, length);
+    // torch.compile leaves its mark wherever the compiled module is.
+    constexpr std::string_view kMark = "._orig_mod.";
+    for (size_t at = 0; (at = name.find(kMark, at)) != std::string::npos;) {
+      name.erase(at, kMark.size() - 1);
+    }
+    return name;
+  }
+
+ private:
+  std::vector<std::string> prefixes_ = {"module.", "_orig_mod."};
+};
+
+}  // namespace nd4j::report
