@@ -24,11 +24,11 @@ std::vector<int> orderOf(const Tensor& tensor) {
   return order;
 }
 
-// Lengthens the window until it holds runs of the tensor that are over half of `run` long.
+// Lengthens the window until it holds runs of the tensor that are at least `run` long.
 void widen(Dims& window, const Tensor& tensor, int64_t run) {
   for (const int axis : finestFirst(tensor)) {
     window[axis] = std::clamp(run, window[axis], tensor.shape[axis]);
-    run /= tensor.shape[axis];
+    run = ceilDiv(run, tensor.shape[axis]);
   }
 }
 
@@ -51,7 +51,7 @@ std::optional<Dims> windowFor(const Tensor& lead, const Tensor& other) {
     const int64_t elements = elementsOf(window);
     if (elements == lead.elements()) return window;
     const bool suitsOther = isSequential(other) ? orderOf(other) == orderOf(lead)
-                                                : 2 * runIn(window, other) >= kShortestRun;
+                                                : runIn(window, other) >= kShortestRun;
     if (elements > kSmallestWindow / 2 && suitsOther) return window;
   }
   return std::nullopt;
