@@ -41,6 +41,9 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// The nodes of a name that wraps between its parts. Past 100 characters it wraps anywhere.
+const wrapping = (name) => name.split(/(?<=^.{0,100}[./])/su).flatMap((part) => [part, make("wbr")]);
+
 function withAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return element;

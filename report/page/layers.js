@@ -16,7 +16,8 @@ class Layers {
   }
 
   #buttonOf([key, members]) {
-    const element = button(() => this.#onPress(key), make("span", "name", key), ...this.#cellsOf(members));
+    const name = make("span", "name", ...wrapping(key));
+    const element = button(() => this.#onPress(key), name, ...this.#cellsOf(members));
     return withAttributes(element, { value: key, "aria-pressed": key === this.#selected });
   }
 

@@ -114,7 +114,7 @@ class Pictures {
     const frames = this.#view.picturesOf(tensor).map((picture) => frameOf(tensor, picture));
     const remarks = [tensor.place, ...this.#view.captionOf(tensor)].filter(Boolean);
     const figure = make("figure", "",
-      make("figcaption", "", tensor.name, ...remarks.map((remark) => make("small", "", remark))),
+      make("figcaption", "", ...wrapping(tensor.name), ...remarks.map((remark) => make("small", "", remark))),
       make("div", "frames", ...frames.map(([frame]) => frame)));
     figure.tabIndex = -1;
     painters.set(figure, frames.map(([, paint]) => paint));

@@ -11,8 +11,8 @@ class Table {
   constructor(columns, onSort, pictures) {
     const nameCell = (tensor) => [
       pictures.has(tensor)
-        ? withAttributes(button(() => pictures.goTo(tensor), tensor.name), { title: "Show its picture" })
-        : make("span", "", tensor.name),
+        ? withAttributes(button(() => pictures.goTo(tensor), ...wrapping(tensor.name)), { title: "Show its picture" })
+        : make("span", "", ...wrapping(tensor.name)),
       ...[tensor.place, ...(tensor.notes ?? [])].filter(Boolean).map((note) => make("small", "", note)),
     ];
     const first = { title: "Tensor", field: "name", width: "minmax(16ch, 1fr)", main: true, cell: nameCell };
