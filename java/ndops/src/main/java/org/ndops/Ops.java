@@ -348,6 +348,19 @@ public final class Ops {
   }
 
   /**
+   * Returns a uint8 vector with a bit for each element, set where it is nonzero. Element k in
+   * row-major order is bit k % 8 of byte k / 8, counted from the lowest.
+   */
+  public static Tensor packMask(Tensor x) {
+    return packMask(x, 0);
+  }
+
+  /** Like {@link #packMask(Tensor)}, with a threshold. */
+  public static Tensor packMask(Tensor x, double threshold) {
+    return only(call("pack_mask").inputs(x).tArgs(threshold));
+  }
+
+  /**
    * Counts the places of two tensors of one shape by which of them is nonzero there. The first
    * index is 1 where {@code a} is, and the second where {@code b} is.
    */

@@ -164,6 +164,12 @@ class OpsTest {
   }
 
   @Test
+  void aMaskIsPackedFromTheLowestBit() {
+    assertHolds(Ops.packMask(x), shape(1), 0b110010);
+    assertHolds(Ops.packMask(x, 0.5), shape(1), 0b100010);
+  }
+
+  @Test
   void whereHasAFormForEachNeed() {
     List<Tensor> axes = Ops.whereNp(x);
     assertEquals(2, axes.size());
