@@ -85,7 +85,7 @@ public final class Diff {
       return Double.isNaN(overlap) ? OptionalDouble.empty() : OptionalDouble.of(overlap);
     }
 
-    /** Returns what should be known of how either side was read, such as that a mask was applied. */
+    /** Returns remarks on how either side was read, such as that a mask was applied. */
     public List<String> notes() {
       return notes;
     }
