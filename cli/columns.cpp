@@ -44,9 +44,9 @@ void Columns::fit() {
   };
   // Of two that ask the same room, the one on the right goes first.
   std::vector<size_t> order(columns_.size());
-  std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t k) { return columns_[k].roomForNames; });
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(),
+                    [&](size_t k) { return std::pair(columns_[k].roomForNames, k); });
   for (const size_t k : order) {
     const size_t room = std::min(widths_[0], columns_[k].roomForNames);
     if (room > 0 && others() + room > screen_.width) widths_[k] = 0;

@@ -80,7 +80,7 @@ void sortSweep(std::vector<Heading>& headings) {
   const auto keyOf = [](const Heading& heading) { return withSharesPadded(heading.label); };
   const auto hasShare = [&](const Heading& heading) { return keyOf(heading) != heading.label; };
   if (std::ranges::count_if(headings, hasShare) > 1) {
-    std::ranges::stable_sort(headings, checkpoint::naturalLess, keyOf);
+    std::ranges::sort(headings, checkpoint::naturalLess, keyOf);
   }
 }
 

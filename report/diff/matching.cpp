@@ -87,7 +87,7 @@ class Matcher {
       }
     }
     advise();
-    std::ranges::stable_sort(matches_.all, naturalLess, &Match::name);
+    std::ranges::sort(matches_.all, naturalLess, &Match::name);
     return std::move(matches_);
   }
 
