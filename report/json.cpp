@@ -70,7 +70,9 @@ void addHeadings(JsonWriter& json, const std::vector<Heading>& headings) {
 }
 
 void writeObject(const Findings& findings, bool isPage, const Writer& write) {
-  const std::vector<Heading> headings = headingsOf(findings);
+  // Finding the runs hashes every name, and the plain JSON has no use for them.
+  const bool isGrouped = isPage || findings.settings.by == RowKind::kLayer;
+  const std::vector<Heading> headings = isGrouped ? headingsOf(findings) : std::vector<Heading>();
   JsonWriter json(write, isPage);
   json.beginList("tensors");
   if (isPage) {
@@ -89,7 +91,7 @@ void writeObject(const Findings& findings, bool isPage, const Writer& write) {
   json.endList();
   if (isPage) {
     addHeadings(json, headings);
-  } else if (findings.settings.by == RowKind::kLayer) {
+  } else if (isGrouped) {
     addLayers(json, headings);
   }
   json.field("settings", objectOf(findings.settings));

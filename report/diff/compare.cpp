@@ -96,9 +96,7 @@ class Comparison {
   bool isSelected(const Match& match, const Tensors& own) {
     Selection::Names names = {&match.name};
     for (const Entry& entry : match.entries) {
-      if (entry.skipped == nullptr) continue;
-      entry.skipped->aliases.push_back(match.name);
-      names.push_back(&entry.skipped->name);
+      if (entry.skipped != nullptr) names.push_back(&entry.skipped->name);
     }
     std::vector<const Tensor*> named(own.begin(), own.end());
     std::erase(named, nullptr);
@@ -107,6 +105,10 @@ class Comparison {
   }
 
   void choose(const Match& match, const Tensors& own) {
+    // What was skipped is selected later, and must then answer to the match's name too.
+    for (const Entry& entry : match.entries) {
+      if (entry.skipped != nullptr) entry.skipped->aliases.push_back(match.name);
+    }
     if (!isSelected(match, own)) return;
     const auto& [before, after] = match.entries;
     if (std::string reason = whyUnmatched(before, after); !reason.empty()) {
