@@ -21,6 +21,15 @@ class Memory {
   /// strides and alignment.
   virtual void copy(const NDArray& from, const NDArray& to) const = 0;
 
+  // The CPU has no streams, so on it these do nothing.
+
+  /// Makes the device this thread's current one, until the thread drops the result.
+  virtual std::shared_ptr<void> makeCurrent(const Device& /*device*/) const { return nullptr; }
+  /// Work queued on `later` from now on runs after all that is now queued on `earlier`.
+  virtual void order(const Device& /*earlier*/, const Device& /*later*/) const {}
+  /// Throws if the stream cannot be waited for, because it is being captured in a graph.
+  virtual void checkCanWait(const Device& /*device*/) const {}
+
  protected:
   ~Memory() = default;
 };

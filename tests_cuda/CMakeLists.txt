@@ -1,16 +1,19 @@
 # The CUDA back end's tests: in the emulator, which needs no toolkit, and on a device.
 
-# These spend their time in the library, so optimising them would only slow the build.
-file(GLOB tests *_test.cpp)
-set_source_files_properties(${tests} PROPERTIES COMPILE_OPTIONS -O0)
+# cases/ runs in both, and emulated/ has what only the emulator can show. They spend their time in
+# the library, so optimising them would only slow the build.
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
+file(GLOB emulated CONFIGURE_DEPENDS emulated/*.cpp)
+set_source_files_properties(${cases} ${emulated} device_test.cpp streams_test.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 
-add_library(ndops_cuda_cases OBJECT twin.cpp elements_test.cpp kernels_test.cpp large_test.cpp)
+add_library(ndops_cuda_cases OBJECT twin.cpp ${cases})
 target_link_libraries(ndops_cuda_cases PUBLIC ndops_catch)
 
 find_package(Boost CONFIG QUIET COMPONENTS context)
 if(TARGET Boost::context)
   add_subdirectory(emulator)
-  add_executable(ndops_cuda_emulated_tests emulated_test.cpp streams_test.cpp)
+  add_executable(ndops_cuda_emulated_tests ${emulated} streams_test.cpp)
   target_link_libraries(ndops_cuda_emulated_tests PRIVATE ndops_cases ndops_cuda_cases
                                                           ndops_emulator)
   target_compile_definitions(ndops_cuda_emulated_tests

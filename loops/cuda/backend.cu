@@ -38,6 +38,16 @@ class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
     cuda::copy(Stream(to.device()), from, to);
   }
 
+  std::shared_ptr<void> makeCurrent(const Device& device) const override {
+    return std::make_shared<Stream>(device);
+  }
+
+  void order(const Device& earlier, const Device& later) const override {
+    Stream(later).follow(static_cast<cudaStream_t>(earlier.stream));
+  }
+
+  void checkCanWait(const Device& device) const override { Stream(device).checkCanWait(); }
+
   void count(const NDArray& x, const ZeroTest& test, AxisSet axes, Tally tally,
              const NDArray& out) const override {
     cuda::count(Stream(x.device()), x, test, axes, tally, out);

@@ -168,7 +168,16 @@ void Stream::copy(void* to, const void* from, size_t bytes) const {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, handle_), "copy an array");
 }
 
-void Stream::transfer(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const {
+void Stream::follow(cudaStream_t other) const {
+  cudaEvent_t reached = nullptr;
+  check(cudaEventCreateWithFlags(&reached, cudaEventDisableTiming), "create an event");
+  // The runtime keeps a destroyed event until the work that it marks is done.
+  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(reached, cudaEventDestroy);
+  check(cudaEventRecord(reached, other), "order two streams");
+  check(cudaStreamWaitEvent(handle_, reached, 0), "order two streams");
+}
+
+void Stream::checkCanWait() const {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(handle_, &capture), "query the stream");
   if (capture != cudaStreamCaptureStatusNone) {
@@ -176,6 +185,10 @@ void Stream::transfer(void* to, const void* from, size_t bytes, cudaMemcpyKind d
                 "CUDA: this call must wait for the device, which a stream cannot do during graph "
                 "capture; where_fixed, select, zero_fraction and the counts never wait");
   }
+}
+
+void Stream::transfer(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const {
+  checkCanWait();
   check(cudaMemcpyAsync(to, from, bytes, direction, handle_), "copy between host and device");
   // An upload waits too: from pinned memory the copy would otherwise still be reading.
   check(cudaStreamSynchronize(handle_), "finish the stream's work");

@@ -47,7 +47,11 @@ class Stream {
   std::shared_ptr<void> allocate(size_t bytes) const;
   void clear(void* data, size_t bytes) const;
   void copy(void* to, const void* from, size_t bytes) const;
-  /// Copies to or from the host, and waits. Refused, with the capture intact, during a capture.
+  /// Holds later work back until `other`, a stream of the same device, has done what it now has.
+  void follow(cudaStream_t other) const;
+  /// Throws during a capture, and leaves the capture intact.
+  void checkCanWait() const;
+  /// Copies to or from the host, and waits.
   void transfer(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const;
 
  private:

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstring>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,9 +29,29 @@ struct CUgraph_st {
   bool invalidated = false;
 };
 
+struct Queue {
+  std::deque<Work> waiting;
+  size_t done = 0;
+
+  void runUpTo(size_t end) {
+    while (done < end) {
+      const Work work = std::move(waiting.front());
+      waiting.pop_front();
+      ++done;
+      work();
+    }
+  }
+  size_t end() const { return done + waiting.size(); }
+};
+
+struct CUevent_st {
+  std::shared_ptr<Queue> queue;
+  size_t end = 0;
+};
+
 struct CUstream_st {
   int device;
-  std::vector<Work> queue = {};
+  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
   std::unique_ptr<CUgraph_st> capture = nullptr;
 };
 
@@ -120,14 +141,15 @@ CUstream_st& streamOf(cudaStream_t handle) {
 
 void enqueue(cudaStream_t handle, Work work) {
   CUstream_st& stream = streamOf(handle);
-  (stream.capture ? stream.capture->nodes : stream.queue).push_back(std::move(work));
+  if (stream.capture) return stream.capture->nodes.push_back(std::move(work));
+  stream.queue->waiting.push_back(std::move(work));
 }
 
 void drain(CUstream_st& stream) {
   for (const Allocation* block : state.live) {
     if (block->device == stream.device) ASAN_UNPOISON_MEMORY_REGION(block->data, block->bytes);
   }
-  for (Work& work : std::exchange(stream.queue, {})) std::exchange(work, nullptr)();
+  stream.queue->runUpTo(stream.queue->end());
   for ([[maybe_unused]] const Allocation* block : state.live) {
     ASAN_POISON_MEMORY_REGION(block->data, block->bytes);
   }
@@ -281,6 +303,23 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
     ++state.usage.waits;
     drain(stream);
   });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return call(__func__, [&] { *event = new CUevent_st; });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return call(__func__, [&] { *event = {streamOf(stream).queue, streamOf(stream).queue->end()}; });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return call(__func__, [&] { delete event; });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  return call(__func__,
+              [&] { enqueue(stream, [mark = *event] { mark.queue->runUpTo(mark.end); }); });
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {

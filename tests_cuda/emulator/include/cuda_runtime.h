@@ -4,8 +4,9 @@
 
 #include <ndops.h>
 
-#include <bit>
 #include <functional>
+
+#include "device_functions.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, performance-enum-size): the names are CUDA's.
 
@@ -52,15 +53,14 @@ enum cudaStreamCaptureStatus {
   cudaStreamCaptureStatusInvalidated,
 };
 constexpr unsigned cudaStreamNonBlocking = 1;
+constexpr unsigned cudaEventDisableTiming = 2;
 
 using cudaStream_t = struct CUstream_st*;
+using cudaEvent_t = struct CUevent_st*;
 using cudaMemPool_t = struct CUmemPoolHandle_st*;
 using cudaGraph_t = struct CUgraph_st*;
 using cudaGraphExec_t = cudaGraph_t;
 
-struct dim3 {
-  unsigned x = 1;
-};
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
   cudaStream_t stream;
@@ -102,6 +102,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status);
@@ -112,13 +116,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t runnable, cudaStream_t stream);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t runnable);
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 
-extern dim3 threadIdx, blockIdx, gridDim;
-
-void __syncthreads(int line = __builtin_LINE());
-
 namespace nd4j::emulator {
-/// Waits for the warp, and returns the value that lane `source` gave.
-uint64_t shuffle(unsigned mask, uint64_t value, unsigned source, int line);
 cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> thread);
 }  // namespace nd4j::emulator
 
@@ -130,32 +128,5 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   static_assert((sizeof(Parameters) + ...) <= 4096, "a kernel's arguments must fit 4 KiB");
   return nd4j::emulator::launch(*config, [=] { kernel(arguments...); });
 }
-
-template <class T>
-T __shfl_up_sync(unsigned mask, T value, unsigned distance, int line = __builtin_LINE()) {
-  const unsigned lane = threadIdx.x % 32;
-  return nd4j::emulator::shuffle(mask, value, lane < distance ? lane : lane - distance, line);
-}
-
-template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int flip, int line = __builtin_LINE()) {
-  return nd4j::emulator::shuffle(mask, value, (threadIdx.x ^ flip) % 32, line);
-}
-
-template <class T>
-T atomicAdd(T* sum, T more) {
-  return (*sum += more) - more;
-}
-
-inline int __popc(unsigned x) { return std::popcount(x); }
-inline int __popcll(unsigned long long x) { return std::popcount(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
-inline int __clzll(long long x) { return std::countl_zero(static_cast<uint64_t>(x)); }
-inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t{a} * b >> 32; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
-  return static_cast<__uint128_t>(a) * b >> 64;
-}
-inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
-inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
 
 // NOLINTEND(bugprone-reserved-identifier, performance-enum-size)

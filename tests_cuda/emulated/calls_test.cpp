@@ -1,8 +1,6 @@
 // Runs the cases in the emulator, and adds what only it can show: failures, and what a call costs.
 #include <cstdlib>
-#include <random>
 
-#include "loops/cuda/indexer.cuh"
 #include "tests_cuda/emulator/machine.h"
 #include "tests_cuda/twin.h"
 
@@ -158,41 +156,6 @@ TEST_CASE("only an op whose shape depends on the data waits, once, for 8 bytes")
     CHECK(usage().waits - before.waits == call.waits);
     CHECK(usage().bytesDownloaded - before.bytesDownloaded == 8 * call.waits);
   }
-}
-
-TEST_CASE("a small input takes one launch to count or to pack") {
-  const Twin x = twinOf(FLOAT32, {{100, 100}});
-  const int64_t before = usage().launches;
-  REQUIRE(op("count_nonzero").evaluate({&x.device}).status() == NDOPS_OK);
-  CHECK(usage().launches == before + 1);
-  REQUIRE(op("Where").evaluate({&x.device}).status() == NDOPS_OK);
-  CHECK(usage().launches == before + 3);
-}
-
-template <class Index>
-void checkDivider() {
-  constexpr Index kMost = std::numeric_limits<Index>::max();
-  std::mt19937_64 random(1);
-  const auto ofAnySize = [&]() -> Index {
-    return (random() & kMost) >> random() % (8 * sizeof kMost);
-  };
-  std::vector<Index> divisors{kMost};
-  for (Index power = kMost / 2 + 1; power > 1; power /= 2) {
-    divisors.insert(divisors.end(), {power - 1, power, power + 1, ofAnySize() | 1});
-  }
-  for (const Index d : divisors) {
-    const cuda::Divider divider(d);
-    const Index multiple = kMost / d * d;
-    for (const Index n : {Index{0}, d - 1, d, multiple - 1, multiple, kMost, ofAnySize()}) {
-      CAPTURE(n, d);
-      REQUIRE(divider.quotient(n) == n / d);
-    }
-  }
-}
-
-TEST_CASE("division by multiplication is exact up to the largest index") {
-  checkDivider<int32_t>();
-  checkDivider<int64_t>();
 }
 
 // These two need a process each, in which the module is not yet loaded.
