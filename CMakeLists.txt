@@ -22,6 +22,7 @@ if(NDOPS_PYTHON)
   include(python/requirements.cmake)
 endif()
 include(cmake/settings.cmake)
+include(cmake/op_classes.cmake)
 include(cmake/library.cmake)
 include(cmake/install.cmake)
 

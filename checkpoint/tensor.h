@@ -7,6 +7,7 @@
 
 #include "checkpoint/roles.h"
 #include "checkpoint/source.h"
+#include "core/types.h"
 
 namespace nd4j::checkpoint {
 
@@ -121,9 +122,7 @@ Lengths columnMajorStrides(const Lengths& shape);
 /// Refuses a shape whose rank or size is over the limit.
 void checkShape(const Source& source, const std::string& name, const Lengths& shape);
 
-inline bool isInteger(DataType type) { return type >= INT8 && type <= UINT64; }
 inline bool isFloat8(DataType type) { return type >= FLOAT8_E4M3FN && type < FLOAT8_E8M0FNU; }
-inline bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
 
 /// Something that is left out of a report, and is no error.
 struct Skipped {

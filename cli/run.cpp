@@ -9,7 +9,6 @@
 #include "checkpoint/formats/npy.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/names.h"
-#include "cli/array_text.h"
 #include "cli/output_file.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
@@ -113,7 +112,10 @@ void runOp(const RunOptions& options) {
     outputs.push_back(device.kind == Device::CPU ? *result.at(k) : result.at(k)->to({}));
   }
   if (options.output) return save(outputs, *options.output, 0);
-  for (const NDArray& output : outputs) print(arrayText(output));
+  for (const NDArray& output : outputs) {
+    if (output.rankOf() > 0) print(text(output.dataType(), " ", output.lengths(), "\n"));
+    print(output.asIndexedString() + '\n');
+  }
 }
 
 }  // namespace nd4j::cli

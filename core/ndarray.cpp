@@ -1,5 +1,6 @@
 // NDArray as a view. The members that touch its memory are in loops/memory.cpp.
 #include <ndops/ndarray.h>
+#include <ndops/shapes.h>
 
 #include "core/refuse.h"
 #include "core/types.h"
@@ -56,12 +57,14 @@ void NDArray::checkLayout() {
   length_ = elements;
 }
 
-Nd4jLong NDArray::sizeAt(int axis) const {
-  if (axis < -rankOf() || axis >= rankOf()) {
-    refuse(NDOPS_BAD_RANK, "an array of rank ", rankOf(), " has no axis ", axis);
+Nd4jLong shape::sizeAt(const Shape& of, int axis) {
+  if (axis < -rank(of) || axis >= rank(of)) {
+    refuse(NDOPS_BAD_RANK, "an array of rank ", rank(of), " has no axis ", axis);
   }
-  return lengths()[axis < 0 ? axis + rankOf() : axis];
+  return of.lengths[axis < 0 ? axis + rank(of) : axis];
 }
+
+Nd4jLong NDArray::sizeAt(int axis) const { return shape::sizeAt(shape_, axis); }
 
 void* NDArray::addressOf(Nd4jLong index) const {
   if (index < 0 || index >= length_) {

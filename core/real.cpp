@@ -64,10 +64,6 @@ uint64_t encodeInteger(const Real& value, const TypeInfo& type) {
   return std::min(value.wholeMagnitude(), type.allBits() - lowest);
 }
 
-bool isInteger(const TypeInfo& type) {
-  return type.kind == TypeInfo::kSigned || type.kind == TypeInfo::kUnsigned;
-}
-
 /// The type of each of a complex number's two parts; any other type is its own.
 const TypeInfo& partOf(DataType type) {
   return infoOf(type == COMPLEX64 ? FLOAT32 : type == COMPLEX128 ? DOUBLE : type);
@@ -86,7 +82,7 @@ Real Real::of(double value) { return decodeFloat(kTypes[DOUBLE], bitsOf(value));
 
 uint64_t Real::encode(const TypeInfo& type) const {
   if (type.kind == TypeInfo::kBool) return !isZero();
-  return isInteger(type) ? encodeInteger(*this, type) : encodeFloat(*this, type);
+  return type.kind == TypeInfo::kFloat ? encodeFloat(*this, type) : encodeInteger(*this, type);
 }
 
 uint64_t Real::magnitudeIn(const FloatFormat& format, Rounding rounding) const {
@@ -122,7 +118,7 @@ void detail::convert(const void* from, DataType fromType, void* to, DataType toT
   for (int part = 0; part < infoOf(toType).width / target.width; ++part) {
     const Real& value = parts[part];
     const uint64_t wrapped = value.negative ? 0 - value.significand : value.significand;
-    const uint64_t bits = isInteger(source) && isInteger(target) ? wrapped : value.encode(target);
+    const uint64_t bits = isInteger(fromType) && isInteger(toType) ? wrapped : value.encode(target);
     std::memcpy(static_cast<char*>(to) + part * target.width, &bits, target.width);
   }
 }

@@ -71,4 +71,7 @@ inline const TypeInfo& infoOf(DataType type) {
   return kTypes[type];
 }
 
+constexpr bool isInteger(DataType type) { return type >= INT8 && type <= UINT64; }
+constexpr bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
+
 }  // namespace nd4j

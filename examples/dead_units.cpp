@@ -1,4 +1,4 @@
-// An op of one's own, as a plug-in. docs/writing-ops.md goes through it.
+// A plug-in whose op has no loop of its own, in the spelling of libnd4j before 2020.
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_dead_units)
 
@@ -10,12 +10,10 @@ CUSTOM_OP_IMPL(dead_units, 1, 1, false, 0, 0) {
   auto* activations = INPUT_VARIABLE(0);
   auto* dead = OUTPUT_VARIABLE(0);
 
-  // A built-in op does the heavy part, on whichever device holds the input.
-  auto* count = OpRegistrator::getInstance()->getOperation("count_nonzero");
-  auto firings = count->evaluate({activations}, {}, {0});
-  for (Nd4jLong unit = 0; unit < dead->lengthOf(); ++unit) {
-    dead->p<bool>(unit, firings.at(0)->e<Nd4jLong>(unit) == 0);
-  }
+  // A built-in op does the heavy part, on whichever device holds the input. 0 is the axis.
+  const count_nonzero count;
+  auto firings = count.evaluate({activations}, {0});
+  firings.at(0)->applyLambda<Nd4jLong, bool>([](Nd4jLong times) { return times == 0; }, *dead);
   return Status::OK();
 }
 

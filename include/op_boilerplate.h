@@ -3,6 +3,8 @@
 #pragma once
 
 #include <ndops/registration.h>
+#include <ndops/sd.h>
+#include <ndops/threads.h>
 
 #include <limits>
 
@@ -24,6 +26,12 @@
 #define OP_IMPL(name, inputs, outputs, inplace) \
   CONFIGURABLE_OP_IMPL(name, inputs, outputs, inplace, 0, 0)
 
+/// Makes `name` a class, whose objects call the op of that name. It belongs in a plug-in's header;
+/// a built-in op needs none. The rest is as in the macro that defines the op, and is not used.
+#define DECLARE_CUSTOM_OP(name, ...) NDOPS_OP_CLASS(name)
+#define DECLARE_CONFIGURABLE_OP(name, ...) NDOPS_OP_CLASS(name)
+#define DECLARE_OP(name, ...) NDOPS_OP_CLASS(name)
+
 #define DECLARE_SYN(alias, name) NDOPS_ALIAS(alias, name)
 #define DECLARE_SHAPE_FN(name) NDOPS_SHAPES(name)
 #define DECLARE_TYPES(name) NDOPS_DECLARATION(types, name)
@@ -37,6 +45,14 @@
 #define T_ARG(n) block.tArg(n)
 #define B_ARG(n) block.bArg(n)
 #define SHAPELIST(...) (::nd4j::ShapeList{__VA_ARGS__})
+#define CONSTANT(of) (::nd4j::Shape(of))
+
+/// Open a lambda for applyLambda or applyPairwiseLambda, inside a template over T. What follows the
+/// names of the values is captured.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared here.
+#define LAMBDA_T(x, ...) [__VA_ARGS__](T x) -> T
+#define LAMBDA_TT(x, y, ...) [__VA_ARGS__](T x, T y) -> T
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Unless `condition` holds, ends the call with NDOPS_VALIDATION and a printf-style message.
 /// It is a block, since libnd4j's ops may leave out the semicolon.
@@ -49,9 +65,10 @@
 #define ALL_INTS                                                                            \
   ::nd4j::INT8, ::nd4j::INT16, ::nd4j::INT32, ::nd4j::INT64, ::nd4j::UINT8, ::nd4j::UINT16, \
       ::nd4j::UINT32, ::nd4j::UINT64
+#define ALL_INDICES ::nd4j::INT32, ::nd4j::INT64
 
-/// Runs `function<T> arguments` with the C++ type T of `type`, which must be one of `types`:
-/// FLOAT_TYPES, or LIBND4J_TYPES (those, the integers and bool).
+/// Runs `function<T> arguments` with the C++ type T of `type`, which must be one of `types`, a list
+/// such as SD_FLOAT_TYPES.
 #define BUILD_SINGLE_SELECTOR(type, function, arguments, types)                                \
   switch (const ::nd4j::DataType ndopsSelected = (type)) {                                     \
     types(function, arguments) default                                                         \
@@ -66,20 +83,29 @@
   } break;
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define FLOAT_TYPES(...)                    \
+#define SD_BOOL_TYPES(...) NDOPS_CASE(bool, __VA_ARGS__)
+#define SD_INDEXING_TYPES(...) NDOPS_CASE(int32_t, __VA_ARGS__) NDOPS_CASE(Nd4jLong, __VA_ARGS__)
+#define SD_LONG_TYPES(...) NDOPS_CASE(Nd4jLong, __VA_ARGS__) NDOPS_CASE(uint64_t, __VA_ARGS__)
+
+#define SD_FLOAT_TYPES(...)                 \
   NDOPS_CASE(::nd4j::float16, __VA_ARGS__)  \
   NDOPS_CASE(::nd4j::bfloat16, __VA_ARGS__) \
   NDOPS_CASE(float, __VA_ARGS__)            \
   NDOPS_CASE(double, __VA_ARGS__)
 
-#define LIBND4J_TYPES(...)          \
-  FLOAT_TYPES(__VA_ARGS__)          \
-  NDOPS_CASE(bool, __VA_ARGS__)     \
+#define SD_INTEGER_TYPES(...)       \
+  SD_INDEXING_TYPES(__VA_ARGS__)    \
   NDOPS_CASE(int8_t, __VA_ARGS__)   \
   NDOPS_CASE(int16_t, __VA_ARGS__)  \
-  NDOPS_CASE(int32_t, __VA_ARGS__)  \
-  NDOPS_CASE(Nd4jLong, __VA_ARGS__) \
   NDOPS_CASE(uint8_t, __VA_ARGS__)  \
   NDOPS_CASE(uint16_t, __VA_ARGS__) \
   NDOPS_CASE(uint32_t, __VA_ARGS__) \
   NDOPS_CASE(uint64_t, __VA_ARGS__)
+
+#define SD_GENERIC_NUMERIC_TYPES(...) SD_FLOAT_TYPES(__VA_ARGS__) SD_INDEXING_TYPES(__VA_ARGS__)
+#define SD_NUMERIC_TYPES(...) SD_FLOAT_TYPES(__VA_ARGS__) SD_INTEGER_TYPES(__VA_ARGS__)
+#define SD_COMMON_TYPES(...) SD_NUMERIC_TYPES(__VA_ARGS__) SD_BOOL_TYPES(__VA_ARGS__)
+
+/// The older names of two lists.
+#define FLOAT_TYPES SD_FLOAT_TYPES
+#define LIBND4J_TYPES SD_COMMON_TYPES

@@ -37,7 +37,7 @@ maven=(mvn --batch-mode --no-transfer-progress)
 targets=(ndops_jar_contents)
 arguments=(-Dndops.build="$build")
 if $tests; then
-  targets+=(ndops_jni_test_plugin ndops_cli)
+  targets+=(ndops_jni_test_plugin ndops_cli firing_counts)
 else
   arguments+=(--quiet -Dmaven.test.skip)
 fi

@@ -6,6 +6,8 @@
 #include "core/overlap.h"
 #include "core/refuse.h"
 #include "core/types.h"
+#include "core/views.h"
+#include "loops/one_stream.h"
 
 namespace nd4j {
 namespace {
@@ -40,14 +42,18 @@ NDArray::NDArray(const Shape& shape, Device device) : NDArray(allocateArray(shap
 NDArray NDArray::to(Device device) const {
   const bool sameDevice = isSameDevice(device, device_);
   const bool throughHost = device.kind != Device::CPU && device_.kind != Device::CPU;
+  if (!sameDevice && !isEmpty()) {
+    // Asked first, so that a refused copy leaves nothing in a graph that is being captured.
+    memoryOf(device_).checkCanWait(device_);
+    memoryOf(device).checkCanWait(device);
+  }
   if (!sameDevice && !isContiguous()) return to(device_).to(device);
-  // A copy to another stream goes the same way, which orders it after the work on both.
-  if (throughHost && (!sameDevice || device.stream != device_.stream)) return to({}).to(device);
+  if (!sameDevice && throughHost) return to({}).to(device);
 
   NDArray copy = allocateArray(shape_, device);
   if (isEmpty()) return copy;
   if (sameDevice) {
-    memoryOf(device).copy(*this, copy);
+    copyOnDevice(*this, copy);
   } else if (device.kind == Device::CPU) {
     memoryOf(device_).download(device_, copy.data_, data_, bytesOf(copy));
   } else {
@@ -63,23 +69,17 @@ void NDArray::read(Nd4jLong index, void* value, DataType type) const {
 }
 
 void NDArray::write(Nd4jLong index, const void* value, DataType type) {
-  if (readOnly_)
-    refuse(NDOPS_BAD_PARAMS,
-           "an input may not be written to, nor may a copy of its NDArray, which shares its "
-           "elements; x->to(x->device()) makes one that may");
+  ArrayAccess::checkWritable(*this);
   std::byte element[kWidestElement];
   detail::convert(value, type, element, dataType());
   memoryOf(device_).upload(device_, addressOf(index), element, width_);
 }
 
 NDArray NDArrayFactory::create(char order, const Dims& lengths, DataType type) {
-  if (order != 'c' && order != 'f') refuse(NDOPS_BAD_PARAMS, "the order must be 'c' or 'f'");
-  NDArray array(Shape{type, lengths});
-  if (order == 'c' || array.isEmpty()) return array;
-  Dims strides;
-  int64_t stride = 1;
-  for (const int64_t length : lengths) strides.push_back(std::exchange(stride, stride * length));
-  return {array.buffer(), type, lengths, strides, {}, std::make_shared<NDArray>(array)};
+  if (!isColumnMajor(order)) return NDArray(Shape{type, lengths});
+  Shape turned{type, lengths};
+  std::ranges::reverse(turned.lengths);
+  return NDArray(turned).transpose();
 }
 
 }  // namespace nd4j

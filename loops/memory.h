@@ -25,8 +25,10 @@ class Memory {
 
   /// Makes the device this thread's current one, until the thread drops the result.
   virtual std::shared_ptr<void> makeCurrent(const Device& /*device*/) const { return nullptr; }
-  /// Work queued on `later` from now on runs after all that is now queued on `earlier`.
-  virtual void order(const Device& /*earlier*/, const Device& /*later*/) const {}
+  /// Work queued on `later` from now on runs after all that is now queued on `earlier`. Returns
+  /// false, and does nothing, if only `later` is being captured: a graph cannot wait for other
+  /// work.
+  virtual bool order(const Device& /*earlier*/, const Device& /*later*/) const { return false; }
   /// Throws if the stream cannot be waited for, because it is being captured in a graph.
   virtual void checkCanWait(const Device& /*device*/) const {}
 
@@ -39,5 +41,10 @@ const Memory& memoryOf(const Device& device);
 
 /// A row-major array whose elements are not initialised.
 NDArray allocateArray(const Shape& shape, const Device& device);
+
+/// The array itself if it is on the CPU, and else a copy there.
+inline NDArray onHost(const NDArray& array) {
+  return array.device().kind == Device::CPU ? array : array.to({});
+}
 
 }  // namespace nd4j

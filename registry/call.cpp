@@ -5,16 +5,13 @@
 
 #include "core/overlap.h"
 #include "core/refuse.h"
-#include "loops/memory.h"
+#include "core/views.h"
 
 namespace nd4j {
 namespace {
 
 /// Whether kernels can write straight into the array.
-bool isPlain(const NDArray& array) {
-  const auto address = reinterpret_cast<uintptr_t>(array.buffer());
-  return array.isContiguous() && (address & (array.sizeOfT() - 1)) == 0;
-}
+bool isPlain(const NDArray& array) { return array.isContiguous() && isAligned(array); }
 
 }  // namespace
 
@@ -23,8 +20,17 @@ Call::Call(const ops::DeclarableOp& op, const List<const NDArray*>& inputs,
     : Context(inputs, tArgs, iArgs, bArgs),
       op_(Op::of(op)),
       form_(checkCounts()),
-      device_(checkInputs()),
+      launch_(checkInputs()),
+      stream_(device().kind == Device::CPU ? nullptr : joinInputs()),
       shapes_(findShapes()) {}
+
+/// From here on, the op sees every array on the stream of the first input.
+[[gnu::noinline]] std::unique_ptr<OneStream> Call::joinInputs() {
+  auto stream = std::make_unique<OneStream>(device());
+  for (const NDArray* input : *inputs_) joinedInputs_.push_back(stream->join(input));
+  inputs_ = &joinedInputs_;
+  return stream;
+}
 
 ShapeList Call::findShapes() {
   if (op_.shapes) {
@@ -44,10 +50,10 @@ ShapeList Call::findShapes() {
 
 void Call::evaluate(List<NDArray, 4>& results) {
   for (const Shape& shape : shapes_) {
-    results.push_back(op_.fillsOutputs ? allocateArray(shape, device_) : NDArray(shape, device_));
+    results.push_back(op_.fillsOutputs ? allocateArray(shape, device()) : NDArray(shape, device()));
   }
   for (NDArray& result : results) outputs_.push_back(&result);
-  run();
+  run(true);
 }
 
 void Call::execute(const List<NDArray*>& outputs) {
@@ -59,58 +65,58 @@ void Call::execute(const List<NDArray*>& outputs) {
   for (size_t n = 0; n < outputs.size(); ++n) {
     checkOutput(n, outputs);
     plain &= isPlain(*outputs[n]);
-    outputs_.push_back(outputs[n]);
+    outputs_.push_back(stream_ ? stream_->join(outputs[n]) : outputs[n]);
   }
-  if (plain || !op_.fillsOutputs) {
-    run();
-  } else {
-    executeStaged(outputs);
-  }
+  run(plain);
 }
 
-/// Runs into fresh arrays where the caller's are strided or unaligned, and copies those out.
-[[gnu::noinline]] void Call::executeStaged(const List<NDArray*>& outputs) {
+void Call::run(bool outputsArePlain) {
+  op_.fillsOutputs&& outputsArePlain ? runBody() : runOnViews();
+  if (stream_) stream_->leave();
+}
+
+/// An op written for libnd4j may take its inputs to be aligned, and may work in place through them.
+NDArray Call::viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
+                          const std::vector<NDArray>& stages) const {
+  if (op_.fillsOutputs) return input;
+  for (size_t n = 0; n < outputs.size(); ++n) {
+    if (isSameView(input, *outputs[n])) return stages[n];
+  }
+  NDArray view = isAligned(input) ? input : input.dup();
+  view.readOnly_ = true;
+  return view;
+}
+
+/// Runs the body on NDArray objects of its own. Where the caller's output is strided or unaligned,
+/// the body gets a plain one, which is then copied out. So is an array that the body assigns to an
+/// output with `=`, since in libnd4j that copies the elements.
+[[gnu::noinline]] void Call::runOnViews() {
+  const List<NDArray*> outputs = outputs_;
   std::vector<NDArray> stages;
   stages.reserve(outputs.size());
   for (NDArray*& output : outputs_) {
-    if (!isPlain(*output))
-      output = &stages.emplace_back(allocateArray(output->shapeInfo(), device_));
+    output = &stages.emplace_back(isPlain(*output) ? *output
+                                  : op_.fillsOutputs
+                                      ? allocateArray(output->shapeInfo(), output->device())
+                                      : output->dup('c'));
   }
-  run();
-  for (size_t n = 0; n < outputs.size(); ++n) {
-    if (outputs_[n] != outputs[n] && !outputs[n]->isEmpty()) {
-      memoryOf(device_).copy(*outputs_[n], *outputs[n]);
-    }
-  }
-}
-
-void Call::run() { op_.fillsOutputs ? runBody() : runOnViews(); }
-
-/// An op written for libnd4j expects that copying or assigning an NDArray copies its elements. So
-/// it gets views of its own, which cannot write to the inputs, and what it assigns to an output is
-/// copied into that output.
-[[gnu::noinline]] void Call::runOnViews() {
   std::vector<NDArray> views;
-  views.reserve(width() + outputs_.size());
+  views.reserve(width());
   List<const NDArray*> inputs;
   for (const NDArray* input : *inputs_) {
-    inputs.push_back(&views.emplace_back(*input));
-    views.back().readOnly_ = true;
+    inputs.push_back(&views.emplace_back(viewOfInput(*input, outputs, stages)));
   }
   inputs_ = &inputs;
-  const List<NDArray*> outputs = outputs_;
-  for (NDArray*& output : outputs_) output = &views.emplace_back(*output);
   runBody();
 
   for (size_t n = 0; n < outputs.size(); ++n) {
-    const NDArray& left = *outputs_[n];
-    const NDArray& output = *outputs[n];
-    if (isSameView(left, output)) continue;
-    if (left.dataType() != output.dataType() || !left.isSameShape(output)) {
-      refuse(NDOPS_KERNEL_FAILURE, "assigned ", left.dataType(), " ", left.lengths(), " to output ",
-             n, ", which is ", output.dataType(), " ", output.lengths());
+    const NDArray& stage = stages[n];
+    NDArray& output = *outputs[n];
+    if (stage.dataType() != output.dataType() || !stage.isSameShape(output)) {
+      refuse(NDOPS_KERNEL_FAILURE, "assigned ", stage.dataType(), " ", stage.lengths(),
+             " to output ", n, ", which is ", output.dataType(), " ", output.lengths());
     }
-    if (!output.isEmpty()) memoryOf(output.device()).copy(left.to(output.device()), output);
+    output.assign(stage);
   }
 }
 
@@ -119,14 +125,6 @@ void Call::runBody() {
   if (result.ok()) return;
   if (result.message().empty()) refuse(result.status(), "failed with status ", result.status());
   refuse(result.status(), result.message());
-}
-
-void Context::missing(Item item, size_t n, size_t given) {
-  constexpr const char* kNouns[] = {"input", "output", "i argument", "t argument", "b argument"};
-  const Nd4jStatus status = item == kInput    ? NDOPS_BAD_INPUT
-                            : item == kOutput ? NDOPS_BAD_OUTPUT
-                                              : NDOPS_BAD_ARGUMENTS;
-  refuse(status, "needs ", kNouns[item], " ", n, " but has ", counted(given, kNouns[item]));
 }
 
 NDArray* ResultSet::at(size_t index) {
@@ -143,7 +141,7 @@ ResultSet ops::DeclarableOp::evaluate(const Inputs& inputs, const List<double>& 
   try {
     Call(*this, inputs, tArgs, iArgs, bArgs).evaluate(results);
   } catch (...) {
-    results = ResultSet(currentFailure(name()));
+    results = ResultSet(currentFailure(Op::nameOf(*this)));
   }
   return results;
 }
@@ -155,8 +153,20 @@ Status ops::DeclarableOp::execute(const Inputs& inputs, const Outputs& outputs,
     Call(*this, inputs, tArgs, iArgs, bArgs).execute(outputs);
     return Status::OK();
   } catch (...) {
-    return currentFailure(name());
+    return currentFailure(Op::nameOf(*this));
   }
+}
+
+Status ops::DeclarableOp::execute(const Inputs& inputs, const Outputs& outputs,
+                                  const List<double>& tArgs, const List<int64_t>& iArgs,
+                                  const List<bool>& bArgs, const List<DataType>& dArgs,
+                                  bool /*isInplace*/) const {
+  try {
+    if (!dArgs.empty()) refuse(NDOPS_BAD_ARGUMENTS, "got types as arguments, but takes none");
+  } catch (...) {
+    return currentFailure(Op::nameOf(*this));
+  }
+  return execute(inputs, outputs, tArgs, iArgs, bArgs);
 }
 
 }  // namespace nd4j

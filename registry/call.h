@@ -1,8 +1,11 @@
 // One call of an op: check, find the output shapes, allocate or check the outputs, run the body.
 #pragma once
 
+#include <mutex>
 #include <new>
+#include <optional>
 
+#include "loops/one_stream.h"
 #include "registry/op.h"
 
 namespace nd4j {
@@ -18,7 +21,7 @@ class Call final : public Context {
   static Call& of(Context& block) { return static_cast<Call&>(block); }
 
   /// The inputs' device.
-  const Device& device() const { return device_; }
+  const Device& device() const { return launch_.device(); }
   const List<const NDArray*>& inputs() const { return *inputs_; }
   const ShapeList& shapes() const { return shapes_; }
 
@@ -41,6 +44,8 @@ class Call final : public Context {
   }
 
  private:
+  friend Context;
+
   struct Memo {
     void (*destroy)(void*) = nullptr;
     std::byte bytes[1152];
@@ -56,14 +61,21 @@ class Call final : public Context {
   std::string inputName(size_t n) const;
   void checkOutput(size_t n, const List<NDArray*>& outputs) const;
   void checkOverlap(size_t n, const List<NDArray*>& outputs) const;
-  void executeStaged(const List<NDArray*>& outputs);
-  void run();
+  std::unique_ptr<OneStream> joinInputs();
+  void run(bool outputsArePlain);
+  NDArray viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
+                      const std::vector<NDArray>& stages) const;
   void runOnViews();
   void runBody();
 
   const Op& op_;
   const CallForm* form_;  ///< Null for an op that declares none.
-  Device device_;
+  LaunchContext launch_;
+  std::mutex copying_;  ///< A body's threads may all ask for the next two.
+  std::optional<std::vector<int>> integers_;
+  std::optional<std::vector<double>> reals_;
+  List<const NDArray*> joinedInputs_;
+  std::unique_ptr<OneStream> stream_;  ///< Null on the CPU.
   Memo memo_;
   ShapeList shapes_;
 };

@@ -87,8 +87,8 @@ void Call::checkOutput(size_t n, const List<NDArray*>& outputs) const {
     refuse(NDOPS_BAD_OUTPUT, "output ", n, " has shape ", array.lengths(), "; it must be ",
            shape.lengths);
   }
-  if (width() > 0 && !isSameDevice(array.device(), device_)) {
-    refuse(NDOPS_BAD_OUTPUT, "output ", n, " is on ", array.device(), "; it must be on ", device_,
+  if (width() > 0 && !isSameDevice(array.device(), device())) {
+    refuse(NDOPS_BAD_OUTPUT, "output ", n, " is on ", array.device(), "; it must be on ", device(),
            ", the inputs' device");
   }
   checkOverlap(n, outputs);

@@ -13,8 +13,8 @@ set(plugin_dir ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 add_executable(
-  tests_cpu bench.cpp c_interface.cpp large.cpp ndarray.cpp op_reference.cpp plugins.cpp process.cpp
-            refusals.cpp streaming.cpp zero_fraction.cpp)
+  tests_cpu bench.cpp c_interface.cpp kit.cpp large.cpp ndarray.cpp op_classes.cpp op_reference.cpp
+            plugins.cpp process.cpp refusals.cpp streaming.cpp zero_fraction.cpp)
 target_link_libraries(tests_cpu PRIVATE ndops_cases ndops_cpu_cases nlohmann_json::nlohmann_json TBB::tbb
                                         Threads::Threads)
 target_compile_definitions(tests_cpu PRIVATE NDOPS_PLUGIN_DIR="${plugin_dir}"
@@ -32,6 +32,8 @@ function(add_plugin name source)
   add_dependencies(tests_cpu plugin_${name})
 endfunction()
 add_plugin(names names)
+add_plugin(sd_names sd_names)
+add_dependencies(tests_cpu firing_counts)
 add_plugin(zero_fraction zero_fraction)
 add_plugin(renamed zero_fraction zero_fraction=own_fraction)
 add_plugin(other_version faulty NDOPS_PLUGIN_ABI=99)
@@ -65,7 +67,7 @@ endif()
 if(NDOPS_OPENBLAS AND NDOPS_REPORT)
   list(APPEND groups examples)
   target_sources(tests_cpu PRIVATE examples.cpp)
-  add_dependencies(tests_cpu activations dead_units from_c from_cpp gate_from_c)
+  add_dependencies(tests_cpu activations dead_units from_c from_cpp gate_from_c own_op)
 endif()
 foreach(group IN LISTS groups)
   ndops_add_test(${group} tests_cpu [${group}])

@@ -6,6 +6,8 @@
 
 namespace nd4j::testing {
 
+const char* const kTutorialPlugin = "libfiring_counts.so";
+
 /// NDOPS_TEST_ROUNDS makes a run longer, or short enough for an emulator.
 Bench bench() {
   static const char* const kRounds = std::getenv("NDOPS_TEST_ROUNDS");

@@ -8,11 +8,11 @@
 namespace nd4j::testing {
 namespace {
 
-std::string outputOf(const std::string& program) {
+std::string outputOf(const std::string& program, const std::string& arguments = "") {
   const std::string command =
-      "cd '" NDOPS_SOURCE_DIR "' && '" NDOPS_BINARY_DIR "/bin/" + program + "'";
+      "cd '" NDOPS_SOURCE_DIR "' && '" NDOPS_BINARY_DIR "/bin/" + program + "' " + arguments;
   FILE* pipe = popen(command.c_str(), "r");
-  std::string output(4096, '\0');
+  std::string output(1 << 14, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), pipe));
   REQUIRE(pclose(pipe) == 0);
   return output;
@@ -28,7 +28,16 @@ TEST_CASE("the C example of a gate lists the network and passes it", "[examples]
       outputOf("gate_from_c").ends_with("head.bias\nhead.weight\nThe weights are sparse enough\n"));
 }
 
-TEST_CASE("the tutorial's plug-in finds dead units", "[examples]") {
+TEST_CASE("the tutorial's op is called as a class, and by the command", "[examples]") {
+  const std::string plugin = "'" NDOPS_BINARY_DIR "/lib/libfiring_counts.so'";
+  CHECK(outputOf("own_op", plugin) == "above 1: [0, 2, 1]\n");
+  if (!std::filesystem::exists(NDOPS_BINARY_DIR "/bin/ndops")) return skip("ndops is not built");
+  const std::string images = " examples/fashion/images.npy";
+  CHECK(outputOf("ndops", "run firing_counts --plugin " + plugin + images) ==
+        outputOf("ndops", "run count_nonzero -i 0" + images));
+}
+
+TEST_CASE("the example plug-in finds dead units", "[examples]") {
   REQUIRE(ndops_load_plugin(NDOPS_BINARY_DIR "/lib/libdead_units.so") == NDOPS_OK);
   const NDArray x = NDArrayFactory::create<float>('c', {2, 3}, {0, 1, 0, -0.F, 0, 2});
   const NDArray dead = *op("dead_units").evaluate({&x}).at(0);

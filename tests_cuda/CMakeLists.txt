@@ -4,7 +4,8 @@
 # the library, so optimising them would only slow the build.
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
 file(GLOB emulated CONFIGURE_DEPENDS emulated/*.cpp)
-set_source_files_properties(${cases} ${emulated} device_test.cpp streams_test.cpp
+set(streams ordering_test.cpp streams_test.cpp) # These call the runtime, so each binary compiles them.
+set_source_files_properties(${cases} ${emulated} device_test.cpp ${streams}
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(ndops_cuda_cases OBJECT twin.cpp ${cases})
@@ -13,12 +14,18 @@ target_link_libraries(ndops_cuda_cases PUBLIC ndops_catch)
 find_package(Boost CONFIG QUIET COMPONENTS context)
 if(TARGET Boost::context)
   add_subdirectory(emulator)
-  add_executable(ndops_cuda_emulated_tests ${emulated} streams_test.cpp)
+  add_executable(ndops_cuda_emulated_tests ${emulated} ${streams})
   target_link_libraries(ndops_cuda_emulated_tests PRIVATE ndops_cases ndops_cuda_cases
                                                           ndops_emulator)
   target_compile_definitions(ndops_cuda_emulated_tests
                              PRIVATE NDOPS_EMULATED_DIR="$<TARGET_FILE_DIR:ndops_cuda_emulated>")
-  add_dependencies(ndops_cuda_emulated_tests ndops_cuda_emulated)
+  set(tutorial ${PROJECT_SOURCE_DIR}/examples/firing_counts)
+  set_source_files_properties(${tutorial}.cu PROPERTIES LANGUAGE CXX)
+  add_library(firing_counts_emulated MODULE ${tutorial}.cpp ${tutorial}.cu)
+  target_link_libraries(firing_counts_emulated PRIVATE ndops ndops_emulator)
+  target_compile_definitions(firing_counts_emulated PRIVATE WITH_CUDA)
+  target_compile_options(firing_counts_emulated PRIVATE -O0)
+  add_dependencies(ndops_cuda_emulated_tests ndops_cuda_emulated firing_counts_emulated)
   ndops_add_test(cuda_emulated ndops_cuda_emulated_tests)
   ndops_add_test(cuda_emulated_no_module ndops_cuda_emulated_tests [no-module])
   ndops_add_test(cuda_emulated_no_pool ndops_cuda_emulated_tests [no-pool])
@@ -32,12 +39,14 @@ else()
   ndops_add_test(cuda_emulated sh -c "echo 'SKIPPED: the emulator needs Boost.Context' && exit 77")
 endif()
 
+ndops_add_test(cuda_bundle_verdicts ${CMAKE_CURRENT_SOURCE_DIR}/bundle/test.sh)
+
 if(NDOPS_CUDA)
   include(${PROJECT_SOURCE_DIR}/loops/cuda/language.cmake)
-  add_executable(ndops_cuda_device_tests device_test.cpp streams_test.cpp)
+  add_executable(ndops_cuda_device_tests device_test.cpp ${streams})
   target_link_libraries(ndops_cuda_device_tests PRIVATE ndops_cases ndops_cuda_cases
                                                         CUDA::cudart_static)
-  add_dependencies(ndops_cuda_device_tests ndops_cuda)
+  add_dependencies(ndops_cuda_device_tests ndops_cuda firing_counts)
   ndops_add_test(cuda_device ndops_cuda_device_tests)
   ndops_add_test(cuda_device_large ndops_cuda_device_tests [large])
   ndops_add_test(cuda_device_absent ndops_cuda_device_tests [absent])

@@ -8,12 +8,18 @@
 
 namespace nd4j::testing {
 
+const char* const kTutorialPlugin = "libfiring_counts.so";
+
 // The runtime is asked, not ndops, so that a broken module fails where there is a device.
 Bench bench() {
   int count = 0;
   if (const cudaError_t result = cudaGetDeviceCount(&count); result != cudaSuccess) {
-    std::cout << "SKIPPED: all tests on a device: " << cudaGetErrorName(result) << '\n';
-    std::exit(77);
+    int driver = 0;
+    const bool isAbsent = result == cudaErrorNoDevice ||
+                          (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0);
+    std::cout << (isAbsent ? "SKIPPED: all tests on a device: " : "FAILED: CUDA cannot be used: ")
+              << cudaGetErrorName(result) << '\n';
+    std::exit(isAbsent ? 77 : 1);
   }
   return {{Device::CUDA}, 1 << 20, 400};
 }

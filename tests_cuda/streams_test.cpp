@@ -1,55 +1,15 @@
 // Streams, graphs and devices, as a caller with a CUDA runtime of its own sees them.
-#include <cuda_runtime.h>
-
 #include <future>
 
-#include "tests_cuda/twin.h"
+#include "tests_cuda/own_stream.h"
 
 namespace nd4j::testing {
 namespace {
 
-/// A stream that the default stream neither waits for nor holds up.
-class OwnStream {
- public:
-  OwnStream() : device_(bench().device) {
-    REQUIRE(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking) == cudaSuccess);
-    device_.stream = handle_;
-  }
-  ~OwnStream() { cudaStreamDestroy(handle_); }
-  OwnStream(const OwnStream&) = delete;
-  OwnStream& operator=(const OwnStream&) = delete;
-
-  const Device& device() const { return device_; }
-
-  /// Queues setting every byte of `x`.
-  void fill(const NDArray& x, int byte) const {
-    REQUIRE(cudaMemsetAsync(x.buffer(), byte, x.lengthOf() * x.sizeOfT(), handle_) == cudaSuccess);
-  }
-
-  /// Captures what `work` queues, and returns a function that queues it again.
-  std::function<void()> capture(const std::function<void()>& work) const {
-    REQUIRE(cudaStreamBeginCapture(handle_, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    work();
-    cudaGraph_t graph = nullptr;
-    REQUIRE(cudaStreamEndCapture(handle_, &graph) == cudaSuccess);
-    cudaGraphExec_t runnable = nullptr;
-    REQUIRE(cudaGraphInstantiateWithFlags(&runnable, graph, 0) == cudaSuccess);
-    REQUIRE(cudaGraphDestroy(graph) == cudaSuccess);
-    return [owned = std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>>(runnable,
-                                                                            cudaGraphExecDestroy),
-            this] { REQUIRE(cudaGraphLaunch(owned.get(), handle_) == cudaSuccess); };
-  }
-
- private:
-  Device device_;
-  cudaStream_t handle_ = nullptr;
-};
-
 TEST_CASE("the C interface takes and gives device tensors, in the order of the caller's stream") {
   const OwnStream stream;
   const NDArray x(Shape{BOOL, {3, 20000}}, stream.device());
-  const NDArray ballast(Shape{UINT8, {16 << 20}}, stream.device());
-  for (int i = 0; i < 8; ++i) stream.fill(ballast, i);
+  stream.delay();
   stream.fill(x, 1);
 
   const DLTensor in = x.toDLPack();
@@ -119,19 +79,25 @@ TEST_CASE("ops of fixed shape are captured in a graph, which follows later data"
   }
 }
 
-TEST_CASE("a call that must wait is refused during a capture, and the capture survives") {
+TEST_CASE("a call that must wait is refused during a capture, and leaves nothing in the graph") {
   const OwnStream stream;
   NDArray x(Shape{BOOL, {100}}, stream.device());
-  const auto replay = stream.capture([&] {
-    for (const ResultSet& refused : {op("Where").evaluate({&x}), op("where_np").evaluate({&x}),
-                                     op("boolean_mask").evaluate({&x, &x})}) {
-      CHECK(refused.status() == NDOPS_KERNEL_FAILURE);
-      CHECK(refused.message().find("graph capture") != std::string::npos);
-    }
-    CHECK_THROWS_AS(x.e<bool>(0), Error);
-    CHECK_THROWS_AS(x.p(0, true), Error);
-    stream.fill(x, 1);
-  });
+  const NDArray strided = x({0, 100, 2}, true, true);
+  size_t nodes = 0;
+  const auto replay = stream.capture(
+      [&] {
+        for (const ResultSet& refused : {op("Where").evaluate({&x}), op("where_np").evaluate({&x}),
+                                         op("boolean_mask").evaluate({&x, &x})}) {
+          CHECK(refused.status() == NDOPS_KERNEL_FAILURE);
+          CHECK(refused.message().find("graph capture") != std::string::npos);
+        }
+        CHECK_THROWS_AS(x.e<bool>(0), Error);
+        CHECK_THROWS_AS(x.p(0, true), Error);
+        CHECK_THROWS_AS(strided.to({}), Error);
+        stream.fill(x, 1);
+      },
+      &nodes);
+  CHECK(nodes == 1);
   replay();
   CHECK(x.reduceNumber(reduce::CountNonZero).e<int>(0) == 100);
 }

@@ -11,6 +11,12 @@
 
 using Nd4jLong = long long;
 
+#ifdef __CUDACC__
+#define NDOPS_HOST_DEVICE __host__ __device__
+#else
+#define NDOPS_HOST_DEVICE
+#endif
+
 namespace nd4j {
 
 enum DataType : uint8_t {
@@ -48,29 +54,41 @@ namespace detail {
 NDOPS_API void convert(const void* from, DataType fromType, void* to, DataType toType);
 }  // namespace detail
 
-/// A 16-bit float. Arithmetic on it is float's, rounded when it is stored.
+/// A 16-bit float, also in a CUDA kernel. Arithmetic on it is float's, rounded when it is stored.
+/// The conversions have no branches, so that a loop of them can be vectorised.
 template <DataType Type>
 class ShortFloat {
  public:
   ShortFloat() = default;
+  NDOPS_HOST_DEVICE ShortFloat(float value)
+      : bits_(rounded<23, 127>(__builtin_bit_cast(uint32_t, value))) {}
   template <class T>
     requires std::is_arithmetic_v<T>
-  ShortFloat(T value) {
-    const auto wide = static_cast<double>(value);
-    detail::convert(&wide, DOUBLE, &bits_, Type);
-  }
+  NDOPS_HOST_DEVICE ShortFloat(T value)
+      : bits_(rounded<52, 1023>(__builtin_bit_cast(uint64_t, static_cast<double>(value)))) {}
   template <DataType Other>
-  explicit ShortFloat(ShortFloat<Other> value) : ShortFloat(static_cast<float>(value)) {}
-  operator float() const {
-    float value = 0;
-    detail::convert(&bits_, Type, &value, FLOAT32);
-    return value;
+  NDOPS_HOST_DEVICE explicit ShortFloat(ShortFloat<Other> value)
+      : ShortFloat(static_cast<float>(value)) {}
+
+  NDOPS_HOST_DEVICE operator float() const {
+    const uint32_t bits = bits_;
+    if constexpr (Type == BFLOAT16) {
+      return __builtin_bit_cast(float, bits << 16);
+    } else {
+      const uint32_t magnitude = bits & 0x7fff;
+      const uint32_t normal = (magnitude << 13) + ((magnitude < kInfinity ? 112U : 224U) << 23);
+      const float denormal = static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F;
+      const uint32_t isDenormal = 0 - static_cast<uint32_t>(magnitude < 0x400);
+      const uint32_t wide =
+          (__builtin_bit_cast(uint32_t, denormal) & isDenormal) | (normal & ~isDenormal);
+      return __builtin_bit_cast(float, (bits & 0x8000) << 16 | wide);
+    }
   }
 
-  ShortFloat& operator+=(float other) { return *this = *this + other; }
-  ShortFloat& operator-=(float other) { return *this = *this - other; }
-  ShortFloat& operator*=(float other) { return *this = *this * other; }
-  ShortFloat& operator/=(float other) { return *this = *this / other; }
+  NDOPS_HOST_DEVICE ShortFloat& operator+=(float other) { return *this = *this + other; }
+  NDOPS_HOST_DEVICE ShortFloat& operator-=(float other) { return *this = *this - other; }
+  NDOPS_HOST_DEVICE ShortFloat& operator*=(float other) { return *this = *this * other; }
+  NDOPS_HOST_DEVICE ShortFloat& operator/=(float other) { return *this = *this / other; }
 
  private:
   friend std::numeric_limits<ShortFloat>;
@@ -79,11 +97,48 @@ class ShortFloat {
   };
   constexpr explicit ShortFloat(Bits bits) : bits_(bits.value) {}
 
+  static constexpr int kMantissa = Type == HALF ? 10 : 7;
+  static constexpr int kBias = Type == HALF ? 15 : 127;
+  static constexpr uint32_t kInfinity = (2 * kBias + 1) << kMantissa;
+
+  /// The nearest to a wider float, ties to even. It works in integers, so the processor's rounding
+  /// and flush-to-zero modes do not matter.
+  template <int Mantissa, int Bias, class Wide>
+  NDOPS_HOST_DEVICE static uint16_t rounded(Wide bits) {
+    const Wide magnitude = bits << 1 >> 1;
+    Wide scaled = magnitude;
+    int dropped = Mantissa - kMantissa;
+    if constexpr (Bias != kBias) {
+      // Each binade below our least normal number costs one more bit of the significand.
+      const int binade = static_cast<int>(magnitude >> Mantissa);
+      const int below = Bias - kBias + 1 - binade;
+      scaled -= static_cast<Wide>(below > 0 ? binade - 1 : Bias - kBias) << Mantissa;
+      dropped += below <= 0 ? 0 : below < kMantissa + 2 ? below : kMantissa + 2;
+    }
+    const Wide nearest =
+        (scaled + (Wide{1} << (dropped - 1)) - 1 + (scaled >> dropped & 1)) >> dropped;
+    const Wide quiet = magnitude > Wide{2 * Bias + 1} << Mantissa ? 1 << (kMantissa - 1) : 0;
+    const Wide sign = bits >> (8 * sizeof bits - 16) & 0x8000;
+    return static_cast<uint16_t>(sign | (nearest < kInfinity ? nearest : kInfinity) | quiet);
+  }
+
   uint16_t bits_ = 0;
 };
 
 using float16 = ShortFloat<HALF>;
 using bfloat16 = ShortFloat<BFLOAT16>;
+
+namespace detail {
+/// A C++ type that a DataType stands for.
+template <class T>
+concept Element =
+    std::is_arithmetic_v<T> || std::is_same_v<T, float16> || std::is_same_v<T, bfloat16> ||
+    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+
+/// The type as which to read elements of type T. Any byte but 0 is true, which a bool may not hold.
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+}  // namespace detail
 
 /// The DataType of a C++ type.
 template <class T>

@@ -3,8 +3,27 @@
 #pragma once
 
 #include <ndops/op.h>
+#include <ndops/shapes.h>
+
+struct CUstream_st;
 
 namespace nd4j {
+
+/// Where a call runs: on the device of its inputs and, on a GPU, in the stream of the first. That
+/// GPU is the thread's current one for the length of the call.
+class LaunchContext {
+ public:
+  explicit LaunchContext(const Device& device)
+      : device_(device), stream_(static_cast<CUstream_st*>(device.stream)) {}
+
+  const Device& device() const { return device_; }
+  /// A pointer to a cudaStream_t, as in libnd4j.
+  CUstream_st** getCudaStream() { return &stream_; }
+
+ private:
+  Device device_;
+  CUstream_st* stream_;
+};
 
 /// One call of an op: `block` in a body or a shape function. An index with nothing at it throws.
 class NDOPS_API Context {
@@ -21,6 +40,16 @@ class NDOPS_API Context {
   Nd4jLong iArg(size_t n) const { return at(iArgs_, n, kInteger); }
   double tArg(size_t n) const { return at(tArgs_, n, kReal); }
   bool bArg(size_t n) const { return at(bArgs_, n, kBoolean); }
+
+  /// Copies of the arguments, which last as long as the call. As in libnd4j the integers are `int`,
+  /// so one that does not fit is refused.
+  std::vector<int>* getIArguments();
+  std::vector<double>* getTArguments();
+
+  /// In a body, whether each output is the very elements of the input with its index.
+  bool isInplace() const;
+
+  LaunchContext* launchContext();
 
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -60,21 +89,6 @@ class InputShapes {
   const Context& block_;
 };
 
-/// libnd4j's names for making a Shape. Nothing is cached, and outputs are always row-major.
-class ConstantShapeHelper {
- public:
-  static ConstantShapeHelper* getInstance() {
-    static ConstantShapeHelper instance;
-    return &instance;
-  }
-
-  static Shape scalarShapeInfo(DataType type) { return {type, {}}; }
-  static Shape vectorShapeInfo(Nd4jLong length, DataType type) { return {type, {length}}; }
-  static Shape createShapeInfo(DataType type, char /*order*/, Dims lengths) {
-    return {type, std::move(lengths)};
-  }
-};
-
 namespace ops {
 
 /// What an op says of itself, in DECLARE_TYPES and DECLARE_DESCRIPTION.
@@ -110,8 +124,9 @@ class NDOPS_API OpDescriptor {
 
   OpDescriptor* setDescription(const char* text);
   OpDescriptor* addForm(const Form& form);
-  /// The body writes every element of its outputs and reads none. It then gets them contiguous and
-  /// aligned, whatever the caller's strides, and fresh ones are not zeroed first.
+  /// The body writes every element of its outputs and reads none, so fresh ones are not zeroed.
+  /// It then gets the caller's own NDArray objects: it must not write to an input or replace an
+  /// output with `=`, and an input may be unaligned.
   OpDescriptor* setFillsOutputs();
   /// Narrows the inputs that an in-place op may overwrite to those from `index` on.
   OpDescriptor* setFirstInplaceInput(size_t index);

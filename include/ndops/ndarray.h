@@ -1,17 +1,17 @@
-// NDArray: a typed, strided view of memory, which may share in owning it.
+// NDArray: a typed, strided view of memory, which may share in owning it. Its other members are in
+// array/, grouped by job, as bases that hold no data.
 #pragma once
 
-#include <ndops/data_type.h>
-#include <ndops/list.h>
+#include <ndops/array/lambdas.h>
+#include <ndops/array/printing.h>
+#include <ndops/array/values.h>
+#include <ndops/array/views.h>
 #include <ndops/status.h>
 
 #include <memory>
 #include <vector>
 
 namespace nd4j {
-
-/// One number for each axis: lengths, or strides in elements.
-using Dims = List<int64_t>;
 
 constexpr int kMaxRank = 64;
 
@@ -38,8 +38,11 @@ namespace reduce {
 enum LongOps : uint8_t { CountNonZero, CountZero };
 }
 
-/// A copy of an NDArray views the same elements; `to` makes a deep one. Misuse throws Error.
-class NDOPS_API NDArray {
+/// A copy of an NDArray views the same elements; `dup` makes a deep one. Misuse throws Error.
+class NDOPS_API NDArray : public detail::ArrayViews,
+                          public detail::ArrayValues,
+                          public detail::ArrayLambdas,
+                          public detail::ArrayPrinting {
  public:
   /// Allocates a row-major array of zero bytes.
   explicit NDArray(const Shape& shape, Device device = {});
@@ -48,6 +51,10 @@ class NDOPS_API NDArray {
   /// `owner`, if given, is held for as long as any copy of the array lives.
   NDArray(void* data, DataType type, Dims lengths, Dims strides = {}, Device device = {},
           std::shared_ptr<void> owner = nullptr);
+
+  /// Views `data` on the CPU as one of libnd4j's shape buffers describes it: the rank, the lengths,
+  /// the strides, and then the type, which ArrayOptions::setDataType writes.
+  NDArray(void* data, const Nd4jLong* shapeBuffer);
 
   /// Views a DLPack tensor without a copy.
   explicit NDArray(const DLTensor& tensor, void* stream = nullptr);
@@ -101,6 +108,7 @@ class NDOPS_API NDArray {
 
  private:
   friend class Call;
+  friend struct ArrayAccess;
 
   void checkLayout();
   void* addressOf(Nd4jLong index) const;
@@ -132,6 +140,18 @@ class NDOPS_API NDArrayFactory {
     auto* next = static_cast<T*>(array.buffer());
     for (const T value : values) *next++ = value;
     return array;
+  }
+
+  /// A vector of real values, as in `create<float>({1, 2})`. One value in braces makes a scalar.
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  static NDArray create(const std::vector<T>& values) {
+    return create<T>('c', {static_cast<int64_t>(values.size())}, values);
+  }
+  template <class T, size_t N>
+    requires(N > 1 && (std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>))
+  static NDArray create(const T (&values)[N]) {
+    return create<T>('c', {N}, std::vector<T>(values, values + N));
   }
 
   /// A scalar.

@@ -9,6 +9,8 @@
 
 namespace nd4j {
 
+struct Op;
+
 /// The shapes of a call's outputs. libnd4j's is held by pointer, so `->` works on it too.
 struct ShapeList : List<Shape, 4> {
   using List::List;
@@ -35,8 +37,8 @@ class NDOPS_API ResultSet : public Status {
 
 namespace ops {
 
-/// A registered op. It lives as long as the process, and any number of threads may call it.
-/// No call throws: a failure is a status with a message.
+/// A registered op, which lives as long as the process, or an object of its class. Any number of
+/// threads may call it. No call throws: a failure is a status with a message.
 class NDOPS_API DeclarableOp {
  public:
   using Inputs = List<const NDArray*>;
@@ -50,6 +52,12 @@ class NDOPS_API DeclarableOp {
   Status execute(const Inputs& inputs, const Outputs& outputs, const List<double>& tArgs = {},
                  const List<int64_t>& iArgs = {}, const List<bool>& bArgs = {}) const;
 
+  /// libnd4j's longest form. No op takes types as arguments, so `dArgs` must be empty. A call works
+  /// in place if an output is an input, whatever `isInplace` says.
+  Status execute(const Inputs& inputs, const Outputs& outputs, const List<double>& tArgs,
+                 const List<int64_t>& iArgs, const List<bool>& bArgs, const List<DataType>& dArgs,
+                 bool isInplace = false) const;
+
   const std::string& name() const;
   const std::vector<std::string>& aliases() const;
   /// The ways to call the op, one a line, such as "Where(cond; t = [threshold])".
@@ -62,7 +70,12 @@ class NDOPS_API DeclarableOp {
 
  protected:
   DeclarableOp() = default;
+  constexpr explicit DeclarableOp(const char* standsFor) noexcept : standsFor_(standsFor) {}
   ~DeclarableOp() = default;
+
+ private:
+  friend Op;
+  const char* standsFor_ = nullptr;  ///< In an object of an op's class, the op's name.
 };
 
 /// The global registry. Looking up takes no lock. ndops_load_plugin adds to it.

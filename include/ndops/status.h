@@ -19,7 +19,25 @@ class Status {
   Status(Nd4jStatus status, std::string message = {})
       : status_(status), message_(std::move(message)) {}
 
-  static Status OK() { return {}; }
+  /// Success. It is also written `Status::OK()`, as in older versions of libnd4j.
+  struct Success {
+    constexpr operator Nd4jStatus() const { return NDOPS_OK; }
+    explicit operator bool() const = delete;
+    Status operator()() const { return {}; }
+  };
+  [[gnu::visibility("hidden")]] static constexpr Success OK{};
+  Status(Success /*ok*/) {}
+
+  enum : uint8_t {
+    BAD_INPUT = NDOPS_BAD_INPUT,
+    BAD_SHAPE = NDOPS_BAD_SHAPE,
+    BAD_RANK = NDOPS_BAD_RANK,
+    BAD_PARAMS = NDOPS_BAD_PARAMS,
+    BAD_OUTPUT = NDOPS_BAD_OUTPUT,
+    VALIDATION = NDOPS_VALIDATION,
+    BAD_ARGUMENTS = NDOPS_BAD_ARGUMENTS,
+    KERNEL_FAILURE = NDOPS_KERNEL_FAILURE,
+  };
 
   bool ok() const { return status_ == NDOPS_OK; }
   Nd4jStatus status() const { return status_; }

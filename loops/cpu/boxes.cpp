@@ -36,6 +36,15 @@ void copyBox(Layout<2> axes, std::byte* to, const std::byte* from, int width, bo
   }
 }
 
+void layOut(Layout<2> axes, std::byte* target, const std::byte* result, std::byte* spare, int width,
+            bool streaming) {
+  if (!streaming) return copyBox(std::move(axes), target, result, width);
+  sortAxes(axes, 0);
+  const Box<2> box{std::move(axes), {}};
+  copyBox(box.denseFrom(1, width), spare, result, width);
+  copyBox(box.denseTo(0, width), target, spare, width, true);
+}
+
 Run::Run(std::byte* data, Layout<1> layout, int width)
     : data_(data), layout_(std::move(layout)), width_(width) {
   mergeAxes(layout_);

@@ -15,6 +15,26 @@ constexpr int64_t kShortestRun = 256;
 void copyBox(Layout<2> axes, std::byte* to, const std::byte* from, int width,
              bool streaming = false);
 
+/// Whether a pair from Box::denseFrom or denseTo lays its two sides out alike.
+inline bool isDense(const Layout<2>& pair) {
+  return pair.empty() || (pair.size() == 1 && pair[0].strides[0] == pair[0].strides[1]);
+}
+
+/// Moves a dense result (strides[1]) to its place in the output (strides[0]). To be streamed, it is
+/// first turned in `spare`, so that whole lines are written at a time.
+void layOut(Layout<2> axes, std::byte* target, const std::byte* result, std::byte* spare, int width,
+            bool streaming);
+
+/// The array whose order to follow: the first of `inputs` that is not broadcast, or else array 0.
+template <size_t N>
+size_t leadOf(const Layout<N>& layout, std::initializer_list<size_t> inputs) {
+  for (const size_t input : inputs) {
+    const auto moves = [&](const Axis<N>& axis) { return axis.strides[input] != 0; };
+    if (std::ranges::all_of(layout, moves)) return input;
+  }
+  return 0;
+}
+
 template <size_t N>
 struct Box {
   Layout<N> axes;

@@ -44,10 +44,6 @@ struct Selection {
   }
 };
 
-bool isDense(const Layout<2>& pair) {
-  return pair.empty() || (pair.size() == 1 && pair[0].strides[0] == pair[0].strides[1]);
-}
-
 /// An operand's part of a box, in the box's order: in place if it can be, else in `buffer`.
 Source sourceOf(const Box<4>& box, const NDArray& array, Operand operand, std::byte* buffer) {
   const auto width = static_cast<int>(array.sizeOfT());
@@ -58,26 +54,6 @@ Source sourceOf(const Box<4>& box, const NDArray& array, Operand operand, std::b
   if (repeated) pair[0].length = std::min(pair[0].length, kRun);
   copyBox(std::move(pair), buffer, data, width);
   return {buffer, repeated ? 0 : width};
-}
-
-/// Moves a dense result (strides[1]) to its place in the output (strides[0]). To be streamed, it is
-/// first turned in `spare`, so that whole lines are written at a time.
-void layOut(Layout<2> axes, std::byte* target, const std::byte* result, std::byte* spare, int width,
-            bool streaming) {
-  if (!streaming) return copyBox(std::move(axes), target, result, width);
-  sortAxes(axes, 0);
-  const Box<2> box{std::move(axes), {}};
-  copyBox(box.denseFrom(1, width), spare, result, width);
-  copyBox(box.denseTo(0, width), target, spare, width, true);
-}
-
-/// The operand whose order to follow: the first that is not broadcast.
-Operand leadOf(const Layout<4>& layout) {
-  for (const Operand operand : {kX, kY, kCond}) {
-    const auto moves = [&](const Axis<4>& axis) { return axis.strides[operand] != 0; };
-    if (std::ranges::all_of(layout, moves)) return operand;
-  }
-  return kOut;
 }
 
 }  // namespace
@@ -97,7 +73,7 @@ void CpuBackend::select(const NDArray& cond, const ZeroTest& test, const NDArray
   }
 
   const Layout<4> layout = layoutOf(out, cond, x, y);
-  const Operand lead = leadOf(layout);
+  const size_t lead = leadOf(layout, {kX, kY, kCond});
   const int64_t budget = std::min(length, kBoxBytes / std::max(width, test.width));
   const Boxes<4> boxes(layout, lead, budget, kShortestRun / width);
   const int64_t room = ceilDiv(budget * width, 64) * 64;

@@ -28,6 +28,13 @@ class Team {
     size_ = static_cast<int>(std::clamp<int64_t>(affordable, 1, size_));
   }
 
+  /// For work whose cost only the caller knows.
+  static Team ofAtMost(size_t threads) {
+    Team team(0);
+    team.size_ = static_cast<int>(std::clamp<size_t>(threads, 1, threadLimit()));
+    return team;
+  }
+
   int size() const { return size_; }
 
   /// Calls `body(begin, end, worker)` on ranges that together cover [0, tasks). Calls that run at

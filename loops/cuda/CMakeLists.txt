@@ -2,7 +2,7 @@
 
 include(language.cmake)
 
-ndops_add_module(cuda backend.cu stream.cpp)
+ndops_add_module(cuda backend.cu pool.cpp stream.cpp)
 set_target_properties(ndops_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden LINKER_LANGUAGE CXX
                                             CUDA_RUNTIME_LIBRARY Static)
 target_include_directories(ndops_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -19,7 +19,7 @@ class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
   std::string describe() const override { return describeDevices(); }
 
   std::shared_ptr<void> allocate(const Device& device, size_t bytes) const override {
-    return Stream(device).allocate(bytes);
+    return Stream(device).allocateLasting(bytes);
   }
 
   void clear(const Device& device, void* data, size_t bytes) const override {
@@ -42,8 +42,8 @@ class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
     return std::make_shared<Stream>(device);
   }
 
-  void order(const Device& earlier, const Device& later) const override {
-    Stream(later).follow(static_cast<cudaStream_t>(earlier.stream));
+  bool order(const Device& earlier, const Device& later) const override {
+    return Stream(later).follow(static_cast<cudaStream_t>(earlier.stream));
   }
 
   void checkCanWait(const Device& device) const override { Stream(device).checkCanWait(); }

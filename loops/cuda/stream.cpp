@@ -1,7 +1,6 @@
 #include "loops/cuda/stream.h"
 
-#include <map>
-#include <mutex>
+#include "loops/cuda/pool.h"
 
 namespace nd4j::cuda {
 namespace {
@@ -23,8 +22,6 @@ std::string driverProblem() {
          "; update the driver, or build with an older toolkit";
 }
 
-Error unavailable(const std::string& why) { return {NDOPS_BACKEND_UNAVAILABLE, "CUDA: " + why}; }
-
 int deviceCount() {
   int count = 0;
   check(cudaGetDeviceCount(&count), "count the devices");
@@ -41,46 +38,9 @@ int existingDevice(int id) {
   return id;
 }
 
-int attributeOf(int id, cudaDeviceAttr attribute) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, attribute, id), "query the device");
-  return value;
-}
-
-using Pool = std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)>;
-
-Pool createPool(int id) {
-  if (attributeOf(id, cudaDevAttrMemoryPoolsSupported) == 0) {
-    throw unavailable("the driver of device " + to_string(id) +
-                      " has no stream-ordered memory pools, which ndops needs");
-  }
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;  // which here means "does not migrate"
-  properties.location.type = cudaMemLocationTypeDevice;
-  properties.location.id = id;
-  cudaMemPool_t handle = nullptr;
-  check(cudaMemPoolCreate(&handle, &properties), "create a memory pool");
-  Pool pool(handle, cudaMemPoolDestroy);
-  // A pool over its threshold, which counts memory in use too, unmaps what is free at every wait,
-  // and the next call pays to map it again. The driver still takes it back if the process needs it.
-  uint64_t kept = UINT64_MAX;
-  check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &kept),
-        "configure the memory pool");
-  return pool;
-}
-
-// Private, so that the settings of the default pool, which the caller may use, stay as they are.
-// Never destroyed: an array may outlive every static object.
-cudaMemPool_t poolOf(int id) {
-  static std::mutex mutex;
-  static auto& pools = *new std::map<int, cudaMemPool_t>;
-  const std::lock_guard lock(mutex);
-  cudaMemPool_t& pool = pools[id];
-  if (pool == nullptr) pool = createPool(id).release();
-  return pool;
-}
-
 }  // namespace
+
+Error unavailable(const std::string& why) { return {NDOPS_BACKEND_UNAVAILABLE, "CUDA: " + why}; }
 
 void check(cudaError_t result, const char* action) {
   if (result == cudaSuccess) return;
@@ -108,6 +68,21 @@ void check(cudaError_t result, const char* action) {
     default:
       throw Error(NDOPS_KERNEL_FAILURE, "CUDA: " + failure);
   }
+}
+
+int attributeOf(int id, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, id), "query the device");
+  return value;
+}
+
+bool isCapturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
+  // The default stream's answer while a stream that it would wait for is being captured.
+  if (result == cudaErrorStreamCaptureImplicit) return false;
+  check(result, "query the stream");
+  return capture != cudaStreamCaptureStatusNone;
 }
 
 std::string describeDevices() {
@@ -149,15 +124,11 @@ Stream::Stream(const Device& device)
 int64_t Stream::maxBlocks() const { return 32 * attributeOf(id_, cudaDevAttrMultiProcessorCount); }
 
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
-  void* data = nullptr;
-  const cudaError_t result = cudaMallocFromPoolAsync(&data, bytes, poolOf(id_), handle_);
-  if (result != cudaSuccess) check(result, ("allocate " + to_string(bytes) + " bytes").c_str());
+  return Pool::of(id_).scratch(handle_, bytes);
+}
 
-  // A free fails when the device is lost, which the next call reports, or when the process ends.
-  return {data, [id = id_, stream = handle_](void* block) {
-            const DeviceScope scope(id);
-            if (scope.result() == cudaSuccess) static_cast<void>(cudaFreeAsync(block, stream));
-          }};
+std::shared_ptr<void> Stream::allocateLasting(size_t bytes) const {
+  return Pool::of(id_).lasting(handle_, bytes);
 }
 
 void Stream::clear(void* data, size_t bytes) const {
@@ -168,19 +139,24 @@ void Stream::copy(void* to, const void* from, size_t bytes) const {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, handle_), "copy an array");
 }
 
-void Stream::follow(cudaStream_t other) const {
+bool Stream::follow(cudaStream_t other) const {
+  if (const bool captured = isCapturing(handle_); captured != isCapturing(other)) {
+    if (captured) return false;
+    throw Error(NDOPS_KERNEL_FAILURE,
+                "CUDA: an array's stream is in a graph capture, but the work would run on one that "
+                "is not: that of an op's first input, or of a copy's target");
+  }
   cudaEvent_t reached = nullptr;
   check(cudaEventCreateWithFlags(&reached, cudaEventDisableTiming), "create an event");
   // The runtime keeps a destroyed event until the work that it marks is done.
   const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(reached, cudaEventDestroy);
   check(cudaEventRecord(reached, other), "order two streams");
   check(cudaStreamWaitEvent(handle_, reached, 0), "order two streams");
+  return true;
 }
 
 void Stream::checkCanWait() const {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(handle_, &capture), "query the stream");
-  if (capture != cudaStreamCaptureStatusNone) {
+  if (isCapturing(handle_)) {
     throw Error(NDOPS_KERNEL_FAILURE,
                 "CUDA: this call must wait for the device, which a stream cannot do during graph "
                 "capture; where_fixed, select, zero_fraction and the counts never wait");

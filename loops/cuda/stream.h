@@ -12,6 +12,14 @@ namespace nd4j::cuda {
 /// Unless `result` is success, throws an Error that says what went wrong while trying to `action`.
 void check(cudaError_t result, const char* action);
 
+/// The Error for a driver or a device that cannot be used.
+Error unavailable(const std::string& why);
+
+int attributeOf(int id, cudaDeviceAttr attribute);
+
+/// Whether work queued on the stream would go into a graph.
+bool isCapturing(cudaStream_t stream);
+
 /// The devices, one a line. Throws why there are none.
 std::string describeDevices();
 
@@ -43,12 +51,14 @@ class Stream {
   /// last, partial wave is a small part of the whole.
   int64_t maxBlocks() const;
 
-  /// Memory from the device's private pool, which goes back to it in this stream's order.
+  /// Scratch, which this thread must drop before the op's call ends. See Pool.
   std::shared_ptr<void> allocate(size_t bytes) const;
+  /// Memory that any thread may drop at any time.
+  std::shared_ptr<void> allocateLasting(size_t bytes) const;
   void clear(void* data, size_t bytes) const;
   void copy(void* to, const void* from, size_t bytes) const;
-  /// Holds later work back until `other`, a stream of the same device, has done what it now has.
-  void follow(cudaStream_t other) const;
+  /// Memory::order, with `other`, a stream of the same device, as the earlier.
+  bool follow(cudaStream_t other) const;
   /// Throws during a capture, and leaves the capture intact.
   void checkCanWait() const;
   /// Copies to or from the host, and waits.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/refuse.h"
+#include "core/views.h"
 #include "loops/selecting.h"
 
 namespace nd4j::ops {
@@ -21,19 +22,6 @@ int rowAxisOf(const NDArray& cond, const NDArray& x) {
   const int64_t rows = x.lengths()[0];
   if (cond.lengths() == Dims{rows} || cond.lengths() == Dims{rows, 1}) return 0;
   return cond.lengths() == Dims{1, rows} ? 1 : -1;
-}
-
-NDArray viewOf(const NDArray& array, const Dims& lengths, Dims strides) {
-  return {array.buffer(), array.dataType(), lengths, std::move(strides), array.device()};
-}
-
-NDArray broadcastTo(const NDArray& array, const Dims& lengths) {
-  Dims strides;
-  while (strides.size() + array.rankOf() < lengths.size()) strides.push_back(0);
-  for (int k = 0; k < array.rankOf(); ++k) {
-    strides.push_back(array.lengths()[k] == 1 ? 0 : array.strides()[k]);
-  }
-  return viewOf(array, lengths, std::move(strides));
 }
 
 void select(const NDArray& cond, const NDArray& x, const NDArray& y, const NDArray& out) {
@@ -67,7 +55,9 @@ void selectElementsOrRows(const Context& block) {
   if (cond.isSameShape(x)) return select(cond, x, *block.input(2), *block.output(0));
   Dims strides{cond.strides()[rowAxisOf(cond, x)]};
   while (strides.size() < x.lengths().size()) strides.push_back(0);
-  select(viewOf(cond, x.lengths(), std::move(strides)), x, *block.input(2), *block.output(0));
+  const NDArray rows(cond.buffer(), cond.dataType(), x.lengths(), std::move(strides),
+                     cond.device());
+  select(rows, x, *block.input(2), *block.output(0));
 }
 
 Shape broadcastShape(const Context& block) {

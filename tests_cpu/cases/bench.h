@@ -14,4 +14,7 @@ struct Bench {
 /// Each test binary defines this.
 Bench bench();
 
+/// The name of the file in which the tutorial's op has been built for the bench's device.
+extern const char* const kTutorialPlugin;
+
 }  // namespace nd4j::testing

@@ -39,8 +39,6 @@ const std::vector<DataType>& everyType() {
   return kAll;
 }
 
-bool isComplex(DataType type) { return type == COMPLEX64 || type == COMPLEX128; }
-
 long double valueOf(DataType type, const uint8_t* element) {
   const uint8_t byte = *element;
   switch (type) {

@@ -1,15 +1,13 @@
-// What elements are worth, from the formats' definitions. It shares nothing with the library.
+// What elements are worth, from the formats' definitions. It shares no arithmetic with the library.
 #pragma once
 
-#include <ndops/data_type.h>
-
 #include <vector>
+
+#include "core/types.h"
 
 namespace nd4j::testing {
 
 const std::vector<DataType>& everyType();
-
-bool isComplex(DataType type);
 
 /// Exact, since long double holds every 64-bit integer and every double. `type` is not complex.
 long double valueOf(DataType type, const uint8_t* element);

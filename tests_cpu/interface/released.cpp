@@ -68,5 +68,9 @@ concept HasReleasedMembers = requires(Array x, Results results, Block& block, Di
 };
 static_assert(HasReleasedMembers<NDArray, ResultSet, Context>);
 
+// Plug-ins and callers also fill these for the library to read.
+static_assert(sizeof(ops::DeclarableOp) == 8 && sizeof(LaunchContext) == 24 &&
+              sizeof(detail::ElementLoop) == 24 && sizeof(detail::RangeLoop) == 16);
+
 }  // namespace
 }  // namespace nd4j

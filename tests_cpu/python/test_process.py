@@ -138,6 +138,15 @@ print(ndops.call("own_fraction", [0, 1.0])[0], "libndops.so" in open("/proc/self
     assert python("-c", script) == "0.5 False\n"
 
 
+def test_the_tutorials_op_needs_no_python_of_its_own():
+    script = f"""
+import ndops
+ndops.load_plugin({str(BUILD / "lib/libfiring_counts.so")!r})
+print(ndops.call("firing_counts", [[0.5, 2, 0], [-1, 3, 1.5]], t=[1])[0])
+"""
+    assert python("-c", script) == "[0 2 1]\n"
+
+
 def test_another_ndops_and_another_onetbb_in_the_process_stay_apart():
     script = f"""
 import ctypes, numpy

@@ -6,6 +6,8 @@
 
 namespace nd4j::testing {
 
+const char* const kTutorialPlugin = "libfiring_counts_emulated.so";
+
 Bench bench() {
   [[maybe_unused]] static const int once = setenv("NDOPS_MODULE_DIR", NDOPS_EMULATED_DIR, 1);
   return {{Device::CUDA}, 40000, 400};
@@ -107,7 +109,7 @@ TEST_CASE("a failure of any runtime call fails the op, and leaks no device memor
         machine().failing = function;
         machine().spared = spared;
         const ResultSet result = call.on(x.device);
-        if (!machine().failing.empty()) break;
+        if (!std::exchange(machine().failing, "").empty()) break;
         checkRefusal(result, NDOPS_KERNEL_FAILURE, "cudaErrorIllegalAddress");
       }
     }

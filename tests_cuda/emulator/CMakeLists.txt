@@ -1,6 +1,6 @@
 # The emulated runtime, and the CUDA module's own source compiled against it. Never installed.
 
-add_library(ndops_emulator SHARED grid.cpp runtime.cpp)
+add_library(ndops_emulator SHARED grid.cpp runtime.cpp streams.cpp)
 target_include_directories(ndops_emulator PUBLIC include)
 target_link_libraries(ndops_emulator PUBLIC ndops_internal PRIVATE Boost::context)
 target_compile_options(ndops_emulator INTERFACE -Wno-unknown-pragmas)
@@ -9,7 +9,7 @@ set_source_files_properties(grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-saniti
 
 set(module ${PROJECT_SOURCE_DIR}/loops/cuda)
 set_source_files_properties(${module}/backend.cu PROPERTIES LANGUAGE CXX)
-add_library(ndops_cuda_emulated MODULE ${module}/backend.cu ${module}/stream.cpp)
+add_library(ndops_cuda_emulated MODULE ${module}/backend.cu ${module}/pool.cpp ${module}/stream.cpp)
 target_link_libraries(ndops_cuda_emulated PRIVATE ndops ndops_emulator)
 # Kernels read bytes as vectors, as CUDA code does.
 target_compile_options(ndops_cuda_emulated PRIVATE -O1 -fno-strict-aliasing)

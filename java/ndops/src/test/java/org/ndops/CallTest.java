@@ -63,6 +63,14 @@ class CallTest {
   }
 
   @Test
+  void theTutorialsOpNeedsNoJavaOfItsOwn() {
+    Ndops.loadPlugin(Fixtures.BUILD.resolve("lib/libfiring_counts.so"));
+    Tensor activations = Tensor.of(new float[] {0.5f, 2, 0, -1, 3, 1.5f}, 2, 3);
+    Tensor counts = Ops.call("firing_counts").inputs(activations).tArgs(1).evaluate().get(0);
+    assertHolds(counts, shape(3), 0, 2, 1);
+  }
+
+  @Test
   void theLibraryDescribesItself() {
     assertTrue(Ndops.version().matches("\\d+\\.\\d+\\.\\d+"), Ndops.version());
     assertFalse(Ndops.backend("cpu").isEmpty());

@@ -33,11 +33,11 @@ class OpsTest {
             .map(Method::getName)
             .map(name -> name.toLowerCase(Locale.ROOT))
             .collect(Collectors.toSet());
-    Set<String> ofTheTestPlugin = Set.of("affine", "count_when_told");
+    Set<String> ofPlugins = Set.of("affine", "count_when_told", "firing_counts");
     assertFalse(Ndops.ops().isEmpty());
     for (String op : Ndops.ops()) {
       String method = op.replace("_", "").toLowerCase(Locale.ROOT);
-      assertTrue(methods.contains(method) || ofTheTestPlugin.contains(op), op);
+      assertTrue(methods.contains(method) || ofPlugins.contains(op), op);
     }
   }
 

@@ -1,0 +1,39 @@
+// Making one view of an array from another.
+#pragma once
+
+#include <ndops/ndarray.h>
+
+namespace nd4j {
+
+/// The library's way to NDArray's private members.
+struct ArrayAccess {
+  /// Other elements of the same memory, from `offset` elements on. The view has the array's owner,
+  /// and is read-only if the array is.
+  static NDArray view(const NDArray& array, Dims lengths, Dims strides, int64_t offset = 0);
+
+  /// The same elements on another stream of their device.
+  static NDArray onStream(NDArray array, void* stream) {
+    array.device_.stream = stream;
+    return array;
+  }
+
+  static void checkWritable(const NDArray& array);
+  /// Throws unless every element may be written, and has its own place.
+  static void checkTarget(const NDArray& array);
+};
+
+/// True for the order 'f' and false for 'c'. Throws for any other.
+bool isColumnMajor(char order);
+
+/// Whether NumPy's rule stretches the shape `from` to `to`.
+bool broadcastsTo(const Dims& from, const Dims& to);
+
+/// The array under a shape that it broadcasts to. The view does not keep the elements alive.
+NDArray broadcastTo(const NDArray& array, const Dims& lengths);
+
+/// Whether every element's address is a multiple of its width.
+inline bool isAligned(const NDArray& array) {
+  return (reinterpret_cast<uintptr_t>(array.buffer()) & (array.sizeOfT() - 1)) == 0;
+}
+
+}  // namespace nd4j

@@ -1,0 +1,47 @@
+// The spelling of libnd4j 1.0.0-M2.1. Its names stand for those of the namespace nd4j, so code in
+// the two spellings mixes freely. Only getInstance() differs: here it gives a reference.
+#pragma once
+
+#include <ndops/declare.h>
+#include <ndops/op_class.h>
+
+namespace sd {
+
+using LongType = Nd4jLong;
+
+using nd4j::DataType;
+using enum nd4j::DataType;
+using nd4j::bfloat16, nd4j::float16;
+
+using nd4j::Device, nd4j::Dims, nd4j::NDArray, nd4j::NDArrayFactory;
+namespace reduce = nd4j::reduce;
+
+using nd4j::Context, nd4j::Error, nd4j::LaunchContext, nd4j::ResultSet, nd4j::Status;
+
+using nd4j::ArrayOptions, nd4j::Shape, nd4j::ShapeDescriptor, nd4j::ShapeList, nd4j::ShapeUtils;
+namespace shape = nd4j::shape;
+
+struct ConstantShapeHelper {
+  static nd4j::ConstantShapeHelper& getInstance() {
+    return *nd4j::ConstantShapeHelper::getInstance();
+  }
+};
+
+namespace graph {
+using nd4j::Context;
+}  // namespace graph
+
+namespace ops {
+
+using nd4j::ops::DeclarableOp;
+
+struct OpRegistrator {
+  static nd4j::ops::OpRegistrator& getInstance() {
+    return *nd4j::ops::OpRegistrator::getInstance();
+  }
+};
+
+#include <ndops/built_in_ops.inc>
+
+}  // namespace ops
+}  // namespace sd

@@ -1,0 +1,54 @@
+// A loop of the caller's, shared among the library's threads, under libnd4j's names.
+#pragma once
+
+#include <ndops.h>
+
+#include <cstdint>
+
+/// Opens the lambda that samediff::Threads takes. It is to loop from `start` up to `stop`.
+#define PRAGMA_THREADS_FOR                                                 \
+  [&]([[maybe_unused]] uint64_t thread_id, [[maybe_unused]] int64_t start, \
+      [[maybe_unused]] int64_t stop, [[maybe_unused]] int64_t increment) -> void
+
+namespace nd4j::detail {
+
+struct RangeLoop {
+  template <class Body>
+  explicit RangeLoop(Body* callable)
+      : run([](void* function, uint64_t part, int64_t start, int64_t stop, int64_t increment) {
+          (*static_cast<Body*>(function))(part, start, stop, increment);
+        }),
+        body(callable) {}
+
+  NDOPS_API int share(int64_t start, int64_t stop, int64_t increment, uint64_t mostParts,
+                      uint64_t leastSteps) const;
+
+  void (*run)(void* body, uint64_t part, int64_t start, int64_t stop, int64_t increment);
+  void* body;
+};
+
+}  // namespace nd4j::detail
+
+namespace samediff {
+
+/// Both functions cut a range into parts, call `body(thread_id, start, stop, increment)` once for
+/// each, and return how many there were. The parts are numbered from 0 by `thread_id`, and are at
+/// most `threads`. If a part throws, so does the call, once the other parts have ended.
+class Threads {
+ public:
+  /// For light steps: no part has fewer than 1024 of them, unless it is the only one.
+  template <class Body>
+  static int parallel_for(Body body, int64_t start, int64_t stop, int64_t increment = 1,
+                          uint64_t threads = ndops_threads()) {
+    return nd4j::detail::RangeLoop(&body).share(start, stop, increment, threads, 1024);
+  }
+
+  /// For heavy steps, such as whole rows: a part may have just one.
+  template <class Body>
+  static int parallel_tad(Body body, int64_t start, int64_t stop, int64_t increment = 1,
+                          uint64_t threads = ndops_threads()) {
+    return nd4j::detail::RangeLoop(&body).share(start, stop, increment, threads, 1);
+  }
+};
+
+}  // namespace samediff

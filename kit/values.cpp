@@ -1,0 +1,137 @@
+// NDArray's members that copy, convert, compare or hand out all of its elements.
+#include <algorithm>
+#include <cmath>
+
+#include "core/overlap.h"
+#include "core/refuse.h"
+#include "core/types.h"
+#include "core/views.h"
+#include "loops/cpu/convert.h"
+#include "loops/memory.h"
+#include "loops/one_stream.h"
+
+namespace nd4j::detail {
+namespace {
+
+const NDArray& arrayOf(const ArrayValues* base) { return *static_cast<const NDArray*>(base); }
+
+/// A row-major copy on the CPU.
+NDArray hostCopy(const NDArray& array, DataType type) {
+  NDArray copy = allocateArray({type, array.lengths()}, {});
+  cpu::convert(onHost(array), copy);
+  return copy;
+}
+
+/// A view or copy of `source` whose shape broadcasts to the target's.
+NDArray fitted(const NDArray& source, const NDArray& target) {
+  if (broadcastsTo(source.lengths(), target.lengths())) return source;
+  if (source.lengthOf() == 1) return source.reshape('c', {});
+  if (source.lengthOf() == target.lengthOf()) return source.reshape('c', target.lengths());
+  refuse(NDOPS_BAD_SHAPE, "cannot assign the shape ", source.lengths(), " to ", target.lengths(),
+         ": it must broadcast, or have as many elements");
+}
+
+template <class T>
+bool isClose(T a, T b, double tolerance) {
+  if (a == b) return true;
+  if constexpr (std::is_integral_v<T>) {
+    return false;
+  } else {
+    const double gap = std::abs(a - b);
+    return std::isfinite(gap) && gap <= tolerance * std::max({1.0, std::abs(a), std::abs(b)});
+  }
+}
+
+/// Compares two vectors on the CPU as T, which holds their values exactly, a piece at a time.
+template <class T>
+bool areClose(const NDArray& a, const NDArray& b, double tolerance) {
+  constexpr int64_t kPiece = 1 << 14;
+  for (int64_t start = 0; start < a.lengthOf(); start += kPiece) {
+    const Dims range{start, std::min<int64_t>(start + kPiece, a.lengthOf())};
+    const auto areNear = [&](T x, T y) { return isClose(x, y, tolerance); };
+    if (!std::ranges::equal(a(range).asVectorT<T>(), b(range).asVectorT<T>(), areNear))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+NDArray ArrayValues::dup(char order) const {
+  const NDArray& array = arrayOf(this);
+  if (!isColumnMajor(order == 'a' ? array.ordering() : order)) return array.to(array.device());
+  return array.transpose().to(array.device()).transpose();
+}
+
+NDArray ArrayValues::cast(DataType type) const {
+  const NDArray& array = arrayOf(this);
+  if (type == array.dataType()) return dup('c');
+  const NDArray converted = hostCopy(array, type);
+  return array.device().kind == Device::CPU ? converted : converted.to(array.device());
+}
+
+void ArrayValues::assign(const NDArray& source) {
+  const NDArray& target = arrayOf(this);
+  const Device& device = target.device();
+  ArrayAccess::checkTarget(target);
+  NDArray from = fitted(source, target);
+  if (target.isEmpty()) return;
+  if (isSameDevice(from.device(), device) && rangesMeet(from, target)) {
+    if (isSameView(from, target)) return;
+    from = from.dup();
+  }
+  if (device.kind == Device::CPU) {
+    from = onHost(from);
+    return cpu::convert(broadcastTo(from, target.lengths()), target);
+  }
+  if (from.dataType() != target.dataType()) from = hostCopy(from, target.dataType());
+  if (!isSameDevice(from.device(), device)) from = from.to(device);
+  copyOnDevice(broadcastTo(from, target.lengths()), target);
+}
+
+void ArrayValues::fill(const void* value, DataType type) {
+  assign(NDArray(const_cast<void*>(value), type, {}));
+}
+
+void ArrayValues::nullify() {
+  const NDArray& array = arrayOf(this);
+  assign(NDArray(Shape(array.dataType()), array.device()));
+}
+
+bool ArrayValues::equalsTo(const NDArray& other, double tolerance) const {
+  const NDArray& array = arrayOf(this);
+  const bool isVectorAndMatrix = array.rankOf() * other.rankOf() == 2;
+  const bool shapesAgree =
+      isVectorAndMatrix ? array.lengthOf() == other.lengthOf() : array.isSameShape(other);
+  if (!shapesAgree || array.dataType() != other.dataType()) return false;
+
+  const NDArray a = onHost(array).reshape('c', {array.lengthOf()});
+  const NDArray b = onHost(other).reshape('c', {array.lengthOf()});
+  if (isComplex(a.dataType())) return areClose<std::complex<double>>(a, b, tolerance);
+  if (infoOf(a.dataType()).kind == TypeInfo::kFloat) return areClose<double>(a, b, tolerance);
+  return areClose<int64_t>(a, b, tolerance);
+}
+
+std::shared_ptr<const void> ArrayValues::hostValues(DataType type, size_t& length) const {
+  const auto copy = std::make_shared<NDArray>(hostCopy(arrayOf(this), type));
+  length = copy->lengthOf();
+  return {copy, copy->buffer()};
+}
+
+void* ArrayValues::hostBuffer(DataType type) const {
+  const NDArray& array = arrayOf(this);
+  if (array.dataType() != type) {
+    refuse(NDOPS_BAD_INPUT, "bufferAsT was asked for ", type, " but the array holds ",
+           array.dataType());
+  }
+  if (array.device().kind != Device::CPU) {
+    refuse(NDOPS_BAD_INPUT, "bufferAsT needs an array on the CPU, but this is on ", array.device(),
+           "; copy it with to({}), or give buffer() to a kernel");
+  }
+  if (!isAligned(array)) {
+    refuse(NDOPS_BAD_INPUT, "bufferAsT needs an array aligned to its type; copy it with dup()");
+  }
+  return array.buffer();
+}
+
+}  // namespace nd4j::detail
