@@ -44,3 +44,9 @@ def test_the_example_ends_at_its_sparsity_and_still_classifies():
     accuracy = re.search(r"^ *90% +(\d+)\.\d%", printed, re.MULTILINE)[1]
     assert int(accuracy) >= 85
     assert re.search(r"^total .* 90\.0\d%", printed, re.MULTILINE)
+
+
+def test_the_gpu_bundles_script_agrees_with_itself_on_the_cpu():
+    need("torch")
+    printed = python(ROOT / "tests_cuda/bundle/side_stream.py", "torch", "--device", "cpu")
+    assert printed.endswith("ok: sparsity_profile, float16\n")

@@ -16,19 +16,21 @@ root=$(realpath "$(dirname "$0")/../..")
 build=$root/build/bundle
 
 cmake -S "$root" -B "$build" --preset release -DNDOPS_CUDA=ON -DNDOPS_TESTS=ON \
-  -DNDOPS_BENCHMARKS=ON -DNDOPS_CLI=OFF -DNDOPS_OPENBLAS=OFF "$@"
-cmake --build "$build" --target ndops_cuda_device_tests ndops_cuda_benchmark
+  -DNDOPS_BENCHMARKS=ON -DNDOPS_PYTHON=ON -DNDOPS_OPENBLAS=OFF "$@"
+cmake --build "$build" --target ndops_cuda_device_tests ndops_cuda_benchmark ndops_python_package
 
-mkdir -p "$bundle"/{bin,lib/ndops}
+mkdir -p "$bundle"/{bin,lib/ndops,python}
 cp "$build"/bin/ndops_cuda_{device_tests,benchmark} "$bundle/bin"
 cp "$build/lib/ndops/libndops_cuda.so" "$bundle/lib/ndops"
-cp "$root/tests_cuda/bundle/run.sh" "$root/benchmarks/cuda/peers.py" "$bundle"
+cp "$build/lib/libfiring_counts.so" "$bundle/lib"
+cp -r "$build/python/package/ndops" "$bundle/python"
+cp "$root"/tests_cuda/bundle/{run.sh,side_stream.py} "$root/benchmarks/cuda/peers.py" "$bundle"
 
 # The C and C++ runtimes stay the machine's own, which its driver and its Python load too.
 ldd "$build/bin/ndops_cuda_device_tests" |
   awk -F ' => | \\(0x' '/=>/ && $1 !~ /lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $2 }' |
   xargs -d '\n' cp -L -t "$bundle/lib"
-strip --strip-unneeded "$bundle"/bin/* "$bundle"/lib/libndops.so.* "$bundle"/lib/ndops/*
+strip --strip-unneeded "$bundle"/bin/* "$bundle"/lib/lib{ndops,firing_counts}.so* "$bundle"/lib/ndops/*
 
 # In a toolkit, bin/compute-sanitizer only starts the program in the folder beside bin.
 if starter=$(command -v compute-sanitizer); then
@@ -41,4 +43,9 @@ else
   echo "This toolkit has no compute-sanitizer, so run.sh will look for one on its PATH."
 fi
 
-echo "Copy $bundle ($(du -sm "$bundle" | cut -f1) MB) to the GPU machine, and start its run.sh."
+megabytes=$(du -s --apparent-size --block-size=MB "$bundle" | cut -dM -f1)
+if ((megabytes >= 60)); then
+  echo "The bundle has $megabytes MB, and must stay under 60" >&2
+  exit 1
+fi
+echo "Copy $bundle ($megabytes MB) to the GPU machine, and start its run.sh."

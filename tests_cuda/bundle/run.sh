@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The bundle's one command: the tests, the tests under compute-sanitizer, and the benchmarks.
-# Exits 0 if all that ran passed, 1 if anything failed, and 77 if there is no device.
+# Exits 0 if all that ran passed, 1 if anything failed, and 77 if the machine has no NVIDIA GPU.
 set -uo pipefail
 
 bundle=$(dirname "$(realpath "$0")")
@@ -29,6 +29,12 @@ step() {
   summary+="$outcome: $name"$'\n'
 }
 
+# The hardware is asked, because CUDA says the same of a GPU that it cannot reach and of none.
+has_gpu() {
+  nvidia-smi -L 2>/dev/null | grep -q GPU || compgen -G '/dev/nvidia[0-9]*' >/dev/null ||
+    grep -qsx 0x10de /sys/bus/pci/devices/*/vendor
+}
+
 finish() {
   printf '\n## Summary\n\n%s' "$summary"
   [[ $summary == *FAILED* ]] && exit 1
@@ -37,7 +43,14 @@ finish() {
 
 step "Errors with no device" "$tests" '[absent]'
 step "Tests" "$tests"
-[[ $outcome == skipped ]] && finish 77
+if [[ $outcome == skipped ]]; then
+  if has_gpu; then summary+="FAILED: the machine has a GPU, but the tests did not all run on it"$'\n'; fi
+  finish 77
+fi
+for library in torch cupy; do
+  PYTHONPATH=$bundle/python step "The Python package on $library, on a side stream" \
+    "${PYTHON:-python3}" -B "$bundle/side_stream.py" "$library"
+done
 step "More than 2^32 elements" "$tests" '[large]'
 step "Beside a copy and CUB" "$bundle/bin/ndops_cuda_benchmark"
 step "Beside PyTorch and CuPy" "${PYTHON:-python3}" "$bundle/peers.py" "$bundle/lib/libndops.so.0"
