@@ -1,7 +1,12 @@
 #include "loops/cuda/stream.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
+
+#include "loops/cuda/limits.h"
+
+nd4j::cuda::Limits ndops_cuda_limits;
 
 namespace nd4j::cuda {
 namespace {
@@ -146,7 +151,10 @@ Stream::Stream(const Device& device)
   check(scope_.result(), "select the device");
 }
 
-int64_t Stream::maxBlocks() const { return 32 * attributeOf(id_, cudaDevAttrMultiProcessorCount); }
+int64_t Stream::maxBlocks() const {
+  const int64_t worthwhile = 32 * attributeOf(id_, cudaDevAttrMultiProcessorCount);
+  return std::min(worthwhile, ndops_cuda_limits.blocks);
+}
 
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   void* data = nullptr;
