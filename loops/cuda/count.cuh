@@ -234,7 +234,7 @@ inline void reduceColumns(const Stream& stream, Reduction& job) {
   // A thread's share must be worth its atomic additions, and a block's must fit 32 bits.
   const int64_t worthwhile = ceilDiv(rows.size(), 8 * kBatch * (kThreads >> wide));
   const int64_t slices =
-      std::max(least(stream.maxBlocks() / strips, worthwhile), ceilDiv(rows.size(), INT32_MAX));
+      std::max(least(stream.maxBlocks() / strips, worthwhile), ceilDiv(rows.size(), maxNarrow()));
 
   job.counts.shared = slices > 1;
   if (job.counts.shared) stream.clear(job.counts.data, job.outputs * sizeof(int64_t));

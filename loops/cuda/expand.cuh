@@ -66,7 +66,7 @@ struct Columns {
 
 /// A thread keeps to one axis, and so holds its dividers in registers whatever the rank.
 template <class Index>
-NDOPS_KERNEL expandTiles(Tiles tiles, NDOPS_IN_PLACE Columns out) {
+NDOPS_KERNEL expandTiles(Tiles tiles, NDOPS_IN_PLACE Columns out, Narrowing narrowing) {
   const int thread = threadIdx.x;
   const int together = kThreads / out.rank;
   const bool idle = thread >= together * out.rank;
@@ -79,7 +79,7 @@ NDOPS_KERNEL expandTiles(Tiles tiles, NDOPS_IN_PLACE Columns out) {
     if (idle) return;
     int64_t at = (hits.first + first) * step;
     for (int i = first; i < hits.count; i += together, at += together * step) {
-      axis.data[at] = axis.length.remainder(axis.inner.quotient(static_cast<Index>(hits[i])));
+      axis.data[at] = axis.length.remainder(axis.inner.quotient(narrowing.to<Index>(hits[i])));
     }
   });
 }
@@ -101,8 +101,8 @@ inline void expand(const Stream& stream, const Mask& mask, const Dims& lengths,
     inner *= lengths[k];
   }
   const Tiles tiles(stream, mask);
-  const auto kernel = mask.length <= INT32_MAX ? expandTiles<int32_t> : expandTiles<int64_t>;
-  launch(stream, tiles.count, kernel, tiles, columns);
+  const auto kernel = mask.length <= maxNarrow() ? expandTiles<int32_t> : expandTiles<int64_t>;
+  launch(stream, tiles.count, kernel, tiles, columns, Narrowing());
 }
 
 inline void pad(const Stream& stream, const Mask& mask, int64_t fill, const NDArray& rows,

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "loops/cuda/limits.h"
 #include "loops/cuda/stream.h"
 #include "loops/layout.h"
 
@@ -13,6 +14,22 @@ namespace nd4j::cuda {
 
 /// Unlike std::min it takes values, as device code cannot refer to a host constant.
 constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/// The most that a kernel may keep in a 32-bit index or sum.
+inline int64_t maxNarrow() { return ndops_cuda_limits.narrow; }
+
+/// Casts to a kernel's type of index. 32 bits wrap at maxNarrow(), so that a kernel that is too
+/// narrow for its array goes wrong under a test's limit, as it would past 2^31.
+class Narrowing {
+ public:
+  template <class Index>
+  __device__ Index to(int64_t index) const {
+    return static_cast<Index>(sizeof(Index) == sizeof(int32_t) ? index & mask_ : index);
+  }
+
+ private:
+  int64_t mask_ = maxNarrow();
+};
 
 /// Divides numbers from 0 to 2^63 - 1 by a positive constant, with a multiplication and a shift
 /// (Granlund and Montgomery's method). A GPU has no instruction for integer division.

@@ -2,6 +2,7 @@
 // bytes, a warp, a block of 256 threads, a chunk of 16384 elements, a list of 8192 hits, a grid.
 #include <cmath>
 
+#include "tests_cuda/limits.h"
 #include "tests_cuda/twin.h"
 
 namespace nd4j::testing {
@@ -35,10 +36,35 @@ TEST_CASE("a count is right for every size of team, from a thread to several blo
 }
 
 TEST_CASE("a count is right with more outputs than one grid takes") {
-  checkAgrees("count_zero", {twinOf(BOOL, {{8200, 5}})}, {1});
-  checkAgrees("count_zero", {twinOf(DOUBLE, {{270, 256}})}, {1});
-  checkAgrees("count_zero", {twinOf(DOUBLE, {{35, 2048}})}, {1});
-  checkAgrees("zero_fraction", {twinOf(DOUBLE, {{3, 16500}})}, {0});
+  const LowLimits low({.blocks = 3});
+  checkAgrees("count_zero", {twinOf(BOOL, {{1600, 5}})}, {1});
+  checkAgrees("count_zero", {twinOf(DOUBLE, {{50, 256}})}, {1});
+  checkAgrees("count_zero", {twinOf(DOUBLE, {{7, 2048}})}, {1});
+  checkAgrees("zero_fraction", {twinOf(DOUBLE, {{3, 3100}})}, {0});
+}
+
+TEST_CASE("threads loop over what one grid does not cover") {
+  const LowLimits low({.blocks = 3});
+  for (const DataType type : kOneOfEachWidth) {
+    const int64_t row = 16 * 16 / widthOf(type);
+    const Twin x = twinOf(type, {{400, row}, {row + 16, 1}});
+    checkAgrees("count_nm_violations", {x}, {2, 4, 0});
+    checkAgrees("count_nm_violations", {x}, {2, 4, 1});
+    checkAgrees("select", {x, x, twinOf(type, {{400, row}}, 1)});
+    checkAgrees("boolean_mask", {x, twinOf(BOOL, {{400}}, 0.9)});
+    checkSame(x.device.to(x.device.device()), x.host);
+  }
+  checkAgrees("where_fixed", {twinOf(BOOL, {{10}})}, {2000});
+}
+
+TEST_CASE("indices and sums are right on either side of what 32 bits may hold") {
+  const LowLimits low({.narrow = 1023});
+  for (const int64_t rows : {341, 342, 6000}) {
+    const Twin x = twinOf(BOOL, {{rows, 3}}, 0.9);
+    checkAgrees("Where", {x});
+    checkAgrees("where_np", {x});
+    checkAgrees("count_zero", {x}, {0});
+  }
 }
 
 TEST_CASE("a count down columns is right for every shape of strip") {
@@ -104,11 +130,12 @@ TEST_CASE("a chunk's hits are right on either side of what its list holds") {
 }
 
 TEST_CASE("coordinates are right where a tile has several chunks, some of them empty") {
+  const LowLimits low({.blocks = 4});
   const Pattern patchy = [](int64_t i) { return i / kChunk % 5 > 1 && i % 29 == 0; };
-  const Twin x = twinOf(BOOL, {{67, kChunk + 5}}, patchy, bench().device);
+  const Twin x = twinOf(BOOL, {{13, kChunk + 5}}, patchy, bench().device);
   checkAgrees("Where", {x});
   checkAgrees("boolean_mask", {x, x});
-  checkAgrees("where_fixed", {x}, {5000});
+  checkAgrees("where_fixed", {x}, {1500});
 }
 
 TEST_CASE("offsets are right with more tiles than a block has threads") {
@@ -159,8 +186,6 @@ TEST_CASE("select blends every pair of widths, in whole vectors and in parts") {
       }
     }
   }
-  const View many{{8200 * 2 + 1}};
-  checkAgrees("select", {twinOf(BOOL, many), twinOf(INT64, many, 1), twinOf(INT64, many, 1)});
 }
 
 TEST_CASE("groups of every size are judged, whether or not they fit a vector") {
@@ -171,7 +196,6 @@ TEST_CASE("groups of every size are judged, whether or not they fit a vector") {
       checkAgrees("count_nm_violations", {x}, {m / 2, m, 1});
     }
   }
-  checkAgrees("count_nm_violations", {twinOf(FLOAT32, {{130, 256}})}, {2, 4});
 }
 
 TEST_CASE("a strided array is copied whatever unit moves it") {

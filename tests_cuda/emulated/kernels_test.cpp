@@ -2,7 +2,9 @@
 #include <random>
 
 #include "loops/cuda/indexer.cuh"
+#include "tests_cuda/emulator/grid.h"
 #include "tests_cuda/emulator/machine.h"
+#include "tests_cuda/limits.h"
 #include "tests_cuda/twin.h"
 
 namespace nd4j::testing {
@@ -17,6 +19,27 @@ TEST_CASE("a small input takes one launch to count or to pack") {
   CHECK(usage().launches == before + 1);
   REQUIRE(op("Where").evaluate({&x.device}).status() == NDOPS_OK);
   CHECK(usage().launches == before + 3);
+}
+
+TEST_CASE("a test's limit caps a grid, until the end of its scope") {
+  const Twin x = twinOf(FLOAT32, {{300, 400}});
+  const auto blocksOfSelect = [&] {
+    const int64_t before = emulator::blocksRun();
+    checkAgrees("select", {x, x, x});
+    return emulator::blocksRun() - before;
+  };
+  {
+    const LowLimits low({.blocks = 2});
+    CHECK(blocksOfSelect() == 2);
+  }
+  CHECK(blocksOfSelect() > 2);
+}
+
+// CTest runs this alone, and expects the time limit to end it.
+TEST_CASE("a kernel that never ends", "[.endless]") {
+  emulator::runGrid(1, 32, [] {
+    for (;;) __syncthreads();
+  });
 }
 
 template <class Index>

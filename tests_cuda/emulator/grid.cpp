@@ -45,6 +45,7 @@ struct Thread {
 Thread* const threads = new Thread[kMaxThreads];
 const std::function<void()>* kernel;
 uint64_t exchanged[kWarp];
+int64_t allBlocks;
 
 std::minstd_rand& generator() {
   static const char* const seed = std::getenv("NDOPS_EMULATOR_SEED");
@@ -119,6 +120,8 @@ uint64_t shuffle(unsigned mask, uint64_t value, unsigned source, int line) {
   return exchanged[source];
 }
 
+int64_t blocksRun() { return allBlocks; }
+
 void runGrid(unsigned blocks, unsigned count, const std::function<void()>& thread) {
   if (count % kWarp != 0 || count > kMaxThreads) fault("a block must be 1 to 32 whole warps", 0);
   for (unsigned t = 0; t < count; ++t) {
@@ -129,6 +132,7 @@ void runGrid(unsigned blocks, unsigned count, const std::function<void()>& threa
   }
   kernel = &thread;
   gridDim.x = blocks;
+  allBlocks += blocks;
   for (const unsigned block : shuffled(blocks)) {
     blockIdx.x = block;
     runBlock(count / kWarp);
