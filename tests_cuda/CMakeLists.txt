@@ -4,11 +4,11 @@
 # the library, so optimising them would only slow the build.
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
 file(GLOB emulated CONFIGURE_DEPENDS emulated/*.cpp)
-set_source_files_properties(${cases} ${emulated} device_test.cpp streams_test.cpp
+set_source_files_properties(${cases} ${emulated} device_test.cpp limits.cpp streams_test.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
-add_library(ndops_cuda_cases OBJECT twin.cpp ${cases})
-target_link_libraries(ndops_cuda_cases PUBLIC ndops_catch)
+add_library(ndops_cuda_cases OBJECT limits.cpp twin.cpp ${cases})
+target_link_libraries(ndops_cuda_cases PUBLIC ndops_catch ${CMAKE_DL_LIBS})
 
 find_package(Boost CONFIG QUIET COMPONENTS context)
 if(TARGET Boost::context)
@@ -20,6 +20,11 @@ if(TARGET Boost::context)
                              PRIVATE NDOPS_EMULATED_DIR="$<TARGET_FILE_DIR:ndops_cuda_emulated>")
   add_dependencies(ndops_cuda_emulated_tests ndops_cuda_emulated)
   ndops_add_test(cuda_emulated ndops_cuda_emulated_tests)
+  ndops_add_test(cuda_emulated_low_limits ndops_cuda_emulated_tests [cases])
+  set_tests_properties(cuda_emulated_low_limits PROPERTIES ENVIRONMENT NDOPS_TEST_LOW_LIMITS=1)
+  ndops_add_test(time_limit ndops_cuda_emulated_tests [endless])
+  set_tests_properties(time_limit PROPERTIES ENVIRONMENT NDOPS_TEST_SECONDS=1
+                       PASS_REGULAR_EXPRESSION "TIMED OUT after 1 s: a kernel that never ends")
   ndops_add_test(cuda_emulated_no_module ndops_cuda_emulated_tests [no-module])
   ndops_add_test(cuda_emulated_no_pool ndops_cuda_emulated_tests [no-pool])
   if(NDOPS_CLI)
@@ -39,6 +44,8 @@ if(NDOPS_CUDA)
                                                         CUDA::cudart_static)
   add_dependencies(ndops_cuda_device_tests ndops_cuda)
   ndops_add_test(cuda_device ndops_cuda_device_tests)
+  ndops_add_test(cuda_device_low_limits ndops_cuda_device_tests)
+  set_tests_properties(cuda_device_low_limits PROPERTIES ENVIRONMENT NDOPS_TEST_LOW_LIMITS=1)
   ndops_add_test(cuda_device_large ndops_cuda_device_tests [large])
   ndops_add_test(cuda_device_absent ndops_cuda_device_tests [absent])
   # conda-forge has ptxas beside nvcc, but not in the toolkit's own folder.
