@@ -44,18 +44,25 @@ __host__ __device__ inline int misalignment(const void* address) {
   return static_cast<int>(reinterpret_cast<uintptr_t>(address) % kVectorBytes);
 }
 
-// A misaligned access is a fault on a GPU. These go through a reference because, in the emulator,
-// UBSan checks the alignment of that and not of a struct's copy.
+// A misaligned access is a fault on a GPU.
 template <int W = kVectorBytes>
 __device__ Unsigned<W> load(const char* from) {
-  const auto& source = *reinterpret_cast<const Unsigned<W>*>(from);
-  return source;
+  if constexpr (W == kVectorBytes) {
+    const uint4 v = *reinterpret_cast<const uint4*>(from);
+    return {{v.x, v.y, v.z, v.w}};
+  } else {
+    return *reinterpret_cast<const Unsigned<W>*>(from);
+  }
 }
 
 template <int W = kVectorBytes>
 __device__ void store(char* to, Unsigned<W> value) {
-  auto& target = *reinterpret_cast<Unsigned<W>*>(to);
-  target = value;
+  if constexpr (W == kVectorBytes) {
+    const auto& [x, y, z, w] = value.words;
+    *reinterpret_cast<uint4*>(to) = uint4{x, y, z, w};
+  } else {
+    *reinterpret_cast<Unsigned<W>*>(to) = value;
+  }
 }
 
 /// Lane j. Unless j is a constant once loops are unrolled, the vector lands in local memory.

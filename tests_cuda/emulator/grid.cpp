@@ -14,6 +14,8 @@
 #include <random>
 #include <vector>
 
+#include "tests_cuda/emulator/sectors.h"
+
 dim3 threadIdx, blockIdx, gridDim;
 
 namespace nd4j::emulator {
@@ -90,6 +92,7 @@ Stop runWarp(unsigned warp) {
       threadIdx.x = warp * kWarp + lane;
       lanes[lane].other = std::move(lanes[lane].other).resume();
     }
+    if (countingSectors) settleWarp();
     for (unsigned lane = 0; lane < kWarp; ++lane) {
       if (lanes[lane].stop != lanes[0].stop) {
         fault("only part of a warp came here", std::max(lanes[lane].stop.line, lanes[0].stop.line));

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "vector_types.h"
+
 struct dim3 {
   unsigned x = 1;
 };
