@@ -14,6 +14,7 @@
 
 #include "tests_cuda/emulator/grid.h"
 #include "tests_cuda/emulator/machine.h"
+#include "tests_cuda/emulator/sectors.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
@@ -166,6 +167,13 @@ bool isOnDevice(const void* address) {
 
 Machine& machine() { return state.machine; }
 const Usage& usage() { return state.usage; }
+
+bool isDeviceMemory(uintptr_t address) {
+  for (const Allocation* block : state.live) {
+    if (address - reinterpret_cast<uintptr_t>(block->data) < block->bytes) return true;
+  }
+  return false;
+}
 
 cudaError_t launch(const cudaLaunchConfig_t& config, Work thread) {
   return call("cudaLaunchKernelEx", [&] {
