@@ -7,6 +7,10 @@
 
 namespace nd4j::testing {
 
+constexpr DataType kOneOfEachWidth[] = {BOOL, HALF, FLOAT32, DOUBLE, COMPLEX128};
+
+inline int widthOf(DataType type) { return static_cast<int>(sizeOf(type)); }
+
 /// Whether the element at a place in memory is to have random bits, rather than none.
 using Pattern = std::function<bool(int64_t)>;
 

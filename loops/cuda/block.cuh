@@ -34,6 +34,11 @@ inline int64_t blocksFor(const Stream& stream, int64_t items) {
   return std::clamp<int64_t>(ceilDiv(items, kThreads), 1, stream.maxBlocks());
 }
 
+/// Whether an array is so small that another launch would cost more than wasted reads of it.
+inline bool isSmall(const Stream& stream, int64_t elements) {
+  return elements <= stream.maxBlocks() * kThreads;
+}
+
 __device__ inline int64_t gridThread() { return int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 __device__ inline int64_t gridThreads() { return int64_t{gridDim.x} * kThreads; }
 

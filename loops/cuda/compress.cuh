@@ -30,16 +30,37 @@ NDOPS_KERNEL gatherEntries(const char* x, NDOPS_IN_PLACE Indexer<1> indexer, con
   });
 }
 
+inline std::shared_ptr<void> inRowMajorOrder(const Stream& stream, const char* x,
+                                             const Layout<1>& axes, int64_t width) {
+  Layout<2> both;
+  int64_t bytes = width;
+  for (size_t k = axes.size(); k-- > 0; bytes *= axes[k].length) {
+    both.push_back({axes[k].length, {bytes, axes[k].strides[0]}});
+  }
+  std::shared_ptr<void> ordered = stream.allocate(bytes);
+  copyElements(stream, static_cast<char*>(ordered.get()), x, both, width);
+  return ordered;
+}
+
 inline void compress(const Stream& stream, const NDArray& x, const Mask& mask, int64_t inner,
                      const NDArray& out) {
   const auto width = static_cast<int64_t>(x.sizeOfT());
   const int64_t outer = x.lengthOf() / (mask.length * inner);
   const int64_t kept = out.lengthOf() / (outer * inner);
-  Layout<1> axes = layoutOf(x);
-  const int unit = divideIntoUnits(axes, width, addressOf(x) | addressOf(out) | inner * width);
+  const auto* from = static_cast<const char*>(x.buffer());
+  Layout<1> axes = merged(layoutOf(x));
+  // Each element that is picked from a transposed view costs a sector. If those come to more than a
+  // copy and a read of that would move, the view is copied first.
+  std::shared_ptr<void> ordered;
+  if (axisOfPatches(axes, 0) && !isSmall(stream, out.lengthOf()) &&
+      out.lengthOf() * kSectorBytes > 3 * x.lengthOf() * width) {
+    ordered = inRowMajorOrder(stream, from, axes, width);
+    from = static_cast<const char*>(ordered.get());
+    axes = {{x.lengthOf(), {width}}};
+  }
+  const int unit = divideIntoUnits(axes, width, addressOf(from) | addressOf(out) | inner * width);
   const Indexer<1> indexer(axes);
   const int64_t units = out.lengthOf() * width / unit;
-  const auto* from = static_cast<const char*>(x.buffer());
   auto* to = static_cast<char*>(out.buffer());
 
   if (units == kept) {

@@ -2,7 +2,7 @@
 // bytes, up to 16, that the addresses allow: several elements, or a part of a misaligned one.
 #pragma once
 
-#include "loops/cuda/vector.cuh"
+#include "loops/cuda/patches.cuh"
 
 namespace nd4j::cuda {
 
@@ -62,19 +62,45 @@ NDOPS_KERNEL copyUnits(char* to, const char* from, NDOPS_IN_PLACE Indexer<2> ind
   });
 }
 
-inline uintptr_t addressOf(const NDArray& x) { return reinterpret_cast<uintptr_t>(x.buffer()); }
+template <int Unit>
+NDOPS_KERNEL copyPatches(char* to, const char* from, NDOPS_IN_PLACE Patches<2> patches) {
+  for (int64_t i = blockIdx.x; i < patches.size(); i += gridDim.x) {
+    const Patch<2> patch = patches.at(i);
+    Unsigned<Unit> mine[kBatch] = {};
+    patches.fetch<Unit>(from, 1, patch, mine);
+    patches.turn<Unit>(1, patch, mine);
+    patch.forMine(false, [&](int k, int row, int column) {
+      store<Unit>(to + patches.offsetOf(patch, 0, row, column), mine[k]);
+    });
+  }
+}
+
+inline uintptr_t addressOf(const void* data) { return reinterpret_cast<uintptr_t>(data); }
+inline uintptr_t addressOf(const NDArray& x) { return addressOf(x.buffer()); }
+
+/// `axes` have the strides of `to`, and then of `from`.
+inline void copyElements(const Stream& stream, char* to, const char* from, Layout<2> axes,
+                         int64_t width) {
+  axes = inMemoryOrder(axes);
+  const int unit = divideIntoUnits(axes, width, addressOf(to) | addressOf(from));
+  withWidth(unit, [&](auto u) {
+    if (const std::optional<size_t> down = axisOfPatches(axes, 1)) {
+      const Patches<2> patches(axes, *down);
+      return launch(stream, blocksFor(stream, patches.size() * kThreads), copyPatches<u()>, to,
+                    from, patches);
+    }
+    const Indexer<2> indexer(axes);
+    launch(stream, blocksFor(stream, ceilDiv(indexer.size(), kBatch)), copyUnits<u()>, to, from,
+           indexer);
+  });
+}
 
 inline void copy(const Stream& stream, const NDArray& from, const NDArray& to) {
   if (from.isContiguous() && to.isContiguous()) {
     return stream.copy(to.buffer(), from.buffer(), to.lengthOf() * to.sizeOfT());
   }
-  Layout<2> axes = inMemoryOrder(layoutOf(to, from));
-  const int unit = divideIntoUnits(axes, to.sizeOfT(), addressOf(to) | addressOf(from));
-  const Indexer<2> indexer(axes);
-  withWidth(unit, [&](auto u) {
-    launch(stream, blocksFor(stream, ceilDiv(indexer.size(), kBatch)), copyUnits<u()>,
-           static_cast<char*>(to.buffer()), static_cast<const char*>(from.buffer()), indexer);
-  });
+  copyElements(stream, static_cast<char*>(to.buffer()), static_cast<const char*>(from.buffer()),
+               layoutOf(to, from), to.sizeOfT());
 }
 
 }  // namespace nd4j::cuda

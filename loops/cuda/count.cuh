@@ -7,8 +7,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <numeric>
+
 #include "loops/counting.h"
-#include "loops/cuda/vector.cuh"
+#include "loops/cuda/cuts.cuh"
 
 namespace nd4j::cuda {
 
@@ -44,7 +46,7 @@ template <int W>
 __device__ int64_t countRun(const char* run, Axis<1> axis, int64_t lane, int64_t lanes,
                             const LaneTest& test) {
   if (axis.strides[0] != W) return countElements<W>(run, axis, lane, lanes, test);
-  const int64_t head = least(axis.length, (kVectorBytes - misalignment(run)) % kVectorBytes / W);
+  const int64_t head = least(axis.length, headOf<W>(run));
   const int64_t vectors = (axis.length - head) / kLanes<W>;
   const int64_t tail = (axis.length - head) % kLanes<W>;
   const char* body = run + head * W;
@@ -109,18 +111,21 @@ NDOPS_KERNEL countRows(const char* x, NDOPS_IN_PLACE Indexer<2> kept,
   }
 }
 
-/// A block takes a strip of 2^wide vectors of outputs, and blockIdx.x % slices picks its rows.
+/// A block takes a strip of 2^wide vectors of outputs, and blockIdx.x % slices picks its rows: of
+/// every `kinds` in a row, always the same one.
 template <int W>
-NDOPS_KERNEL countColumns(const char* x, NDOPS_IN_PLACE Indexer<2> kept,
+NDOPS_KERNEL countColumns(const char* x, NDOPS_IN_PLACE RowCuts<2> kept,
                           NDOPS_IN_PLACE Indexer<1> rows, LaneTest test, int wide, unsigned slices,
-                          Counts counts) {
+                          unsigned kinds, Counts counts) {
   constexpr int kPitch = kLanes<W> | 1;  // odd, to spread a warp over the banks
   __shared__ uint32_t totals[kThreads * kPitch];
   const int columns = 1 << wide;
   const int column = threadIdx.x & (columns - 1);
-  const int64_t slice = blockIdx.x % slices;
+  const unsigned slice = blockIdx.x % slices;
   const int64_t depth = kThreads >> wide;
   const int64_t apart = depth * slices;
+  const int64_t firstRow = slice / kinds * depth * kinds + slice % kinds;
+  const char* const sample = x + rows.at(slice % kinds).offsets[0];
 
   for (int64_t strip = int64_t{blockIdx.x / slices} << wide; strip < kept.size();
        strip += int64_t{gridDim.x / slices} << wide) {
@@ -131,24 +136,18 @@ NDOPS_KERNEL countColumns(const char* x, NDOPS_IN_PLACE Indexer<2> kept,
     __syncthreads();
 
     if (strip + column < kept.size()) {
-      const Place<2> top = kept.at(strip + column);
-      const auto count = static_cast<int>(least(top.left, kLanes<W>));
+      const RowPiece<2> top = kept.at<W>(strip + column, sample, 0);
       uint32_t mine[kLanes<W>] = {};
-      for (int64_t r = slice * depth + (threadIdx.x >> wide); r < rows.size();
+      for (int64_t r = firstRow + (threadIdx.x >> wide) * kinds; r < rows.size() && top.count > 0;
            r += kBatch * apart) {
-        Vector batch[kBatch] = {};
+        Sources from;
 #pragma unroll
         for (int b = 0; b < kBatch; ++b) {
           if (r + b * apart >= rows.size()) continue;
-          const int64_t offset = top.offsets[0] + rows.at(r + b * apart).offsets[0];
-          batch[b] = gather<W>(x + offset, kept.step(0), count);
+          from.set(b, top.offsets[0] + rows.at(r + b * apart).offsets[0]);
         }
-        mark<W>(batch, test);
         Vector sums{};
-#pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
-          if (r + b * apart < rows.size()) addMarks(sums, batch[b]);
-        }
+        addMarksOf<W>(sums, x, from, kept.step(0), top.count, test);
 #pragma unroll
         for (int j = 0; j < kLanes<W>; ++j) mine[j] += markOf<W>(sums, j);
       }
@@ -161,8 +160,8 @@ NDOPS_KERNEL countColumns(const char* x, NDOPS_IN_PLACE Indexer<2> kept,
       const int piece = i / kLanes<W>;
       const int j = i % kLanes<W>;
       if (strip + piece >= kept.size()) break;
-      const Place<2> place = kept.at(strip + piece);
-      if (j < place.left) {
+      const RowPiece<2> place = kept.at<W>(strip + piece, sample, 0);
+      if (j < place.count) {
         counts.add(place.offsets[1] + j * kept.step(1), totals[piece * kPitch + j], slice == 0);
       }
     }
@@ -187,10 +186,6 @@ NDOPS_KERNEL divideZeros(const int64_t* zeros, int64_t outputs, int64_t elements
   }
 }
 
-/// The exponents of the powers of two just below and above n, or 0 for n < 1.
-inline int log2Down(int64_t n) { return std::bit_width(static_cast<uint64_t>(n | 1)) - 1; }
-inline int log2Up(int64_t n) { return n > 1 ? log2Down(n - 1) + 1 : 0; }
-
 /// A count, as its kernels take it.
 struct Reduction {
   const char* x;
@@ -213,7 +208,10 @@ inline void reduceRows(const Stream& stream, Reduction& job) {
   const int64_t spare = std::max<int64_t>(stream.maxBlocks() / job.outputs, 1) * kThreads;
   int size = log2Down(least(runs.size() * loads / kBatch, spare));
   if (size < log2Down(kThreads)) size = std::min(size, log2Down(kWarp));
-  const Team team{size, std::min(size, log2Down(loads / kBatch))};
+  // Two threads at least share a run of several vectors, since a sector holds two.
+  const int pair = loads > 1 ? 1 : 0;
+  size = std::max(size, pair);
+  const Team team{size, std::clamp(log2Down(loads / kBatch), pair, size)};
 
   job.counts.shared = size > log2Down(kThreads);
   if (job.counts.shared) stream.clear(job.counts.data, job.outputs * sizeof(int64_t));
@@ -224,7 +222,12 @@ inline void reduceRows(const Stream& stream, Reduction& job) {
 }
 
 inline void reduceColumns(const Stream& stream, Reduction& job) {
-  const Indexer<2> kept(job.kept, kVectorBytes / job.test.width);
+  const int width = job.test.width;
+  // Rows that are this many apart lie alike from a vector's boundary.
+  const int period = kVectorBytes / std::gcd<int64_t>(job.counted.back().strides[0], kVectorBytes);
+  const bool skewed =
+      job.kept.back().strides[0] == width && (period > 1 || !rowsAreAligned(job.x, job.kept, 0));
+  const RowCuts<2> kept(job.kept, width, skewed);
   const Indexer<1> rows(job.counted);
 
   // A strip is a warp wide, or the whole array if that is narrower; with few rows it is wider.
@@ -233,14 +236,20 @@ inline void reduceColumns(const Stream& stream, Reduction& job) {
   const int64_t strips = least(ceilDiv(kept.size(), 1 << wide), stream.maxBlocks());
   // A thread's share must be worth its atomic additions, and a block's must fit 32 bits.
   const int64_t worthwhile = ceilDiv(rows.size(), 8 * kBatch * (kThreads >> wide));
-  const int64_t slices =
+  const int64_t wanted =
       std::max(least(stream.maxBlocks() / strips, worthwhile), ceilDiv(rows.size(), maxNarrow()));
+  // Where rows differ in that, and are many and a warp wide, a block keeps to those that are alike.
+  const int kinds =
+      skewed && job.kept.back().length * width >= kWarp * kVectorBytes && worthwhile >= period
+          ? period
+          : 1;
+  const int64_t slices = ceilDiv(wanted, kinds) * kinds;
 
   job.counts.shared = slices > 1;
   if (job.counts.shared) stream.clear(job.counts.data, job.outputs * sizeof(int64_t));
-  withWidth(job.test.width, [&](auto w) {
+  withWidth(width, [&](auto w) {
     launch(stream, strips * slices, countColumns<w()>, job.x, kept, rows, job.test, wide,
-           static_cast<unsigned>(slices), job.counts);
+           static_cast<unsigned>(slices), static_cast<unsigned>(kinds), job.counts);
   });
 }
 

@@ -84,11 +84,12 @@ NDOPS_KERNEL expandTiles(Tiles tiles, NDOPS_IN_PLACE Columns out, Narrowing narr
   });
 }
 
-NDOPS_KERNEL padRows(const int64_t* hits, int64_t fill, int64_t* rows, int64_t capacity,
-                     int64_t rank, int64_t* total) {
-  const int64_t written = least(*hits, capacity) * rank;
+NDOPS_KERNEL padRows(Tiles tiles, int64_t fill, int64_t* rows, int64_t capacity, int64_t rank,
+                     int64_t* total) {
+  const int64_t hits = tiles.total();
+  const int64_t written = least(hits, capacity) * rank;
   for (int64_t i = written + gridThread(); i < capacity * rank; i += gridThreads()) rows[i] = fill;
-  if (gridThread() == 0) *total = *hits;
+  if (gridThread() == 0) *total = hits;
 }
 
 inline void expand(const Stream& stream, const Mask& mask, const Dims& lengths,
@@ -107,7 +108,7 @@ inline void expand(const Stream& stream, const Mask& mask, const Dims& lengths,
 
 inline void pad(const Stream& stream, const Mask& mask, int64_t fill, const NDArray& rows,
                 int64_t* total) {
-  launch(stream, blocksFor(stream, rows.lengthOf()), padRows, Tiles(stream, mask).total(), fill,
+  launch(stream, blocksFor(stream, rows.lengthOf()), padRows, Tiles(stream, mask), fill,
          static_cast<int64_t*>(rows.buffer()), rows.lengths()[0], rows.lengths()[1], total);
 }
 

@@ -15,6 +15,10 @@ namespace nd4j::cuda {
 /// Unlike std::min it takes values, as device code cannot refer to a host constant.
 constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
+/// The exponents of the powers of two just below and above n, or 0 for n < 1.
+inline int log2Down(int64_t n) { return std::bit_width(static_cast<uint64_t>(n | 1)) - 1; }
+inline int log2Up(int64_t n) { return n > 1 ? log2Down(n - 1) + 1 : 0; }
+
 /// The most that a kernel may keep in a 32-bit index or sum.
 inline int64_t maxNarrow() { return ndops_cuda_limits.narrow; }
 

@@ -1,137 +1,160 @@
-// From elements to a mask. Each block packs one tile and counts its bits; then one block turns the
-// counts into offsets. No block waits for another, so nothing depends on how they are scheduled.
+// From elements to a mask. Each block packs one tile and counts its bits; then, if there are many,
+// one block turns the counts into offsets. No block waits for another, so nothing depends on how
+// they are scheduled. A transposed view is packed in the order of its memory, and counted
+// afterwards.
 #pragma once
 
-#include "loops/cuda/vector.cuh"
-#include "loops/masking.h"
+#include "loops/cuda/patches.cuh"
+#include "loops/cuda/tiles.cuh"
 
 namespace nd4j::cuda {
 
-/// The elements that a block takes in one step: a 64-bit word of the mask for each thread.
-constexpr int kChunk = 64 * kThreads;
+/// Packs a whole chunk of adjacent, aligned elements. Returns the count of this thread's.
+template <int W>
+__device__ int packDense(const char* chunk, const LaneTest& test, VectorBits<W>* out) {
+  constexpr int kSharing = ceilDiv(8, kLanes<W>);  // the threads whose vectors fill one byte
+  int count = 0;
+#pragma unroll 1
+  for (unsigned i = threadIdx.x; i < kChunk / kLanes<W>; i += kBatch * kThreads) {
+    Vector batch[kBatch];
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) batch[b] = load(chunk + (i + b * kThreads) * kVectorBytes);
+    mark<W>(batch, test);
 
-/// A mask as kernels see it. Its words fill whole chunks. A tile is as many chunks as keep the
-/// tiles within one grid, which also keeps the scan short.
-struct Tiles {
-  Tiles(const Stream& stream, const Mask& mask)
-      : words(mask.words),
-        offsets(mask.offsets),
-        chunks(ceilDiv(mask.length, kChunk)),
-        chunksEach(std::max<int64_t>(ceilDiv(chunks, stream.maxBlocks()), 1)),
-        count(std::max<int64_t>(ceilDiv(chunks, chunksEach), 1)) {}
+    // Side by side, the bits of the whole batch take one shuffle.
+    constexpr int kField = 8 * sizeof *out;
+    Unsigned<kBatch * sizeof *out> fields = 0;
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) fields |= decltype(fields){bitsOf<W>(batch[b])} << b * kField;
+    count += __popcll(fields);
+    fields <<= i % kSharing * kLanes<W>;
+#pragma unroll
+    for (int other = 1; other < kSharing; other *= 2) {
+      fields |= __shfl_xor_sync(kWholeWarp, fields, other);
+    }
+    if (i % kSharing != 0) continue;
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) out[(i + b * kThreads) / kSharing] = fields >> b * kField;
+  }
+  return count;
+}
 
-  /// The number of set bits, in device memory.
-  const int64_t* total() const { return offsets + count; }
+/// The first `denseChunks` chunks suit packDense.
+template <int W>
+NDOPS_KERNEL packTiles(const char* x, NDOPS_IN_PLACE Rows rows, int64_t denseChunks, LaneTest test,
+                       Tiles tiles) {
+  countTile(tiles, [&](int64_t chunk) -> int {
+    uint64_t* const words = tiles.words + chunk * kThreads;
+    if (chunk < denseChunks) {
+      return packDense<W>(x + chunk * kChunk * W, test, reinterpret_cast<VectorBits<W>*>(words));
+    }
+    const uint64_t word = testChunk<W>(x, rows, chunk * kChunk, 64, test);
+    words[threadIdx.x] = word;
+    return __popcll(word);
+  });
+}
 
-  uint64_t* words;
-  int64_t* offsets;  ///< count + 1 of them.
-  int64_t chunks;
-  int64_t chunksEach;
-  int64_t count;
+/// A view as a matrix whose rows start close together. A block takes 2^wide words from each of
+/// kThreads >> wide rows at a time.
+struct Bands {
+  Indexer<1> rows;
+  Indexer<1> columns;
+  int wide;
+  Divider perBand;  ///< The steps that one band of rows takes,
+  int64_t steps;    ///< and that all do.
 };
 
-/// A thread packs a group of neighbouring elements into whole bytes of the mask, so it needs
-/// nothing from other threads.
+/// Neighbouring threads read neighbouring rows, a word's worth each, and then trade the words so as
+/// to write along the rows. A row may begin anywhere in a word, so they are added to a clear mask.
 template <int W>
-constexpr int kGroup = W == 1 ? 16 : 8;
-template <int W>
-using GroupBits = Unsigned<kGroup<W> / 8>;
+NDOPS_KERNEL packTransposed(const char* x, NDOPS_IN_PLACE Bands bands, LaneTest test,
+                            uint64_t* words) {
+  __shared__ uint64_t traded[kThreads];
+  const int wide = bands.wide;
+  const int height = kThreads >> wide;
+  const int64_t length = bands.columns.size();
+  for (int64_t step = blockIdx.x; step < bands.steps; step += gridDim.x) {
+    const int64_t top = bands.perBand.quotient(step) * height;
+    const int64_t left = bands.perBand.remainder(step) * 64 << wide;
 
-/// Packs this thread's groups of a whole chunk of adjacent, aligned elements. Returns their count.
-template <int W>
-__device__ int packDense(const char* chunk, const LaneTest& test, GroupBits<W>* out) {
-  constexpr int kVectors = kGroup<W> / kLanes<W>;
-  constexpr int kGroups = ceilDiv(kBatch, kVectors);
-  int count = 0;
-#pragma unroll 1
-  for (int first = threadIdx.x; first < kChunk / kGroup<W>; first += kGroups * kThreads) {
-    Vector batch[kGroups * kVectors];
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) {
-      const char* group = chunk + (first + g * kThreads) * kGroup<W> * W;
-#pragma unroll
-      for (int v = 0; v < kVectors; ++v) batch[g * kVectors + v] = load(group + v * kVectorBytes);
-    }
-    mark<W>(batch, test);
-#pragma unroll
-    for (int g = 0; g < kGroups; ++g) {
-      uint32_t bits = 0;
-#pragma unroll
-      for (int v = 0; v < kVectors; ++v) {
-        bits |= bitsOf<W>(batch[g * kVectors + v]) << v * kLanes<W>;
+    const int row = threadIdx.x % height;
+    const int word = threadIdx.x / height;
+    const int64_t first = left + 64 * word;
+    uint64_t bits = 0;
+    if (top + row < bands.rows.size()) {
+      const char* start = x + bands.rows.at(top + row).offsets[0];
+      const int64_t count = least(length - first, 64);
+      for (int done = 0, some = 0; done < count; done += some) {
+        const Place<1> place = bands.columns.at(first + done);
+        some = static_cast<int>(least(place.left, count - done));
+        bits |= testRun<W>(start + place.offsets[0], bands.columns.step(0), some, test) << done;
       }
-      out[first + g * kThreads] = bits;
-      count += __popc(bits);
+    }
+    traded[(row << wide) + word] = bits;
+    __syncthreads();
+
+    const int last = (1 << wide) - 1;
+    const int mine = threadIdx.x & last;
+    const int64_t position = (top + (threadIdx.x >> wide)) * length + left + 64 * mine;
+    const auto overflow = [&](unsigned t) { return traded[t] >> 1 >> (63 - position % 64); };
+    const uint64_t part =
+        traded[threadIdx.x] << position % 64 | (mine > 0 ? overflow(threadIdx.x - 1) : 0);
+    // Threads past the array's end have no bits, and so touch nothing.
+    auto* const out = reinterpret_cast<int64_t*>(words) + position / 64;
+    accumulate(out, part);
+    if (mine == last) accumulate(out + 1, overflow(threadIdx.x));
+    __syncthreads();
+  }
+}
+
+/// The rows of the matrix are the axes through `down`, and its columns the rest.
+inline Bands bandsOf(const Layout<1>& axes, size_t down) {
+  const Indexer<1> rows(Layout<1>(axes.begin(), down + 1));
+  const Indexer<1> columns(Layout<1>(axes.begin() + down + 1, axes.size() - down - 1));
+  // A band is a warp high, unless the matrix is too low or too narrow to keep a block busy so.
+  const int wide = std::min(log2Up(ceilDiv(columns.size(), 64)),
+                            log2Down(kThreads) - log2Up(least(rows.size(), kWarp)));
+  const int64_t perBand = ceilDiv(columns.size(), 64 << wide);
+  return {rows, columns, wide, Divider(perBand), perBand * ceilDiv(rows.size(), kThreads >> wide)};
+}
+
+/// Fills the words of a fresh mask. Returns whether that counted the tiles too.
+inline bool packWords(const Stream& stream, const NDArray& x, const ZeroTest& test, Mask& mask) {
+  mask.length = x.lengthOf();
+  const Tiles sizes(stream, mask);
+  const int64_t words = sizes.chunks * kThreads;
+  mask.owner = stream.allocate((words + sizes.count) * sizeof(uint64_t));
+  mask.words = static_cast<uint64_t*>(mask.owner.get());
+  mask.offsets = reinterpret_cast<int64_t*>(mask.words + words);
+
+  const AlignedInput input(stream, x);
+  const Layout<1> axes = merged(x.isEmpty() ? Layout<1>() : layoutOf(x));
+  // Rows of fewer elements are short enough that a warp's vectors span many of them.
+  const std::optional<size_t> down = transposedAxis(axes, 0);
+  if (down && !isSmall(stream, mask.length)) {
+    if (const Bands bands = bandsOf(axes, *down); bands.columns.size() >= kWarp) {
+      stream.clear(mask.words, words * sizeof(uint64_t));
+      withWidth(test.width, [&](auto w) {
+        launch(stream, blocksFor(stream, bands.steps * kThreads), packTransposed<w()>, input.data(),
+               bands, LaneTest(test), mask.words);
+      });
+      return false;
     }
   }
-  return count;
-}
-
-/// Likewise for any chunk, which begins at element `begin`: a group may cross rows, or the end.
-template <int W>
-__device__ int packStrided(const char* x, const Indexer<1>& indexer, int64_t begin, int64_t length,
-                           const LaneTest& test, GroupBits<W>* out) {
-  int count = 0;
-#pragma unroll 1
-  for (int group = threadIdx.x; group < kChunk / kGroup<W>; group += kThreads) {
-    const int64_t first = begin + group * kGroup<W>;
-    const int64_t elements = least(length - first, kGroup<W>);
-    uint32_t bits = 0;
-    for (int done = 0; done < elements;) {
-      const Place<1> place = indexer.at(first + done);
-      const auto some = static_cast<int>(least(place.left, elements - done));
-      bits |= testRun<W>(x + place.offsets[0], indexer.step(0), some, test) << done;
-      done += some;
-    }
-    out[group] = bits;
-    count += __popc(bits);
-  }
-  return count;
-}
-
-/// The first `denseChunks` chunks suit packDense. Leaves tile t's count in offsets[t + 1].
-template <int W>
-NDOPS_KERNEL packTiles(const char* x, NDOPS_IN_PLACE Indexer<1> indexer, int64_t length,
-                       int64_t denseChunks, LaneTest test, Tiles tiles) {
-  const int64_t first = blockIdx.x * tiles.chunksEach;
-  int64_t count = 0;
-  for (int64_t chunk = first; chunk < least(first + tiles.chunksEach, tiles.chunks); ++chunk) {
-    auto* out = reinterpret_cast<GroupBits<W>*>(tiles.words + chunk * kThreads);
-    count += chunk < denseChunks ? packDense<W>(x + chunk * kChunk * W, test, out)
-                                 : packStrided<W>(x, indexer, chunk * kChunk, length, test, out);
-  }
-  count = blockSums(count).total;
-  if (threadIdx.x == 0) tiles.offsets[blockIdx.x + 1] = count;
-  if (gridThread() == 0) tiles.offsets[0] = 0;
-}
-
-/// Replaces each count with the sum up to and including it. One block.
-NDOPS_KERNEL scanCounts(int64_t* counts, int64_t length) {
-  const int64_t each = ceilDiv(length, kThreads);
-  const int64_t begin = threadIdx.x * each;
-  const int64_t end = least(begin + each, length);
-  int64_t sum = 0;
-  for (int64_t i = begin; i < end; ++i) sum += counts[i];
-  sum = blockSums(sum).before;
-  for (int64_t i = begin; i < end; ++i) counts[i] = sum += counts[i];
+  const Rows rows(axes, test.width);
+  const bool dense = axes.size() == 1 && rows.step == test.width && misalignment(input.data()) == 0;
+  withWidth(test.width, [&](auto w) {
+    launch(stream, sizes.count, packTiles<w()>, input.data(), rows,
+           dense ? mask.length / kChunk : 0, LaneTest(test), Tiles(stream, mask));
+  });
+  return true;
 }
 
 inline void pack(const Stream& stream, const NDArray& x, const ZeroTest& test, Mask& mask) {
-  mask.length = x.lengthOf();
-  Tiles tiles(stream, mask);
-  const int64_t words = tiles.chunks * kThreads;
-  mask.owner = stream.allocate((words + tiles.count + 1) * sizeof(uint64_t));
-  tiles.words = mask.words = static_cast<uint64_t*>(mask.owner.get());
-  tiles.offsets = mask.offsets = reinterpret_cast<int64_t*>(mask.words + words);
-
-  const AlignedInput input(stream, x);
-  const Indexer<1> indexer(merged(x.isEmpty() ? Layout<1>() : layoutOf(x)));
-  const bool dense = indexer.isDense(test.width) && misalignment(input.data()) == 0;
-  withWidth(test.width, [&](auto w) {
-    launch(stream, tiles.count, packTiles<w()>, input.data(), indexer, mask.length,
-           dense ? mask.length / kChunk : 0, LaneTest(test), tiles);
-  });
-  if (tiles.count > 1) launch(stream, 1, scanCounts, tiles.offsets + 1, tiles.count);
+  const bool counted = packWords(stream, x, test, mask);
+  const Tiles tiles(stream, mask);
+  if (!counted) launch(stream, tiles.count, countTiles, tiles);
+  if (tiles.offsets.scanned) launch(stream, 1, scanCounts, tiles.offsets.counts, tiles.count);
 }
 
 }  // namespace nd4j::cuda

@@ -44,6 +44,12 @@ __host__ __device__ inline int misalignment(const void* address) {
   return static_cast<int>(reinterpret_cast<uintptr_t>(address) % kVectorBytes);
 }
 
+/// The elements from an address to the next boundary of a vector.
+template <int W>
+__device__ int headOf(const char* address) {
+  return (kVectorBytes - misalignment(address)) % kVectorBytes / W;
+}
+
 // A misaligned access is a fault on a GPU.
 template <int W = kVectorBytes>
 __device__ Unsigned<W> load(const char* from) {
@@ -77,13 +83,12 @@ __device__ Unsigned<W> laneOf(const Vector& v, int j) {
   }
 }
 
-/// Reads `count` elements, at least one, that are `step` bytes apart: with one load if it can.
+/// Reads `count` elements that are `step` bytes apart, each with its own load.
 template <int W>
-__device__ Vector gather(const char* from, int64_t step, int count) {
+__device__ Vector gatherLanes(const char* from, int64_t step, int count) {
   if constexpr (W == kVectorBytes) {
     return load(from);
   } else {
-    if (count == kLanes<W> && step == W && misalignment(from) == 0) return load(from);
     Vector v{};
 #pragma unroll
     for (int j = 0; j < kLanes<W>; ++j) {
@@ -92,6 +97,52 @@ __device__ Vector gather(const char* from, int64_t step, int count) {
       if constexpr (W == 8) v.words[2 * j + 1] = element >> 32;
     }
     return v;
+  }
+}
+
+/// Whether one load can do the work of gatherLanes.
+template <int W>
+__device__ bool isWhole(const char* from, int64_t step, int count) {
+  return W == kVectorBytes || (count == kLanes<W> && step == W && misalignment(from) == 0);
+}
+
+/// Reads `count` elements, at least one, that are `step` bytes apart: with one load if it can.
+template <int W>
+__device__ Vector gather(const char* from, int64_t step, int count) {
+  return isWhole<W>(from, step, count) ? load(from) : gatherLanes<W>(from, step, count);
+}
+
+/// The places of a batch of gathers, some of which may be left out. They are offsets, since from
+/// pointers that may be null nvcc cannot tell that the memory is global.
+struct Sources {
+  __device__ void set(int b, int64_t offset) {
+    offsets[b] = offset;
+    wanted[b] = true;
+  }
+
+  int64_t offsets[kBatch] = {};
+  bool wanted[kBatch] = {};
+};
+
+/// One branch serves all the gathers, so that none waits for another.
+template <int W>
+__device__ void gatherBatch(Vector (&batch)[kBatch], const char* x, const Sources& from,
+                            int64_t step, int count = kLanes<W>) {
+  bool whole = true;
+#pragma unroll
+  for (int b = 0; b < kBatch; ++b) {
+    whole &= !from.wanted[b] || isWhole<W>(x + from.offsets[b], step, count);
+  }
+  if (whole) {
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      if (from.wanted[b]) batch[b] = load(x + from.offsets[b]);
+    }
+  } else {
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      if (from.wanted[b]) batch[b] = gatherLanes<W>(x + from.offsets[b], step, count);
+    }
   }
 }
 
@@ -191,6 +242,19 @@ __device__ Vector marksOf(const Vector& v, const LaneTest& test) {
 __device__ inline void addMarks(Vector& sums, const Vector& marks) {
 #pragma unroll
   for (int k = 0; k < 4; ++k) sums.words[k] += marks.words[k];
+}
+
+/// Adds the marks of what gatherBatch reads. The sums of lanes from `count` on are junk.
+template <int W>
+__device__ void addMarksOf(Vector& sums, const char* x, const Sources& from, int64_t step,
+                           int count, const LaneTest& test) {
+  Vector batch[kBatch] = {};
+  gatherBatch<W>(batch, x, from, step, count);
+  mark<W>(batch, test);
+#pragma unroll
+  for (int b = 0; b < kBatch; ++b) {
+    if (from.wanted[b]) addMarks(sums, batch[b]);
+  }
 }
 
 /// The sum in lane j.

@@ -9,9 +9,6 @@ namespace nd4j::testing {
 namespace {
 
 constexpr int64_t kChunk = 16384;
-constexpr DataType kOneOfEachWidth[] = {BOOL, HALF, FLOAT32, DOUBLE, COMPLEX128};
-
-int widthOf(DataType type) { return static_cast<int>(sizeOf(type)); }
 
 TEST_CASE("a count has its head and tail right at every offset from a vector") {
   for (const DataType type : {UINT8, FLOAT8_E8M0FNU, HALF, FLOAT32, DOUBLE, COMPLEX128}) {

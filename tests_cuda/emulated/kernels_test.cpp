@@ -12,13 +12,25 @@ namespace {
 
 using emulator::usage;
 
-TEST_CASE("a small input takes one launch to count or to pack") {
-  const Twin x = twinOf(FLOAT32, {{100, 100}});
+int64_t launchesOf(const char* name, const std::vector<Twin>& inputs) {
   const int64_t before = usage().launches;
-  REQUIRE(op("count_nonzero").evaluate({&x.device}).status() == NDOPS_OK);
-  CHECK(usage().launches == before + 1);
-  REQUIRE(op("Where").evaluate({&x.device}).status() == NDOPS_OK);
-  CHECK(usage().launches == before + 3);
+  checkAgrees(name, inputs);
+  return usage().launches - before;
+}
+
+TEST_CASE("a small input takes one launch to count, to pack or to select, however it lies") {
+  for (const View& view : {View{{90, 90}}, View{{90, 90}, {1, 90}}, View{{90, 90}, {}, 4}}) {
+    const Twin x = twinOf(FLOAT32, view);
+    CHECK(launchesOf("count_nonzero", {x}) == 1);
+    CHECK(launchesOf("pack_mask", {x}) == 1);
+    CHECK(launchesOf("select", {x, x, x}) == 1);
+  }
+}
+
+TEST_CASE("Where takes two launches up to 2^18 elements, and a scan from there on") {
+  CHECK(launchesOf("Where", {twinOf(BOOL, {{20000}}, 0.01)}) == 2);
+  CHECK(launchesOf("Where", {twinOf(BOOL, {{1 << 18}}, 0.01)}) == 2);
+  CHECK(launchesOf("Where", {twinOf(BOOL, {{(1 << 18) + 1}}, 0.01)}) == 3);
 }
 
 TEST_CASE("a test's limit caps a grid, until the end of its scope") {
