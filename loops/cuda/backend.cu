@@ -63,10 +63,7 @@ class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
   }
 
   int64_t hits(const Device& device, const Mask& mask) const override {
-    const Stream stream(device);
-    int64_t total = 0;
-    stream.transfer(&total, Tiles(stream, mask).total(), sizeof total, cudaMemcpyDeviceToHost);
-    return total;
+    return countHits(Stream(device), mask);
   }
 
   void expand(const Device& device, const Mask& mask, const Dims& lengths,

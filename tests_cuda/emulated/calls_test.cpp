@@ -148,7 +148,7 @@ TEST_CASE("running out of device memory at any point is a refusal that leaks not
 }
 
 TEST_CASE("only an op whose shape depends on the data waits, once, for 8 bytes") {
-  const Twin x = twinOf(FLOAT32, {{300, 64}});
+  const Twin x = twinOf(BOOL, {{4200, 64}}, 0.01);  // of 16 tiles or fewer, each count is fetched
   for (const Call& call : kCalls) {
     CAPTURE(call.name);
     const emulator::Usage before = usage();
