@@ -22,6 +22,7 @@ if(TARGET Boost::context)
   ndops_add_test(cuda_emulated ndops_cuda_emulated_tests)
   ndops_add_test(cuda_emulated_low_limits ndops_cuda_emulated_tests [cases])
   set_tests_properties(cuda_emulated_low_limits PROPERTIES ENVIRONMENT NDOPS_TEST_LOW_LIMITS=1)
+  ndops_add_test(cuda_emulated_traffic ndops_cuda_emulated_tests [traffic])
   ndops_add_test(time_limit ndops_cuda_emulated_tests [endless])
   set_tests_properties(time_limit PROPERTIES ENVIRONMENT NDOPS_TEST_SECONDS=1
                        PASS_REGULAR_EXPRESSION "TIMED OUT after 1 s: a kernel that never ends")
