@@ -129,9 +129,9 @@ inline bool packWords(const Stream& stream, const NDArray& x, const ZeroTest& te
 
   const AlignedInput input(stream, x);
   const Layout<1> axes = merged(x.isEmpty() ? Layout<1>() : layoutOf(x));
-  // Rows of fewer elements are short enough that a warp's vectors span many of them.
   const std::optional<size_t> down = transposedAxis(axes, 0);
   if (down && !isSmall(stream, mask.length)) {
+    // With fewer columns, many threads would add to each word of the mask.
     if (const Bands bands = bandsOf(axes, *down); bands.columns.size() >= kWarp) {
       stream.clear(mask.words, words * sizeof(uint64_t));
       withWidth(test.width, [&](auto w) {

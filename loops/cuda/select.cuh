@@ -1,5 +1,5 @@
 // out = cond ? x : y. A thread blends one aligned vector of the output, or the elements of a patch
-// if an input is transposed. It reads them before it writes, and no other thread touches them, so
+// if an input is transposed. It reads them before it writes, and no other thread writes them, so
 // `out` may be an input. A condition that does not line up with the vectors is first packed.
 #pragma once
 

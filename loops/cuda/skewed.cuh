@@ -18,8 +18,9 @@ __device__ inline Vector straddling(const Vector& low, const Vector& high, int s
   for (int k = 0; k < 5; ++k) words[k] = (skew & 4) != 0 ? words[k + 1] : words[k];
   Vector v;
 #pragma unroll
-  for (int k = 0; k < 4; ++k)
+  for (int k = 0; k < 4; ++k) {
     v.words[k] = (uint64_t{words[k + 1]} << 32 | words[k]) >> skew % 4 * 8;
+  }
   return v;
 }
 

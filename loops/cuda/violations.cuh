@@ -46,7 +46,9 @@ NDOPS_KERNEL countGroupsAcross(const char* x, NDOPS_IN_PLACE Indexer<1> firsts, 
       addMarksOf<W>(sums, x, from, firsts.step(0), groups, test);
     }
 #pragma unroll
-    for (int j = 0; j < kLanes<W>; ++j) count += j<groups&& static_cast<int>(markOf<W>(sums, j))> n;
+    for (int j = 0; j < kLanes<W>; ++j) {
+      if (j < groups) count += static_cast<int>(markOf<W>(sums, j)) > n;
+    }
   }
   count = blockSums(count).total;
   if (threadIdx.x == 0) accumulate(violations, count);

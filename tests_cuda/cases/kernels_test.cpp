@@ -51,6 +51,7 @@ TEST_CASE("threads loop over what one grid does not cover") {
     checkAgrees("boolean_mask", {x, twinOf(BOOL, {{400}}, 0.9)});
     checkSame(x.device.to(x.device.device()), x.host);
   }
+  checkAgrees("count_nm_violations", {twinOf(BOOL, {{7 * kChunk}})}, {3, 7});
   checkAgrees("where_fixed", {twinOf(BOOL, {{10}})}, {2000});
 }
 
