@@ -7,7 +7,7 @@
 
 namespace nd4j::testing {
 
-constexpr DataType kOneOfEachWidth[] = {BOOL, HALF, FLOAT32, DOUBLE, COMPLEX128};
+constexpr DataType kTypeOfEachWidth[] = {BOOL, HALF, FLOAT32, DOUBLE, COMPLEX128};
 
 inline int widthOf(DataType type) { return static_cast<int>(sizeOf(type)); }
 

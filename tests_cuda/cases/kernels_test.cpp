@@ -22,7 +22,7 @@ TEST_CASE("a count has its head and tail right at every offset from a vector") {
 }
 
 TEST_CASE("a count is right for every size of team, from a thread to several blocks") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const int lanes = 16 / widthOf(type);
     for (const int vectors : {3, 8, 17, 64, 127, 128, 1023, 1024, 2047, 2048, 9001}) {
       const Twin x = twinOf(type, {{3, vectors * lanes + 1}});
@@ -42,7 +42,7 @@ TEST_CASE("a count is right with more outputs than one grid takes") {
 
 TEST_CASE("threads loop over what one grid does not cover") {
   const LowLimits low({.blocks = 3});
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const int64_t row = 16 * 16 / widthOf(type);
     const Twin x = twinOf(type, {{400, row}, {row + 16, 1}});
     checkAgrees("count_nm_violations", {x}, {2, 4, 0});
@@ -76,7 +76,7 @@ TEST_CASE("a count down columns is right for every shape of strip") {
 }
 
 TEST_CASE("a count covers runs with gaps, reversed axes and broadcast axes") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const Dims& strides : {Dims{2600, 48, 1}, Dims{-1, 300, -7}, Dims{0, 40, 1}}) {
       const Twin x = twinOf(type, {{6, 50, 37}, strides});
       for (const Dims& axes : {Dims{}, Dims{0}, Dims{1}, Dims{0, 2}, Dims{1, 2}}) {
@@ -106,7 +106,7 @@ TEST_CASE("every value of 1 and 2 bytes meets a threshold as on the CPU") {
 }
 
 TEST_CASE("coordinates are right on either side of a chunk, from no hits to all") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int64_t length : {kChunk - 1, kChunk, kChunk + 1, 2 * kChunk + 77}) {
       for (const double density : {0., 0.02, 1.}) {
         checkAgrees("Where", {twinOf(type, {{length}}, density)});
@@ -154,7 +154,7 @@ TEST_CASE("coordinates are right for ranks that do not divide a block") {
 }
 
 TEST_CASE("a view is packed in row-major order across its rows and chunks") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view :
          {View{{130, 131}, {1, 130}}, View{{130, 128}, {-144, 1}}, View{{5500, 3}, {0, 2}},
           View{{kChunk + 9}, {}, widthOf(type) % 16}, View{{kChunk + 9}, {-1}, 3}}) {
@@ -164,7 +164,7 @@ TEST_CASE("a view is packed in row-major order across its rows and chunks") {
 }
 
 TEST_CASE("masked entries arrive whole whatever unit moves them") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int shift : {0, 1, 8}) {
       for (const Dims& lengths : {Dims{1, 2100, 1}, Dims{1, 700, 4}, Dims{5, 90, 3}}) {
         const Twin mask = twinOf(BOOL, {{lengths[1]}});
@@ -176,8 +176,8 @@ TEST_CASE("masked entries arrive whole whatever unit moves them") {
 }
 
 TEST_CASE("select blends every pair of widths, in whole vectors and in parts") {
-  for (const DataType type : kOneOfEachWidth) {
-    for (const DataType condType : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
+    for (const DataType condType : kTypeOfEachWidth) {
       for (const Dims& shape : {Dims{7, 37}, Dims{7, 1}, Dims{}}) {
         const Twin cond = twinOf(condType, {shape});
         checkAgrees("where_np", {cond, twinOf(type, {{7, 37}}, 1), twinOf(type, {shape}, 1)});
@@ -187,7 +187,7 @@ TEST_CASE("select blends every pair of widths, in whole vectors and in parts") {
 }
 
 TEST_CASE("groups of every size are judged, whether or not they fit a vector") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int64_t m : {1, 2, 3, 4, 8, 16, 17, 64}) {
       const Twin x = twinOf(type, {{3 * m, 5 * m}, {5 * m + 16, 1}});
       checkAgrees("count_nm_violations", {x}, {m / 2, m, 0});
@@ -197,7 +197,7 @@ TEST_CASE("groups of every size are judged, whether or not they fit a vector") {
 }
 
 TEST_CASE("a strided array is copied whatever unit moves it") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view : {View{{190, 180}, {1, 190}}, View{{9, 32}, {-48, 1}},
                              View{{9, 6}, {10, 1}, 2}, View{{4, 5}, {0, 3}, 1}}) {
       const Twin x = twinOf(type, view, 1);

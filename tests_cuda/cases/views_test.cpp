@@ -33,7 +33,7 @@ TEST_CASE("bits are right for rows about a vector or a word long, each at anothe
 
 TEST_CASE("a transposed view is right on either side of a patch and of a band") {
   const LowLimits low;
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view :
          {View{{32, 64}, {1, 32}}, View{{33, 513}, {1, 35}}, View{{300, 33}, {-1, 300}},
           View{{3, 4200}, {1, 3}}, View{{2, 17, 3, 23}, {1173, 1, 391, -17}}}) {
@@ -53,7 +53,7 @@ TEST_CASE("a transposed view is right on either side of a patch and of a band") 
 
 TEST_CASE("select is right for every offset of its inputs from the output's vectors") {
   const LowLimits low;
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const int width = widthOf(type);
     for (int shift = 0; shift < 16; shift += width) {
       for (const Dims& lengths : {Dims{1, 1100}, Dims{7, 144 / width + 1}}) {

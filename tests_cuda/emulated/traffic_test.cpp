@@ -25,7 +25,7 @@ TEST_CASE("a request costs each sector that it touches", "[.traffic]") {
 }
 
 TEST_CASE("counts along rows read their input once", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view : {kDense, shifted(type), cropped(type), kTransposed}) {
       checkTraffic("zero_fraction", {twinOf(type, view)});
     }
@@ -35,7 +35,7 @@ TEST_CASE("counts along rows read their input once", "[.traffic]") {
 }
 
 TEST_CASE("counts down columns read their input once", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     checkTraffic("count_zero", {twinOf(type, {{512, 512 / widthOf(type)}})}, {0});
   }
   checkTraffic("count_zero", {twinOf(FLOAT32, {{256, 511}, {512, 1}, 4})}, {0});
@@ -43,7 +43,7 @@ TEST_CASE("counts down columns read their input once", "[.traffic]") {
 }
 
 TEST_CASE("N:M groups are read once", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view : {kDense, shifted(type), cropped(type), kTransposed}) {
       checkTraffic("count_nm_violations", {twinOf(type, view)}, {2, 4});
     }
@@ -52,7 +52,7 @@ TEST_CASE("N:M groups are read once", "[.traffic]") {
 }
 
 TEST_CASE("a mask is packed from one read of any view", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view : {kDense, shifted(type), cropped(type)}) {
       checkTraffic("pack_mask", {twinOf(type, view)});
     }
@@ -80,7 +80,7 @@ TEST_CASE("coordinates and kept entries are written once", "[.traffic]") {
 }
 
 TEST_CASE("select reads and writes each array once", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const Twin x = twinOf(type, kDense);
     checkTraffic("select", {twinOf(BOOL, kDense), x, x});
     checkTraffic("select", {twinOf(FLOAT32, kDense), x, x});
@@ -96,7 +96,7 @@ TEST_CASE("select reads and writes each array once", "[.traffic]") {
 }
 
 TEST_CASE("a view is copied with one read and one write", "[.traffic]") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const Twin x = twinOf(type, kTransposed);
     INFO("copy " << nameOf(type));
     checkTraffic(2 * bytesIn(x.device), [&] { checkSame(x.device.to(x.device.device()), x.host); });
