@@ -1,6 +1,11 @@
 #include "loops/cuda/stream.h"
 
+#include <algorithm>
+
+#include "loops/cuda/limits.h"
 #include "loops/cuda/pool.h"
+
+nd4j::cuda::Limits ndops_cuda_limits;
 
 namespace nd4j::cuda {
 namespace {
@@ -121,7 +126,10 @@ Stream::Stream(const Device& device)
   check(scope_.result(), "select the device");
 }
 
-int64_t Stream::maxBlocks() const { return 32 * attributeOf(id_, cudaDevAttrMultiProcessorCount); }
+int64_t Stream::maxBlocks() const {
+  const int64_t worthwhile = 32 * attributeOf(id_, cudaDevAttrMultiProcessorCount);
+  return std::min(worthwhile, ndops_cuda_limits.blocks);
+}
 
 std::shared_ptr<void> Stream::allocate(size_t bytes) const {
   return Pool::of(id_).scratch(handle_, bytes);

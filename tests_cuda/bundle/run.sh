@@ -51,13 +51,14 @@ for library in torch cupy; do
   PYTHONPATH=$bundle/python step "The Python package on $library, on a side stream" \
     "${PYTHON:-python3}" -B "$bundle/side_stream.py" "$library"
 done
+NDOPS_TEST_LOW_LIMITS=1 step "Tests with small grids and 64-bit indices" "$tests"
 step "More than 2^32 elements" "$tests" '[large]'
 step "Beside a copy and CUB" "$bundle/bin/ndops_cuda_benchmark"
 step "Beside PyTorch and CuPy" "${PYTHON:-python3}" "$bundle/peers.py" "$bundle/lib/libndops.so.0"
 
 # These are the slowest, so they come last. Some tests make runtime calls fail on purpose.
 for tool in memcheck racecheck synccheck; do
-  step "Tests under $tool" compute-sanitizer --tool "$tool" --report-api-errors no \
+  NDOPS_TEST_SECONDS=0 step "Tests under $tool" compute-sanitizer --tool "$tool" --report-api-errors no \
     --error-exitcode 1 "$tests"
 done
 finish 0

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tests_cuda/emulator/grid.h"
+#include "tests_cuda/emulator/sectors.h"
 #include "tests_cuda/emulator/state.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -82,6 +83,13 @@ void drain(CUstream_st& stream) {
 
 Machine& machine() { return state.machine; }
 const Usage& usage() { return state.usage; }
+
+bool isDeviceMemory(uintptr_t address) {
+  for (const Allocation* block : state.live) {
+    if (address - reinterpret_cast<uintptr_t>(block->data) < block->bytes) return true;
+  }
+  return false;
+}
 
 cudaError_t launch(const cudaLaunchConfig_t& config, Work thread) {
   return call("cudaLaunchKernelEx", [&] {
