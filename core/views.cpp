@@ -49,7 +49,7 @@ NDArray broadcastTo(const NDArray& array, const Dims& lengths) {
   for (int k = 0; k < array.rankOf(); ++k) {
     strides.push_back(array.lengths()[k] == 1 ? 0 : array.strides()[k]);
   }
-  return {array.buffer(), array.dataType(), lengths, std::move(strides), array.device()};
+  return ArrayAccess::view(array, lengths, std::move(strides));
 }
 
 }  // namespace nd4j

@@ -28,7 +28,7 @@ bool isColumnMajor(char order);
 /// Whether NumPy's rule stretches the shape `from` to `to`.
 bool broadcastsTo(const Dims& from, const Dims& to);
 
-/// The array under a shape that it broadcasts to. The view does not keep the elements alive.
+/// The array under a shape that it broadcasts to.
 NDArray broadcastTo(const NDArray& array, const Dims& lengths);
 
 /// Whether every element's address is a multiple of its width.

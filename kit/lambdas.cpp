@@ -17,15 +17,17 @@ void checkType(const char* role, const NDArray& array, DataType type) {
   }
 }
 
-/// The input on the CPU, where writing `out` cannot change an element that is still to be read.
+/// The input on the CPU and in the shape of `out`, where writing `out` cannot change an element
+/// that is still to be read.
 NDArray readable(const NDArray& input, DataType type, const NDArray& out) {
   checkType("input", input, type);
-  if (!input.isSameShape(out)) {
+  if (!input.isSameShape(out) && input.lengthOf() != 1) {
     refuse(NDOPS_BAD_SHAPE, "the lambda's input has shape ", input.lengths(),
            " but its target has shape ", out.lengths());
   }
-  const NDArray host = onHost(input);
-  return rangesMeet(host, out) && !isSameView(host, out) ? host.dup() : host;
+  NDArray host = onHost(input);
+  if (rangesMeet(host, out) && !isSameView(host, out)) host = host.dup();
+  return host.isSameShape(out) ? host : broadcastTo(host.reshape('c', {}), out.lengths());
 }
 
 }  // namespace

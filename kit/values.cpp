@@ -80,10 +80,8 @@ void ArrayValues::assign(const NDArray& source) {
     if (isSameView(from, target)) return;
     from = from.dup();
   }
-  if (device.kind == Device::CPU) {
-    from = onHost(from);
-    return cpu::convert(broadcastTo(from, target.lengths()), target);
-  }
+  if (device.kind == Device::CPU)
+    return cpu::convert(broadcastTo(onHost(from), target.lengths()), target);
   if (from.dataType() != target.dataType()) from = hostCopy(from, target.dataType());
   if (!isSameDevice(from.device(), device)) from = from.to(device);
   copyOnDevice(broadcastTo(from, target.lengths()), target);

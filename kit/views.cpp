@@ -59,12 +59,6 @@ std::optional<Dims> stridesFor(const NDArray& array, const Dims& lengths) {
   return strides;
 }
 
-NDArray reshapeRowMajor(const NDArray& array, const Dims& lengths) {
-  if (array.isContiguous()) return ArrayAccess::view(array, lengths, {});
-  if (auto strides = stridesFor(array, lengths)) return ArrayAccess::view(array, lengths, *strides);
-  return ArrayAccess::view(array.to(array.device()), lengths, {});
-}
-
 struct Range {
   int64_t start;
   int64_t length;
@@ -86,9 +80,15 @@ Range rangeAlong(int axis, int64_t length, int64_t start, int64_t end, int64_t s
 }  // namespace
 
 NDArray ArrayViews::reshape(char order, const Dims& lengths) const {
-  const Dims whole = resolved(arrayOf(this), lengths);
-  if (!isColumnMajor(order)) return reshapeRowMajor(arrayOf(this), whole);
-  return reshapeRowMajor(transpose(), reversed(whole)).transpose();
+  const NDArray& array = arrayOf(this);
+  const bool columnMajor = isColumnMajor(order);
+  const Dims whole = resolved(array, lengths);
+  const std::optional<Dims> strides = array.isContiguous() ? Dims() : stridesFor(array, whole);
+  const NDArray result = strides ? ArrayAccess::view(array, whole, *strides)
+                                 : ArrayAccess::view(array.dup('c'), whole, {});
+  const bool inRows = result.isContiguous();
+  const bool inColumns = result.transpose().isContiguous();
+  return inRows != inColumns && inColumns != columnMajor ? result.dup(order) : result;
 }
 
 NDArray ArrayViews::permute(const Dims& axes) const {

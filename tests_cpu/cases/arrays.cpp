@@ -40,12 +40,6 @@ Lengths reversed(Lengths numbers) {
   return numbers;
 }
 
-Lengths coordinatesAt(int64_t index, const Lengths& lengths) {
-  Lengths at(lengths.size());
-  for (size_t k = at.size(); k-- > 0; index /= lengths[k]) at[k] = index % lengths[k];
-  return at;
-}
-
 /// Other lengths with the same product, made by joining neighbours and splitting the results.
 Lengths regrouped(Random& random, const Lengths& lengths) {
   Lengths joined{1};
@@ -78,6 +72,16 @@ bool canBeViewed(const Sample& x, const Lengths& lengths) {
   return true;
 }
 
+/// Whether the elements of `x`, placed under `lengths`, are side by side in that order.
+bool liesInOrder(const Sample& x, const Lengths& lengths, char order) {
+  Lengths at(lengths.size());
+  for (int64_t k = 0; k < x.length(); ++k, advance(at, lengths)) {
+    const int64_t place = order == 'c' ? k : indexOf(reversed(at), reversed(lengths));
+    if (x.places[k] != x.places[0] + place * static_cast<int64_t>(sizeOf(x.type))) return false;
+  }
+  return true;
+}
+
 TEST_CASE("reshape keeps the order of the elements, and copies only if it must", "[cases]") {
   Random random(71);
   for (int round = 0; round < bench().rounds / 2; ++round) {
@@ -88,13 +92,16 @@ TEST_CASE("reshape keeps the order of the elements, and copies only if it must",
     CAPTURE(x.describe(), asked);
     const NDArray array = x.array();
 
-    const NDArray rows = array.reshape('c', asked);
-    checkHolds(rows, lengths, x, [&](const Lengths& at) { return indexOf(at, lengths); });
-    REQUIRE((rows.buffer() == array.buffer()) == canBeViewed(x, lengths));
-    checkHolds(array.reshape('f', asked), lengths, x, [&](const Lengths& at) {
-      const int64_t place = indexOf(reversed(at), reversed(lengths));
-      return indexOf(reversed(coordinatesAt(place, reversed(x.lengths))), x.lengths);
-    });
+    const bool inRows = liesInOrder(x, lengths, 'c');
+    const bool inColumns = liesInOrder(x, lengths, 'f');
+    for (const char order : {'c', 'f'}) {
+      const NDArray result = array.reshape(order, asked);
+      checkHolds(result, lengths, x, [&](const Lengths& at) { return indexOf(at, lengths); });
+      const bool inOtherOrder = order == 'c' ? inColumns && !inRows : inRows && !inColumns;
+      const bool isView = canBeViewed(x, lengths) && !inOtherOrder;
+      REQUIRE((result.buffer() == array.buffer()) == isView);
+      REQUIRE((isView || (order == 'c' ? result : result.transpose()).isContiguous()));
+    }
   }
 }
 
@@ -258,9 +265,11 @@ TEST_CASE("an array may be assigned, or mapped, from a view that overlaps it", "
   x = fresh();
   x.applyPairwiseLambda<int>(x.transpose(), std::minus(), x);
   CHECK(x.asVectorT<int>() == std::vector{0, -1, 1, 0});
+  x.applyPairwiseLambda<int>(x({0, 1, 1, 2}), std::multiplies(), x);
+  CHECK(x.asVectorT<int>() == std::vector{0, 1, -1, 0});
   x({0, 0, 1, 2}).nullify();
   x({0, 1, 0, 0}).assign(2.9);
-  CHECK(x.asVectorT<double>() == std::vector<double>{2, 2, 1, 0});
+  CHECK(x.asVectorT<double>() == std::vector<double>{2, 2, -1, 0});
 }
 
 }  // namespace

@@ -43,10 +43,10 @@ void runElements(const void* function, const void* __restrict x, const void* __r
   for (; done < length; ++done) static_cast<Z*>(out)[done] = result(x, y, done);
 }
 
-/// The inputs must have the type T, the target the type Z, and all one shape. The target may be an
-/// input, or overlap one. The function is called from several threads and in no fixed order. If it
-/// throws, so does the call, and the target may be partly written. Arrays on a GPU go through the
-/// host.
+/// The inputs must have the type T, and the target the type Z. An input has the target's shape, or
+/// one element. The target may be an input, or overlap one. The function is called from several
+/// threads and in no fixed order. If it throws, so does the call, and the target may be partly
+/// written. Arrays on a GPU go through the host.
 class NDOPS_API ArrayLambdas {
  public:
   /// `target[i] = function(this[i])`.

@@ -18,9 +18,9 @@ namespace detail {
 /// A view keeps the elements alive, and is on the same device and stream.
 class NDOPS_API ArrayViews {
  public:
-  /// The same elements under other lengths, of which one may be -1. As in NumPy, they are taken and
-  /// placed in row-major order for 'c', and in column-major order for 'f'. The result is a view
-  /// where strides can describe it, and else a copy.
+  /// The same elements under other lengths, of which one may be -1. As in libnd4j, they are taken
+  /// and placed in row-major order, and `order`, 'c' or 'f', is only about memory. The result is a
+  /// view if strides can describe it and it does not lie in the other order, and else a copy.
   NDArray reshape(char order, const Dims& lengths) const;
 
   /// A view whose axis k is the axis `axes[k]` of this array.
