@@ -17,7 +17,7 @@ static void countOnCpu(const NDArray& x, double level, NDArray& counts) {
       for (auto unit = start; unit < stop; ++unit) fired[unit] += sample[unit] > level;
     }
   };
-  samediff::Threads::parallel_for(countUnits, 0, units);
+  samediff::Threads::parallel_tad(countUnits, 0, units);
 }
 
 CUSTOM_OP_IMPL(firing_counts, 1, 1, false, 0, 0) {

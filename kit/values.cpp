@@ -133,3 +133,21 @@ void* ArrayValues::hostBuffer(DataType type) const {
 }
 
 }  // namespace nd4j::detail
+
+nd4j::NDArray& nd4j::NDArray::operator=(NDArray other) & {
+  if (isOutput_.isSet && dataType() == other.dataType() && isSameShape(other)) {
+    assign(other);
+  } else {
+    shape_ = std::move(other.shape_);
+    strides_ = std::move(other.strides_);
+    data_ = other.data_;
+    length_ = other.length_;
+    width_ = other.width_;
+    contiguous_ = other.contiguous_;
+    readOnly_ = other.readOnly_;
+    isOutput_.isSet = false;
+    device_ = other.device_;
+    owner_ = std::move(other.owner_);
+  }
+  return *this;
+}

@@ -151,8 +151,9 @@ char ArrayViews::ordering() const {
 
 bool ArrayViews::isVector() const {
   const NDArray& array = arrayOf(this);
-  const bool hasUnitAxis = array.rankOf() == 2 && std::ranges::count(array.lengths(), 1) > 0;
-  return !array.isEmpty() && (array.rankOf() == 1 || hasUnitAxis);
+  if (array.isEmpty()) return false;
+  return array.rankOf() == 1 ||
+         (array.rankOf() == 2 && std::ranges::count(array.lengths(), 1) == 1);
 }
 
 bool ArrayViews::isMatrix() const {

@@ -71,7 +71,11 @@ void Call::execute(const List<NDArray*>& outputs) {
 }
 
 void Call::run(bool outputsArePlain) {
-  op_.fillsOutputs&& outputsArePlain ? runBody() : runOnViews();
+  if (op_.fillsOutputs && outputsArePlain) {
+    runBody();
+  } else {
+    runOnViews();
+  }
   if (stream_) stream_->leave();
 }
 
@@ -88,8 +92,8 @@ NDArray Call::viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
 }
 
 /// Runs the body on NDArray objects of its own. Where the caller's output is strided or unaligned,
-/// the body gets a plain one, which is then copied out. So is an array that the body assigns to an
-/// output with `=`, since in libnd4j that copies the elements.
+/// the body gets a plain one, which is then copied out. So is an array that took an output's place
+/// through `=`, in a plug-in whose headers were older than NDArray::isOutput_.
 [[gnu::noinline]] void Call::runOnViews() {
   const List<NDArray*> outputs = outputs_;
   std::vector<NDArray> stages;
@@ -99,6 +103,7 @@ NDArray Call::viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
                                   : op_.fillsOutputs
                                       ? allocateArray(output->shapeInfo(), output->device())
                                       : output->dup('c'));
+    output->isOutput_.isSet = true;
   }
   std::vector<NDArray> views;
   views.reserve(width());

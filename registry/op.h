@@ -45,17 +45,22 @@ struct CallForm {
   std::string describe() const;
 };
 
+struct detail::OpAccess {
+  static const char* standsFor(const ops::DeclarableOp& op) { return op.standsFor_; }
+};
+
 /// The one class behind both DeclarableOp and OpDescriptor. It does not change once registered.
 struct Op final : ops::DeclarableOp, ops::OpDescriptor {
   /// For an object of an op's class, this looks in the registry, and throws if the op is not there.
   static const Op& of(const ops::DeclarableOp& op) {
-    if (op.standsFor_ == nullptr) return static_cast<const Op&>(op);
-    return static_cast<const Op&>(
-        ops::OpRegistrator::getInstance()->requireOperation(op.standsFor_));
+    const char* name = detail::OpAccess::standsFor(op);
+    return static_cast<const Op&>(name ? ops::OpRegistrator::getInstance()->requireOperation(name)
+                                       : op);
   }
   /// The name under which to report a failure, which may be that the op is not there.
   static std::string_view nameOf(const ops::DeclarableOp& op) {
-    return op.standsFor_ ? std::string_view(op.standsFor_) : static_cast<const Op&>(op).mainName;
+    const char* name = detail::OpAccess::standsFor(op);
+    return name ? std::string_view(name) : static_cast<const Op&>(op).mainName;
   }
   static Op& of(ops::OpDescriptor& descriptor) { return static_cast<Op&>(descriptor); }
 

@@ -108,7 +108,7 @@ TEST_CASE("an array describes and prints itself", "[api]") {
   CHECK(x.getShapeAsVector() == std::vector<Nd4jLong>{2, 3});
   CHECK((x.ordering() == 'f' && x.transpose().ordering() == 'c' &&
          x({0, 0, 0, 2}).ordering() == 'f'));
-  CHECK((x.isMatrix() && !x.isVector()));
+  CHECK((x.isMatrix() && !x.isVector() && !x({0, 1, 0, 1}, true).isVector()));
   CHECK((x({1, 2, 0, 0}).lengths() == Dims{3} && x({1, 2, 0, 0}, true).isVector()));
   CHECK(x.asIndexedString() == "[[1, 2, 3],\n [4, 5, 6.5]]");
   CHECK(Factory::create<float16>({1, 2}).asIndexedString() == "[1, 2]");

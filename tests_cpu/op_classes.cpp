@@ -76,6 +76,14 @@ TEST_CASE("an op in the newer spelling runs as a plug-in", "[plugins]") {
       said(sd::ops::many_shapes().evaluate({&x}, {1})).starts_with("4 many_shapes: an input may"));
 }
 
+TEST_CASE("assigning to an output in a body copies the elements at once", "[plugins]") {
+  loadOps();
+  const NDArray x = NDArrayFactory::create(5);
+  const ResultSet result = op("assigned_twice").evaluate({&x, &x});
+  CHECK((x.e<int>(0) == 5 && result.at(0)->e<int>(0) == 6 && result.at(1)->e<int>(0) == 5));
+  static_assert(!std::is_assignable_v<NDArray, NDArray>, "a temporary view would not be written");
+}
+
 TEST_CASE("a body gets aligned inputs and row-major outputs, also in place", "[plugins]") {
   loadOps();
   const sd::ops::add_arguments add;

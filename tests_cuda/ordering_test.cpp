@@ -135,14 +135,16 @@ TEST_CASE("an array on a thread's own stream may be dropped by another thread") 
   device.stream = cudaStreamPerThread;
   const Shape shape{UINT8, {bench().largest}};
   NDArray x(shape, device);
-  x.assign(1);
+  REQUIRE(x.e<int>(0) == 0);
   const NDArray total = x.reduceNumber(reduce::CountNonZero);
   std::thread([&] {
     x = NDArray(Shape{UINT8, {}});
-    // If the memory had been freed on this thread's stream, this would now clear it.
-    static_cast<void>(NDArray(shape, device).e<int>(0));
+    // If the memory had been freed on this thread's stream, this could now overwrite it.
+    NDArray other(shape, device);
+    other.assign(1);
+    static_cast<void>(other.e<int>(0));
   }).join();
-  CHECK(total.e<int64_t>(0) == bench().largest);
+  CHECK(total.e<int64_t>(0) == 0);
 }
 
 }  // namespace

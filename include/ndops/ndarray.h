@@ -59,6 +59,14 @@ class NDOPS_API NDArray : public detail::ArrayViews,
   /// Views a DLPack tensor without a copy.
   explicit NDArray(const DLTensor& tensor, void* stream = nullptr);
 
+  NDArray(const NDArray&) = default;
+  NDArray(NDArray&&) = default;
+  ~NDArray() = default;
+
+  /// Makes this a view of the other's elements. Only an op's output, in its body, has them copied
+  /// into it, as in libnd4j. To write to any other array, such as a sub-range, use `assign`.
+  NDArray& operator=(NDArray other) &;
+
   /// The array as a DLPack tensor, valid for as long as this object is.
   DLTensor toDLPack() const;
 
@@ -78,7 +86,7 @@ class NDOPS_API NDArray : public detail::ArrayViews,
   Nd4jLong lengthOf() const { return length_; }
   /// A negative axis counts from the end.
   Nd4jLong sizeAt(int axis) const;
-  /// As in libnd4j, true of rank 0 and of the shape [1].
+  /// True of rank 0 and of the shape [1].
   bool isScalar() const { return length_ == 1 && rankOf() <= 1; }
   bool isEmpty() const { return length_ == 0; }
   /// Whether the elements lie side by side in row-major order.
@@ -110,6 +118,15 @@ class NDOPS_API NDArray : public detail::ArrayViews,
   friend class Call;
   friend struct ArrayAccess;
 
+  /// A flag on one object, which is not handed on to another.
+  struct OwnFlag {
+    OwnFlag() = default;
+    OwnFlag(const OwnFlag& /*other*/) {}
+    OwnFlag(OwnFlag&& other) noexcept { other.isSet = false; }
+
+    bool isSet = false;
+  };
+
   void checkLayout();
   void* addressOf(Nd4jLong index) const;
   void read(Nd4jLong index, void* value, DataType type) const;
@@ -122,6 +139,7 @@ class NDOPS_API NDArray : public detail::ArrayViews,
   uint8_t width_ = 0;
   bool contiguous_ = true;
   bool readOnly_ = false;  ///< An op's input, or a copy of one.
+  OwnFlag isOutput_;
   Device device_;
   std::shared_ptr<void> owner_;
 };

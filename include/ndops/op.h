@@ -9,7 +9,9 @@
 
 namespace nd4j {
 
-struct Op;
+namespace detail {
+struct OpAccess;
+}
 
 /// The shapes of a call's outputs. libnd4j's is held by pointer, so `->` works on it too.
 struct ShapeList : List<Shape, 4> {
@@ -74,7 +76,7 @@ class NDOPS_API DeclarableOp {
   ~DeclarableOp() = default;
 
  private:
-  friend Op;
+  friend detail::OpAccess;
   const char* standsFor_ = nullptr;  ///< In an object of an op's class, the op's name.
 };
 

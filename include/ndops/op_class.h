@@ -59,7 +59,7 @@ namespace built_in {
 
 }  // namespace nd4j::detail
 
-// Through a directive, the classes give way to any function of the same name in an op's own file.
+// Through a directive, the classes give way to anything of the same name in nd4j::ops.
 namespace nd4j::ops {
 using namespace detail::built_in;
 }  // namespace nd4j::ops

@@ -1,5 +1,5 @@
 // The spelling of libnd4j 1.0.0-M2.1. Its names stand for those of the namespace nd4j, so code in
-// the two spellings mixes freely. Only getInstance() differs: here it gives a reference.
+// one spelling can call code in the other. Only getInstance() differs: here it gives a reference.
 #pragma once
 
 #include <ndops/declare.h>
@@ -31,6 +31,11 @@ namespace graph {
 using nd4j::Context;
 }  // namespace graph
 
+// Listed again, and not taken from nd4j, so that within sd::ops they hide POSIX's select().
+namespace op_classes {
+#include <ndops/built_in_ops.inc>
+}  // namespace op_classes
+
 namespace ops {
 
 using nd4j::ops::DeclarableOp;
@@ -41,7 +46,7 @@ struct OpRegistrator {
   }
 };
 
-#include <ndops/built_in_ops.inc>
+using namespace op_classes;
 
 }  // namespace ops
 }  // namespace sd

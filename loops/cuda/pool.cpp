@@ -63,6 +63,7 @@ std::shared_ptr<void> Pool::lasting(cudaStream_t stream, size_t bytes) {
   if (isCapturing(stream)) return shareWithGraph(stream, bytes);
   const bool onDefaultStream = stream == nullptr || stream == cudaStreamLegacy;
   Blocks block{{nullptr, bytes, freeParkedOn(stream)}};
+  if (isTooMuchParked()) freeAllParked();
   void* const data = block.front().data = take(stream, bytes);
   return {data, [this, onDefaultStream, owned = std::move(block)](void* /*data*/) mutable {
             drop(owned, onDefaultStream);
@@ -126,16 +127,20 @@ void Pool::drop(Blocks& block, bool onDefaultStream) noexcept {
   if (onDefaultStream && scope.result() == cudaSuccess &&
       cudaStreamIsCapturing(cudaStreamLegacy, &status) == cudaSuccess) {
     ignore(cudaFreeAsync(block.front().data, cudaStreamLegacy));
-    block.clear();
+  } else {
+    park(block);
   }
-  if (park(block) && scope.result() == cudaSuccess) freeAllParked();
 }
 
-/// Returns whether too much is now parked. The list is bounded too, as every allocation reads it.
-bool Pool::park(Blocks& blocks) noexcept {
+void Pool::park(Blocks& blocks) noexcept {
   const std::lock_guard lock(mutex_);
   for (const Block& block : blocks) bytesParked_ += block.bytes;
   parked_.splice(parked_.end(), blocks);
+}
+
+/// The list is bounded as well as its bytes, since every allocation reads it.
+bool Pool::isTooMuchParked() {
+  const std::lock_guard lock(mutex_);
   return bytesParked_ > mostParked_ || parked_.size() > kMostBlocksParked;
 }
 

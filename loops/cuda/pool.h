@@ -44,7 +44,8 @@ class Pool {
   StreamNumber freeParkedOn(cudaStream_t stream);
   std::shared_ptr<void> shareWithGraph(cudaStream_t stream, size_t bytes);
   void drop(Blocks& block, bool onDefaultStream) noexcept;
-  bool park(Blocks& blocks) noexcept;
+  void park(Blocks& blocks) noexcept;
+  bool isTooMuchParked();
   Blocks unpark(std::optional<StreamNumber> stream) noexcept;
   bool freeAllParked() noexcept;
 

@@ -16,7 +16,7 @@ namespace ops {
 template <typename T>
 static void shrink_(NDArray* input, double by, NDArray* output) {
   auto amount = static_cast<T>(by);
-  auto routine = LAMBDA_T(_x, amount) { return _x > amount ? _x - amount : 0; };
+  auto routine = LAMBDA_T(_x, amount) { return _x > amount ? T(_x - amount) : T(0); };
   input->applyLambda<T>(routine, *output);
 }
 
@@ -41,6 +41,20 @@ CONFIGURABLE_OP_IMPL(add_arguments, 1, 1, true, 0, -1) {
     for (auto k = start; k < stop; k++) values[k] += block.getIArguments()->at(k);
   };
   samediff::Threads::parallel_tad(func, 0, output->lengthOf());
+  return sd::Status::OK;
+}
+
+// A name of a built-in op's class is free for a function.
+static void select(NDArray* output) { *output->bufferAsT<int>() += 1; }
+
+CONFIGURABLE_OP_IMPL(assigned_twice, 2, 2, false, 0, 0) {
+  auto value = INPUT_VARIABLE(1)->dup();
+  *OUTPUT_VARIABLE(0) = *INPUT_VARIABLE(0);
+  *OUTPUT_VARIABLE(1) = value;
+  select(OUTPUT_VARIABLE(0));
+  value.nullify();
+  auto other = *OUTPUT_VARIABLE(1);
+  other = value;
   return sd::Status::OK;
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The bundle's one command: the tests, the tests under compute-sanitizer, and the benchmarks.
-# Exits 0 if all that ran passed, 1 if anything failed, and 77 if the machine has no NVIDIA GPU.
+# Exits 1 if anything failed, as it has if there is a GPU that the tests cannot use. Otherwise it exits
+# 77 if any step was skipped, and 0 only if all of them ran.
 set -uo pipefail
 
 bundle=$(dirname "$(realpath "$0")")
@@ -38,14 +39,15 @@ has_gpu() {
 finish() {
   printf '\n## Summary\n\n%s' "$summary"
   [[ $summary == *FAILED* ]] && exit 1
-  exit "$1"
+  [[ $summary == *skipped:* ]] && exit 77
+  exit 0
 }
 
 step "Errors with no device" "$tests" '[absent]'
 step "Tests" "$tests"
 if [[ $outcome == skipped ]]; then
   if has_gpu; then summary+="FAILED: the machine has a GPU, but the tests did not all run on it"$'\n'; fi
-  finish 77
+  finish
 fi
 for library in torch cupy; do
   PYTHONPATH=$bundle/python step "The Python package on $library, on a side stream" \
@@ -61,4 +63,4 @@ for tool in memcheck racecheck synccheck; do
   NDOPS_TEST_SECONDS=0 step "Tests under $tool" compute-sanitizer --tool "$tool" --report-api-errors no \
     --error-exitcode 1 "$tests"
 done
-finish 0
+finish

@@ -27,9 +27,11 @@ for program in bin/{ndops_cuda_device_tests,ndops_cuda_benchmark,python} sanitiz
 done
 expect 0 "passed: The Python package on cupy"
 
+stand_in bin/python 'case $* in *cupy) exit 77 ;; esac'
+expect 77 "skipped: The Python package on cupy"
+
 stand_in bin/python 'case $* in *cupy) exit 77 ;; *torch) exit 1 ;; esac'
 expect 1 "FAILED: The Python package on torch"
-expect 1 "skipped: The Python package on cupy"
 
 stand_in bin/ndops_cuda_device_tests 'case $* in "") exit 77 ;; esac'
 expect 1 "FAILED: the machine has a GPU"

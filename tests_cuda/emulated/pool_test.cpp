@@ -37,11 +37,13 @@ TEST_CASE("the arrays of streams that are gone are freed when memory runs short"
 }
 
 // The pool asks once how much memory there is, so this needs a process of its own.
-TEST_CASE("dropped arrays never hold over an eighth of the device", "[.no-pool]") {
+TEST_CASE("an allocation, and never a drop, frees all once an eighth of the device is dropped",
+          "[.no-pool]") {
   machine().memory = 80000;
   const Device second = devices().back();
   REQUIRE(cudaSetDevice(second.id) == cudaSuccess);
   const size_t held = usage().bytesHeld;
+  const int64_t waits = usage().waits;
   size_t most = 0;
   for (int round = 0; round < 30; ++round) {
     cudaStream_t stream = nullptr;
@@ -50,7 +52,8 @@ TEST_CASE("dropped arrays never hold over an eighth of the device", "[.no-pool]"
     REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
     most = std::max(most, usage().bytesHeld - held);
   }
-  CHECK(most == 10000);
+  CHECK(most == 11000);
+  CHECK(usage().waits - waits == 2);
   REQUIRE(cudaSetDevice(0) == cudaSuccess);
   machine() = {};
 }

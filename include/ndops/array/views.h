@@ -39,7 +39,7 @@ class NDOPS_API ArrayViews {
   /// 'f' if the elements lie side by side in column-major order but not in row-major, and else 'c'.
   char ordering() const;
 
-  /// As in libnd4j, true of the shapes [n], [1, n] and [n, 1], unless n is 0.
+  /// As in libnd4j, true of [n] for n > 0, and of [1, n] and [n, 1] for n > 1.
   bool isVector() const;
 
   /// As in libnd4j, true of rank 2 with both lengths over 1.
