@@ -6,7 +6,7 @@
 namespace nd4j {
 
 /// The 64 bits from `position` on. It reads the word after the one that holds `position`.
-inline uint64_t bitsAt(const uint64_t* words, int64_t position) {
+constexpr uint64_t bitsAt(const uint64_t* words, int64_t position) {
   const uint64_t* first = words + (position >> 6);
   const int shift = static_cast<int>(position & 63);
   return first[0] >> shift | first[1] << 1 << (63 - shift);

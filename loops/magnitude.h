@@ -3,7 +3,6 @@
 #pragma once
 
 #include <bit>
-#include <limits>
 
 #include "core/types.h"
 
@@ -34,17 +33,63 @@ struct KeyRule {
   uint64_t add = 0;
   uint64_t greatest = 0;
   bool signAloneIsNan = false;  ///< Only for 1-byte floats: then the key of 0x80 is 0x80.
+  FloatFormat format{};         ///< How keys stand for numbers. An integer's are all denormal.
+
+  /// `Bits` is an unsigned integer of at least 4 bytes, and at least `width`. A kernel that knows
+  /// its elements to be wider than a byte says so, and is spared a test.
+  template <class Bits>
+  constexpr Bits keyOf(Bits x, bool mayBeByte = true) const {
+    const auto negated = static_cast<Bits>((x ^ flip) + add);
+    const auto limit = static_cast<Bits>(greatest);
+    if (mayBeByte && signAloneIsNan && x == limit) return x;
+    const Bits smaller = negated < x ? negated : x;
+    return smaller < limit ? smaller : limit;
+  }
+
+  /// The one conversion here is exact and makes no denormal, so no mode of a processor changes it.
+  constexpr Magnitude magnitudeOfKey(uint64_t key) const {
+    if (width == 8 || key == 0) return static_cast<Magnitude>(key);
+    const auto bits = static_cast<uint32_t>(key);
+    if (bits > format.greatest) return bits == greatest ? kNanMagnitude : kNanMagnitude - 1;
+    const auto exponent = static_cast<int>(uint64_t{bits} >> format.mantissa);
+    const int doublings = exponent > 0 ? exponent - 1 : 0;
+    const auto significand = static_cast<uint32_t>(bits - (int64_t{doublings} << format.mantissa));
+    return std::bit_cast<Magnitude>(static_cast<double>(significand)) +
+           (doublings + 1 - format.bias - format.mantissa) * (Magnitude{1} << 52);
+  }
 };
 
 /// `type` can be ranked.
-KeyRule keyRule(DataType type);
+inline KeyRule keyRule(DataType type) {
+  const TypeInfo& info = kTypes[type];
+  constexpr FloatFormat kWhole{32, -31, UINT32_MAX};
+  if (info.kind == TypeInfo::kSigned) {
+    return {info.width, info.allBits(), 1, info.signBit(), false, kWhole};
+  }
+  if (info.kind != TypeInfo::kFloat) {
+    return {info.width, 0, 0, info.kind == TypeInfo::kBool ? 1 : info.allBits(), false, kWhole};
+  }
+  const FloatFormat& format = info.format;
+  const uint64_t firstNan = format.greatest + (format.flavour == FloatFormat::kIeee ? 2 : 1);
+  return {info.width, info.signBit(), 0, firstNan, format.flavour == FloatFormat::kOneZero, format};
+}
 
-Magnitude magnitudeOf(DataType type, uint64_t bits);
+inline Magnitude magnitudeOf(DataType type, uint64_t bits) {
+  const KeyRule rule = keyRule(type);
+  return rule.magnitudeOfKey(rule.keyOf(bits));
+}
 
-/// The magnitude as a number; NaN is the quiet one.
+/// A type that holds every magnitude of both. `known` is ANY before the first array.
+constexpr DataType typeForBoth(DataType known, DataType next) {
+  return known == ANY || known == next ? next : DOUBLE;
+}
+
+/// The magnitude as a number, and as that float64's bits. NaN is the quiet one.
+constexpr int64_t bitsOfValue(Magnitude magnitude) {
+  return magnitude == kNanMagnitude ? 0x7ff8000000000000 : magnitude;
+}
 constexpr double valueOf(Magnitude magnitude) {
-  if (magnitude == kNanMagnitude) return std::numeric_limits<double>::quiet_NaN();
-  return std::bit_cast<double>(magnitude);
+  return std::bit_cast<double>(bitsOfValue(magnitude));
 }
 
 }  // namespace nd4j

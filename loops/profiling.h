@@ -12,25 +12,28 @@ struct Cells {
   int64_t first = 0;  ///< Where the array's slice 0 is in the larger one.
 
   /// The end of the cell that holds slice `index`, but no more than `length`.
-  int64_t endOf(int64_t index, int64_t length) const {
+  constexpr int64_t endOf(int64_t index, int64_t length) const {
     if (size == 0) return length;
     const uint64_t left = size - (static_cast<uint64_t>(first) + index) % size;
     return left < static_cast<uint64_t>(length - index) ? index + static_cast<int64_t>(left)
                                                         : length;
   }
 
-  /// The cells that `length` slices touch.
-  int64_t count(int64_t length) const {
-    const int64_t end = endOf(0, length);
-    return end == length ? length > 0 : (length - end - 1) / size + 2;
+  /// The cell that holds slice `index`, counted from the one that holds slice 0.
+  constexpr int64_t of(int64_t index) const {
+    if (size == 0) return 0;
+    return static_cast<int64_t>((static_cast<uint64_t>(first % size) + index) / size);
   }
+
+  /// The cells that `length` slices touch.
+  int64_t count(int64_t length) const { return length == 0 ? 0 : of(length - 1) + 1; }
 };
 
 struct ProfileRequest {
   ZeroTest test;
   int n = 0;
   int m = 1;
-  int axis = -1;  ///< Of the groups, whose length m divides; or -1 to count no violations.
+  int axis = -1;  ///< Of the groups, if the array is a matrix that has some; else -1.
   Cells cells[2];
 };
 

@@ -26,7 +26,8 @@ class Pruning {
   virtual void kthMagnitude(std::span<const NDArray* const> arrays, int64_t k,
                             const NDArray& out) const = 0;
 
-  /// Prunes the `k` smallest of all, or of each line along `axis`.
+  /// Prunes the `k` smallest of all, or of each line along `axis`. `k` is at least 1, and a
+  /// line along an axis is longer than kLargestGroup.
   virtual void pruneSmallest(const PruningArrays& arrays, int64_t k,
                              std::optional<int> axis) const = 0;
 

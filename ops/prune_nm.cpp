@@ -8,9 +8,8 @@ namespace nd4j::ops {
 
 CUSTOM_OP_IMPL(prune_nm, 1, 1, true, 0, 2) {
   const PruningArrays arrays = pruningArraysOf(block);
-  const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
   const auto [n, m, axis] = patternOf(block, arrays.x);
-  if (!arrays.x.isEmpty()) pruning.pruneGroups(arrays, axis, n, m);
+  if (!arrays.x.isEmpty()) kernelsOf<Pruning>(arrays.x.device()).pruneGroups(arrays, axis, n, m);
   return Status::OK();
 }
 
@@ -31,7 +30,7 @@ DECLARE_DESCRIPTION(prune_nm) {
           "axis (default -1) set to +0. Among equals the earlier is pruned first. n, m and axis "
           "are as "
           "for count_nm_violations. If score is given, its magnitudes rank in place of x's. The "
-          "output may be x itself. On the CPU only.")
+          "output may be x itself.")
       ->addForm({.inputs = {"x"}, .i = {"n", "m", "axis"}})
       ->addForm({.inputs = {"x", "score"}, .i = {"n", "m", "axis"}})
       ->setFillsOutputs();

@@ -1,6 +1,7 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_prune_smallest)
 
+#include "core/overlap.h"
 #include "core/refuse.h"
 #include "ops/rules/arguments.h"
 #include "ops/rules/ranking.h"
@@ -14,8 +15,18 @@ static std::optional<int> lineAxis(const Context& block) {
 
 CUSTOM_OP_IMPL(prune_smallest, 1, 1, true, 0, 1) {
   const PruningArrays arrays = pruningArraysOf(block);
-  const auto& pruning = kernelsOf<Pruning>(arrays.x.device());
-  if (!arrays.x.isEmpty()) pruning.pruneSmallest(arrays, INT_ARG(0), lineAxis(block));
+  if (arrays.x.isEmpty()) return Status::OK();
+  const Device& device = arrays.x.device();
+  const Nd4jLong k = INT_ARG(0);
+  const std::optional<int> axis = lineAxis(block);
+  if (k == 0) {
+    if (!isSameView(arrays.x, arrays.out)) memoryOf(device).copy(arrays.x, arrays.out);
+  } else if (axis && arrays.x.sizeAt(*axis) <= kLargestGroup) {
+    const auto m = static_cast<int>(arrays.x.sizeAt(*axis));
+    kernelsOf<Pruning>(device).pruneGroups(arrays, *axis, m - static_cast<int>(k), m);
+  } else {
+    kernelsOf<Pruning>(device).pruneSmallest(arrays, k, axis);
+  }
   return Status::OK();
 }
 
@@ -42,7 +53,7 @@ DECLARE_DESCRIPTION(prune_smallest) {
           "zero already; with axis, k in each line along that axis. Among equals the earlier is "
           "pruned "
           "first. If score is given, its magnitudes rank in place of x's. The output may be x "
-          "itself. On the CPU only.")
+          "itself.")
       ->addForm({.inputs = {"x"}, .i = {"k", "axis"}})
       ->addForm({.inputs = {"x", "score"}, .i = {"k", "axis"}})
       ->setFillsOutputs();

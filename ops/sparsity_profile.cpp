@@ -20,7 +20,8 @@ static ProfileRequest requestOf(const Context& block) {
     refuse(NDOPS_BAD_ARGUMENTS, "a cell size or first slice is ", least, "; it must be 0 or more");
   }
   const Nd4jLong axis = i[2] < 0 ? i[2] + x.rankOf() : i[2];
-  const bool hasGroups = axis >= 0 && axis < x.rankOf() && x.lengths()[axis] % m == 0;
+  const bool isMatrix = x.rankOf() >= 2 && !x.isEmpty();
+  const bool hasGroups = isMatrix && axis >= 0 && axis < x.rankOf() && x.lengths()[axis] % m == 0;
   return {zeroTestOf(block, x),
           static_cast<int>(n),
           static_cast<int>(m),
@@ -51,7 +52,7 @@ DECLARE_TYPES(sparsity_profile) { getOpDescriptor()->setAllowedInputTypes(ANY); 
 DECLARE_DESCRIPTION(sparsity_profile) {
   getOpDescriptor()
       ->setDescription(
-          "Five outputs from one read of x, on the CPU: the zeros; for each row (slice of axis 0) "
+          "Five outputs from one read of x: the zeros; for each row (slice of axis 0) "
           "and for each column (slice of axis 1), whether it has a nonzero; the violations of n:m "
           "(default 2:4) along axis (default 1), or -1 where x is empty, is below rank 2 or has no "
           "such axis that m divides; and a grid of the nonzeros in each cell of cell_rows by "

@@ -37,7 +37,7 @@ struct Population {
   int64_t bytes = 0;
 
   void add(DataType elementType, int64_t elements) {
-    type = type == ANY || type == elementType ? elementType : DOUBLE;
+    type = typeForBoth(type, elementType);
     length += elements;
     bytes += elements * kTypes[elementType].width;
   }

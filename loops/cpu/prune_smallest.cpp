@@ -5,7 +5,6 @@
 // tie and count them, and the tiles whose ties are to go are then done again.
 #include <vector>
 
-#include "core/overlap.h"
 #include "loops/cpu/backend.h"
 #include "loops/cpu/cut.h"
 #include "loops/cpu/level.h"
@@ -164,17 +163,11 @@ int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties) {
 void CpuBackend::pruneSmallest(const PruningArrays& arrays, int64_t k,
                                std::optional<int> axis) const {
   const int64_t length = axis ? arrays.x.sizeAt(*axis) : arrays.x.lengthOf();
-  if (k == 0) {
-    if (!isSameView(arrays.x, arrays.out)) copy(arrays.x, arrays.out);
-  } else if (axis && length <= kLargestGroup) {
-    pruneGroups(arrays, *axis, static_cast<int>(length - k), static_cast<int>(length));
-  } else {
-    const Operands operands(arrays, axis);
-    const int64_t lines = arrays.x.lengthOf() / length;
-    const int64_t piece = linesInPiece(operands, length, lines);
-    if (piece == 0) return pruneLongLines(arrays, axis, length, k);
-    pruneShortLines(operands, keyRule(arrays.score.dataType()), length, lines, piece, k);
-  }
+  const Operands operands(arrays, axis);
+  const int64_t lines = arrays.x.lengthOf() / length;
+  const int64_t piece = linesInPiece(operands, length, lines);
+  if (piece == 0) return pruneLongLines(arrays, axis, length, k);
+  pruneShortLines(operands, keyRule(arrays.score.dataType()), length, lines, piece, k);
 }
 
 }  // namespace nd4j::cpu
