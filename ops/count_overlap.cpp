@@ -39,8 +39,7 @@ DECLARE_DESCRIPTION(count_overlap) {
   getOpDescriptor()
       ->setDescription(
           "How the nonzeros of a and b overlap, as the int64 matrix [[zero in both, nonzero only "
-          "in b], [nonzero only in a, nonzero in both]]. a and b have one shape and any two types. "
-          "On the CPU only.")
+          "in b], [nonzero only in a, nonzero in both]]. a and b have one shape and any two types.")
       ->addForm({.inputs = {"a", "b"}, .t = {"threshold"}})
       ->setFillsOutputs();
 }

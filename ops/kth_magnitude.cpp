@@ -39,7 +39,7 @@ DECLARE_DESCRIPTION(kth_magnitude) {
       ->setDescription(
           "The k-th smallest magnitude, counting from 1, among all the elements of all the inputs, "
           "exactly, as a float64 scalar. The inputs may differ in type and shape, and are not "
-          "joined. NaN ranks above infinity. On the CPU only.")
+          "joined. NaN ranks above infinity.")
       ->addForm({.inputs = {"x..."}, .i = {"k"}})
       ->setFillsOutputs();
 }

@@ -18,6 +18,7 @@ CUSTOM_OP_IMPL(to_csr, 1, 3, false, 0, 0) {
 DECLARE_SHAPE_FN(to_csr) {
   const NDArray& x = *INPUT_VARIABLE(0);
   if (x.rankOf() != 2) refuse(NDOPS_BAD_RANK, "x has shape ", x.lengths(), "; it must have rank 2");
+  memoryOf(x.device()).checkCanWait(x.device());
   const Nd4jLong hits = countHits(block, x);
   return SHAPELIST(Shape{x.dataType(), {hits}}, Shape{INT64, {hits}},
                    Shape{INT64, {x.sizeAt(0) + 1}});
@@ -30,7 +31,7 @@ DECLARE_DESCRIPTION(to_csr) {
       ->setDescription(
           "The matrix x as compressed sparse rows, in three outputs: its nonzero values in "
           "row-major order, bit for bit; their int64 columns; and rows + 1 int64 offsets, between "
-          "which each row's values lie. On the CPU only.")
+          "which each row's values lie.")
       ->addForm({.inputs = {"x"}, .t = {"threshold"}})
       ->setFillsOutputs();
 }

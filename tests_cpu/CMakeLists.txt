@@ -4,22 +4,17 @@ add_library(ndops_cases OBJECT ${cases})
 target_link_libraries(ndops_cases PUBLIC ndops_catch)
 target_compile_options(ndops_cases PRIVATE -O1)
 
-# Those of the ops that only the CPU has.
-add_library(ndops_cpu_cases OBJECT pruning.cpp sparse.cpp)
-target_link_libraries(ndops_cpu_cases PUBLIC ndops_catch)
-target_compile_options(ndops_cpu_cases PRIVATE -O1)
-
 set(plugin_dir ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 add_executable(
   tests_cpu bench.cpp c_interface.cpp large.cpp ndarray.cpp op_reference.cpp plugins.cpp process.cpp
-            refusals.cpp streaming.cpp zero_fraction.cpp)
-target_link_libraries(tests_cpu PRIVATE ndops_cases ndops_cpu_cases nlohmann_json::nlohmann_json TBB::tbb
-                                        Threads::Threads)
+            pruning.cpp refusals.cpp streaming.cpp zero_fraction.cpp)
+target_link_libraries(tests_cpu PRIVATE ndops_cases nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 target_compile_definitions(tests_cpu PRIVATE NDOPS_PLUGIN_DIR="${plugin_dir}"
                                              NDOPS_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_compile_options(tests_cpu PRIVATE -O0)
+set_source_files_properties(pruning.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # add_plugin(name source [definition])
 function(add_plugin name source)

@@ -5,7 +5,12 @@
 #include "core/module.h"
 #include "loops/cuda/compress.cuh"
 #include "loops/cuda/count.cuh"
+#include "loops/cuda/overlaps.cuh"
+#include "loops/cuda/profile.cuh"
+#include "loops/cuda/prune_groups.cuh"
+#include "loops/cuda/prune_smallest.cuh"
 #include "loops/cuda/select.cuh"
+#include "loops/cuda/sparse_rows.cuh"
 #include "loops/cuda/violations.cuh"
 #include "loops/selecting.h"
 
@@ -14,7 +19,8 @@ namespace {
 
 int64_t* scalarOf(const NDArray& out) { return static_cast<int64_t*>(out.buffer()); }
 
-class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
+class CudaBackend final
+    : public BackendWith<Counting, Masking, Overlaps, Profiling, Pruning, Selecting, SparseRows> {
  public:
   std::string describe() const override { return describeDevices(); }
 
@@ -87,6 +93,33 @@ class CudaBackend final : public BackendWith<Counting, Masking, Selecting> {
   void select(const NDArray& cond, const ZeroTest& test, const NDArray& x, const NDArray& y,
               const NDArray& out) const override {
     cuda::select(Stream(cond.device()), cond, test, x, y, out);
+  }
+
+  void countOverlap(const Mask& a, const Mask& b, const NDArray& out) const override {
+    cuda::countOverlap(Stream(out.device()), a, b, static_cast<int64_t*>(out.buffer()));
+  }
+
+  void profile(const NDArray& x, const ProfileRequest& request,
+               const ProfileOutputs& out) const override {
+    cuda::profile(Stream(x.device()), x, request, out);
+  }
+
+  void kthMagnitude(std::span<const NDArray* const> arrays, int64_t k,
+                    const NDArray& out) const override {
+    cuda::kthMagnitude(Stream(arrays[0]->device()), arrays, k, scalarOf(out));
+  }
+
+  void pruneSmallest(const PruningArrays& arrays, int64_t k,
+                     std::optional<int> axis) const override {
+    cuda::pruneSmallest(Stream(arrays.x.device()), arrays, k, axis);
+  }
+
+  void pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const override {
+    cuda::pruneGroups(Stream(arrays.x.device()), arrays, axis, n, m);
+  }
+
+  void compressRows(const NDArray& x, const Mask& mask, const Csr& out) const override {
+    cuda::compressRows(Stream(x.device()), x, mask, out);
   }
 };
 

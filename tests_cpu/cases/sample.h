@@ -3,6 +3,7 @@
 
 #include <ops/declarable/CustomOperations.h>
 
+#include <cstring>
 #include <random>
 #include <string>
 #include <vector>
@@ -41,6 +42,17 @@ struct Sample {
   Bytes memoryBehind(const NDArray& view) const;
   std::string describe() const;
 };
+
+/// A float32 vector.
+template <class Value>
+Sample floats(int64_t length, const Value& valueAt) {
+  Bytes bytes(4 * length);
+  for (int64_t k = 0; k < length; ++k) {
+    const auto value = static_cast<float>(valueAt(k));
+    std::memcpy(&bytes[4 * k], &value, 4);
+  }
+  return Sample::of(FLOAT32, std::move(bytes));
+}
 
 class Random {
  public:

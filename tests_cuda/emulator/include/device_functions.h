@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "device_launch_parameters.h"
 
@@ -22,6 +23,10 @@ T __shfl_xor_sync(unsigned mask, T value, int flip, int line = __builtin_LINE())
 template <class T>
 T atomicAdd(T* sum, T more) {
   return (*sum += more) - more;
+}
+
+inline unsigned long long atomicOr(unsigned long long* bits, unsigned long long more) {
+  return std::exchange(*bits, *bits | more);
 }
 
 inline int __popc(unsigned x) { return std::popcount(x); }

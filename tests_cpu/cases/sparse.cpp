@@ -1,4 +1,4 @@
-// to_csr and count_overlap, held to plain loops. Only the CPU has their kernels.
+// to_csr and count_overlap, held to plain loops.
 #include "tests_cpu/cases/check.h"
 #include "tests_cpu/cases/reference.h"
 
@@ -33,7 +33,8 @@ TEST_CASE("to_csr of any type and layout equals a plain loop", "[pruning]") {
   }
 }
 
-TEST_CASE("streamed columns are right", "[pruning]") {
+// Hidden from a device, which has no streamed stores.
+TEST_CASE("streamed columns are right", "[.][pruning]") {
   Random random(51);
   Sample x = Sample::of(UINT8, Bytes(1501 * 1499, 7));
   x.lengths = {1501, 1499};

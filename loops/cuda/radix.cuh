@@ -1,0 +1,238 @@
+// The k-th smallest key, by radix selection. Each read of the elements settles 11 more bits of it,
+// from the top: blocks count in shared memory the next digit of the keys that still match, and the
+// counts say which digit the k-th has. So bytes take one read, 16-bit types two and 32-bit types
+// three, whatever their values. What is known so far stays on the device.
+#pragma once
+
+#include <vector>
+
+#include "loops/cuda/keys.cuh"
+
+namespace nd4j::cuda {
+
+constexpr int kDigitBits = 11;
+constexpr int kBins = 1 << kDigitBits;
+
+/// Some bits of a key.
+struct Digit {
+  /// The highest digit of the lowest `bits` bits.
+  static constexpr Digit topOf(int bits) {
+    const int shift = bits > kDigitBits ? bits - kDigitBits : 0;
+    return {shift, 1U << (bits - shift)};
+  }
+
+  int shift;
+  unsigned bins;  ///< The values that it can have.
+};
+
+/// What is known of the k-th smallest key. It starts as zeros.
+struct Cut {
+  uint64_t key;   ///< Its settled digits, and then zeros.
+  int64_t below;  ///< The keys that are smaller by those digits.
+  int64_t ties;   ///< The keys that have those digits.
+};
+
+/// Pieces of one line.
+struct Tile {
+  int64_t line;
+  int64_t begin;
+  int64_t end;
+};
+
+/// How the pieces of some lines, each ranked on its own, are shared among blocks. A line is one
+/// tile, unless it is long and the lines are too few to fill the device.
+class Tiling {
+ public:
+  Tiling(const Stream& stream, int64_t pieces, int64_t lines)
+      : lines_(lines), length_(pieces / lines) {
+    constexpr int64_t kShortest = 2 * kBatch * kThreads;
+    constexpr int64_t kLongest = 1 << 27;  // a block counts in 32 bits
+    const int64_t blocks = stream.maxBlocks() / lines;
+    const int64_t wanted = blocks < 8 ? 1 : std::clamp<int64_t>(length_ / kShortest, 1, blocks);
+    each_ = least(ceilDiv(length_, wanted * kThreads) * kThreads, kLongest);
+    inLine_ = Divider(ceilDiv(length_, each_));
+  }
+
+  __host__ __device__ int64_t lines() const { return lines_; }
+  /// The tiles in each line, and in all.
+  __host__ __device__ int64_t inLine() const { return inLine_.divisor(); }
+  __host__ __device__ int64_t count() const { return lines_ * inLine(); }
+
+  __device__ Tile at(int64_t index) const {
+    const int64_t line = inLine_.quotient(index);
+    const int64_t ahead = (index - line * inLine()) * each_;
+    return {line, line * length_ + ahead, line * length_ + least(ahead + each_, length_)};
+  }
+
+ private:
+  int64_t lines_;
+  int64_t length_;
+  int64_t each_;
+  Divider inLine_;
+};
+
+/// A block's counts of one digit, in shared memory.
+struct alignas(kVectorBytes) Histogram {
+  /// The whole block calls this, and `countAll` calls add() for the thread's keys.
+  template <class CountAll>
+  __device__ void fill(CountAll countAll) {
+    for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
+    __syncthreads();
+    countAll();
+    __syncthreads();
+  }
+
+  /// Counts the key if it has the digits that are settled.
+  template <class Bits>
+  __device__ void add(Bits key, uint64_t settled, Digit digit) {
+    const Bits bin = (key ^ static_cast<Bits>(settled)) >> digit.shift;
+    if (bin < digit.bins) atomicAdd(&counts[bin], 1U);
+  }
+
+  /// Fills it from a tile of the first array.
+  template <int W, size_t N>
+  __device__ void fill(const char* x, const Indexer<N>& pieces, const Tile& tile,
+                       const KeyRule& rule, uint64_t settled, Digit digit) {
+    fill([&] {
+#pragma unroll 1
+      for (int64_t first = tile.begin; first < tile.end; first += kBatch * kThreads) {
+        visitPieces<W>(x, pieces, first, tile.end, [&](int /*b*/, const Vector& v, int count) {
+#pragma unroll
+          for (int j = 0; j < kLanes<W>; ++j) {
+            add(keyOf<W>(v, j, rule), settled, {digit.shift, j < count ? digit.bins : 0});
+          }
+        });
+      }
+    });
+  }
+
+  /// A thread reads the bins that it clears, so the next fill needs no barrier before it.
+  __device__ void addTo(int64_t* totals, Digit digit) const {
+    for (unsigned bin = threadIdx.x; bin < digit.bins; bin += kThreads) {
+      accumulate(totals + bin, counts[bin]);
+    }
+  }
+
+  uint32_t counts[kBins];
+};
+
+/// The cut with one more digit settled, from kBins counts of it. The whole block calls this.
+template <class Count>
+static __device__ Cut settle(const Cut& cut, const Count* counts, Digit digit, int64_t k) {
+  constexpr int kEach = kBins / kThreads;
+  __shared__ Cut next;
+  unsigned bin = threadIdx.x * kEach;
+  Count sum = 0;
+#pragma unroll
+  for (int i = 0; i < kEach; ++i) sum += counts[bin + i];
+  int64_t below = cut.below + blockSums(sum).before;
+  if (below < k && k <= below + sum) {
+    while (below + counts[bin] < k) below += counts[bin++];
+    next = {cut.key | uint64_t{bin} << digit.shift, below, counts[bin]};
+  }
+  __syncthreads();
+  return next;
+}
+
+/// One read of a search: which digit to count, and where.
+struct Pass {
+  const Cut* cuts;  ///< One for each line.
+  Digit digit;
+  int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each tile.
+};
+
+template <int W>
+NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE Indexer<1> pieces, Tiling tiling,
+                         KeyRule rule, Pass pass) {
+  __shared__ Histogram histogram;
+  for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
+    const Tile tile = tiling.at(index);
+    histogram.fill<W>(x, pieces, tile, rule, pass.cuts[tile.line].key, pass.digit);
+    histogram.addTo(pass.totals + (pass.digit.bins == 1 ? index : tile.line * kBins), pass.digit);
+  }
+}
+
+/// The same on the magnitudes of one line's elements, which are what different types have in
+/// common. A piece is one element.
+NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> elements, Tiling tiling,
+                                  KeyRule rule, Pass pass) {
+  __shared__ Histogram histogram;
+  const uint64_t settled = pass.cuts->key;
+  for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
+    const Tile tile = tiling.at(index);
+    histogram.fill([&] {
+      for (int64_t i = tile.begin + threadIdx.x; i < tile.end; i += kThreads) {
+        const uint64_t key = rule.keyOf(loadElement(x + elements.at(i).offsets[0], rule.width));
+        histogram.add<uint64_t>(rule.magnitudeOfKey(key), settled, pass.digit);
+      }
+    });
+    histogram.addTo(pass.totals, pass.digit);
+  }
+}
+
+/// A block for each line settles a digit, and clears the totals for the next. If there is an `out`,
+/// it gets the bits of the key's value.
+NDOPS_KERNEL settleDigits(Cut* cuts, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
+                          int64_t* out) {
+  int64_t* counts = totals + int64_t{blockIdx.x} * kBins;
+  const Cut before = cuts[blockIdx.x];
+  const Cut cut = settle(before, counts, digit, k);
+  for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
+  if (threadIdx.x != 0) return;
+  cuts[blockIdx.x] = cut;
+  if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(cut.key));
+}
+
+/// Queues a pass over `lines` lines. `axes` go through one after another.
+inline void countLines(const Stream& stream, const char* x, const Layout<1>& axes, int64_t lines,
+                       const KeyRule& rule, const Pass& pass) {
+  const Indexer<1> pieces(axes, kVectorBytes / rule.width);
+  const Tiling tiling(stream, pieces.size(), lines);
+  withKeyWidth(rule.width, [&](auto w) {
+    launch(stream, blocksFor(stream, tiling.count() * kThreads), countDigits<w()>, x, pieces,
+           tiling, rule, pass);
+  });
+}
+
+/// Finds the k-th smallest key in each of a few lines. `count(pass)` queues a pass over them all.
+template <class Count>
+std::shared_ptr<const Cut> findCuts(const Stream& stream, int64_t lines, const KeyRule& rule,
+                                    int64_t k, int64_t* out, Count count) {
+  const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Cut));
+  const std::shared_ptr<void> scratch = stream.allocate(bytes);
+  stream.clear(scratch.get(), bytes);
+  auto* const totals = static_cast<int64_t*>(scratch.get());
+  auto* const cuts = reinterpret_cast<Cut*>(totals + lines * kBins);
+  for (int bits = keyBits(rule); bits > 0; bits -= kDigitBits) {
+    const Digit digit = Digit::topOf(bits);
+    count(Pass{cuts, digit, totals});
+    launch(stream, lines, settleDigits, cuts, totals, digit, k, rule, out);
+  }
+  return {scratch, cuts};
+}
+
+inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> arrays, int64_t k,
+                         int64_t* out) {
+  std::vector<std::pair<const NDArray*, AlignedInput>> inputs;
+  DataType shared = ANY;
+  for (const NDArray* x : arrays) {
+    if (x->isEmpty()) continue;
+    inputs.emplace_back(x, AlignedInput(stream, *x));
+    shared = typeForBoth(shared, x->dataType());
+  }
+  findCuts(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
+    for (const auto& [x, input] : inputs) {
+      const Layout<1> axes = inMemoryOrder(layoutOf(*x));
+      const KeyRule rule = keyRule(x->dataType());
+      if (x->dataType() == shared) {
+        countLines(stream, input.data(), axes, 1, rule, pass);
+      } else {
+        const Tiling tiling(stream, x->lengthOf(), 1);
+        launch(stream, blocksFor(stream, tiling.count() * kThreads), countMagnitudeDigits,
+               input.data(), Indexer<1>(axes), tiling, rule, pass);
+      }
+    }
+  });
+}
+
+}  // namespace nd4j::cuda

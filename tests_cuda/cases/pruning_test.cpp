@@ -1,0 +1,94 @@
+// The ranking kernels against the CPU, on either side of their own boundaries: a digit of 11 bits,
+// a batch of 1024 vectors, a line that several blocks share, a grid.
+#include "tests_cuda/twin.h"
+
+namespace nd4j::testing {
+namespace {
+
+constexpr DataType kOneOfEachWidth[] = {INT8, BFLOAT16, FLOAT32, DOUBLE};
+
+int64_t lanesOf(DataType type) { return 16 / static_cast<int64_t>(sizeOf(type)); }
+
+Twin twinWith(const Sample& x) {
+  return {NDArray(const_cast<uint8_t*>(x.memory.data()), x.type, x.lengths), x.array()};
+}
+
+TEST_CASE("ties are pruned in order across vectors, batches and tiles") {
+  for (const DataType type : kOneOfEachWidth) {
+    for (const int64_t vectors : {1025, 6200}) {
+      // Half of the elements are zero, so a k below that ends among ties.
+      const Twin x = twinOf(type, {{vectors * lanesOf(type) - 1}});
+      for (const int percent : {1, 17, 34, 49, 75}) {
+        checkAgrees("prune_smallest", {x}, {x.host.lengthOf() * percent / 100});
+      }
+    }
+  }
+}
+
+TEST_CASE("ties go in row-major order, though the search reads in the order of memory") {
+  const Twin x = twinOf(FLOAT32, {{130, 301}, {1, 130}});
+  for (const int64_t k : {7000, 30000}) checkAgrees("prune_smallest", {x}, {k});
+}
+
+TEST_CASE("a tile has more tiles of ties ahead of it than a block has threads") {
+  const Twin x = twinOf(DOUBLE, {{300 * 4096}}, withDensity(0.01), devices().back());
+  checkAgrees("prune_smallest", {x}, {290 * 4096});
+}
+
+TEST_CASE("each line has its own cut, whether blocks share it or take several") {
+  for (const DataType type : kOneOfEachWidth) {
+    const int64_t length = 4200 * lanesOf(type) + 3;
+    for (const int64_t k : {length / 3, length * 3 / 4}) {
+      checkAgrees("prune_smallest", {twinOf(type, {{3, length}})}, {k, 1});
+      checkAgrees("prune_smallest", {twinOf(type, {{length, 2}})}, {k, 0});
+    }
+    checkAgrees("prune_smallest", {twinOf(type, {{70, 65}})}, {40, 1});
+  }
+}
+
+TEST_CASE("keys that differ only in their last digit are told apart") {
+  const Sample close = floats(20000, [](int64_t k) { return 1 + 0x1p-23 * (k * 7919 % 2500); });
+  const Sample other = Sample::of(INT8, {0, 1, 2});
+  for (const int64_t k : {1, 8, 9, 8192, 8193, 16385, 20000}) {
+    checkAgrees("kth_magnitude", {twinWith(close)}, {k});
+    checkAgrees("kth_magnitude", {twinWith(close), twinWith(other)}, {k});
+    checkAgrees("prune_smallest", {twinWith(close)}, {k});
+  }
+}
+
+TEST_CASE("a score of any width prunes an array of any width") {
+  for (const DataType type : {UINT8, HALF, INT32, INT64, COMPLEX128}) {
+    for (const DataType scoreType : kOneOfEachWidth) {
+      const std::vector inputs{twinOf(type, {{5, 208}}, 1), twinOf(scoreType, {{5, 208}})};
+      checkAgrees("prune_smallest", inputs, {700});
+      checkAgrees("prune_nm", inputs, {2, 4});
+    }
+  }
+}
+
+TEST_CASE("groups of four are right in whole vectors, beside them, and past one grid") {
+  for (const DataType type : {BOOL, INT8, FLOAT8_E5M2FNUZ, INT16, HALF, UINT32, FLOAT32}) {
+    const int64_t length = 1030 * lanesOf(type);
+    for (const int64_t n : {0, 1, 2, 3, 4}) {
+      checkAgrees("prune_nm", {twinOf(type, {{length}}, 0.7)}, {n, 4});
+    }
+    checkAgrees("prune_nm", {twinOf(type, {{length + 4}})}, {2, 4});
+    checkAgrees("prune_nm", {twinOf(type, {{length}, {}, 4})}, {2, 4});
+  }
+  checkAgrees("prune_nm", {twinOf(FLOAT32, {{33, 4100}})}, {2, 4});
+  checkAgrees("prune_nm", {twinOf(FLOAT32, {{12, 3001}})}, {1, 3, 0});
+}
+
+TEST_CASE("row offsets are right for rows shorter than a word and longer than a tile") {
+  for (const Dims& lengths : {Dims{20000, 1}, Dims{9000, 63}, Dims{512, 64}, Dims{3, 200000}}) {
+    checkAgrees("to_csr", {twinOf(UINT8, {lengths}, 0.1)});
+  }
+}
+
+TEST_CASE("an overlap is counted past one grid") {
+  const Dims lengths{2200001};
+  checkAgrees("count_overlap", {twinOf(BOOL, {lengths}, 0.3), twinOf(UINT8, {lengths}, 0.6)});
+}
+
+}  // namespace
+}  // namespace nd4j::testing
