@@ -86,6 +86,15 @@ TEST_CASE("ops of fixed shape are captured in a graph, which follows later data"
       {"count_nm_violations", 1, {2, 4}, {{INT64, {}}}},
       {"where_fixed", 1, {9000}, {{INT64, {{9000, 2}}}, {INT64, {}}}},
       {"select", 3, {}, {{FLOAT32, {shape}}}},
+      {"kth_magnitude", 2, {75000}, {{DOUBLE, {}}}},
+      {"prune_smallest", 1, {30000}, {{FLOAT32, {shape}}}},
+      {"prune_smallest", 2, {700, 1}, {{FLOAT32, {shape}}}},
+      {"prune_nm", 1, {2, 4}, {{FLOAT32, {shape}}}},
+      {"count_overlap", 2, {}, {{INT64, {{2, 2}}}}},
+      {"sparsity_profile",
+       1,
+       {},
+       {{INT64, {}}, {BOOL, {{40}}}, {BOOL, {{1000}}}, {INT64, {}}, {INT64, {{1, 1}}}}},
   };
   const OwnStream stream;
   for (const Call& call : calls) {

@@ -48,11 +48,14 @@ struct Call {
 };
 
 const Call kCalls[] = {
-    {"zero_fraction", 1, {}, 0}, {"count_nonzero", 1, {0}, 0},
-    {"count_zero", 1, {1}, 0},   {"count_nm_violations", 1, {2, 4}, 0},
-    {"select", 3, {}, 0},        {"where_fixed", 1, {10}, 0},
-    {"Where", 1, {}, 1},         {"where_np", 1, {}, 1},
-    {"boolean_mask", 2, {}, 1},  {"pack_mask", 1, {}, 0},
+    {"zero_fraction", 1, {}, 0},  {"count_nonzero", 1, {0}, 0},
+    {"count_zero", 1, {1}, 0},    {"count_nm_violations", 1, {2, 4}, 0},
+    {"select", 3, {}, 0},         {"where_fixed", 1, {10}, 0},
+    {"Where", 1, {}, 1},          {"where_np", 1, {}, 1},
+    {"boolean_mask", 2, {}, 1},   {"pack_mask", 1, {}, 0},
+    {"kth_magnitude", 2, {9}, 0}, {"prune_smallest", 1, {900}, 0},
+    {"prune_nm", 1, {2, 4}, 0},   {"to_csr", 1, {}, 1},
+    {"count_overlap", 2, {}, 0},  {"sparsity_profile", 1, {}, 0},
 };
 
 TEST_CASE("the devices are listed, one a line") {
