@@ -71,6 +71,12 @@ void readAlone(const std::shared_ptr<Storage>& storage, Candidate candidate, Con
   }
 }
 
+// Other threads will read the array, and to them cudaStreamPerThread is another stream.
+void waitFor(const NDArray& array) {
+  if (array.device().kind == Device::CPU || array.isEmpty()) return;
+  NDArray(array.buffer(), UINT8, {}, {}, array.device()).e<int>(0);
+}
+
 }  // namespace
 
 Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
@@ -140,13 +146,10 @@ Contents readArrays(const NamedArrays& arrays, bool mayBeTied) {
   contents.mayBeTied = mayBeTied;
   std::unordered_set<std::string_view> names;
   for (const auto& [name, array] : arrays) {
-    if (array.device().kind != Device::CPU) {
-      throw Error(NDOPS_BAD_INPUT,
-                  text("'", name, "' is on ", array.device(), "; it must be on the CPU"));
-    }
     if (!names.insert(name).second) {
       throw Error(NDOPS_BAD_INPUT, text("the name '", name, "' is used twice"));
     }
+    waitFor(array);
     const auto source = std::make_shared<Source>();
     source->array = std::make_shared<const NDArray>(array);
     source->file.identity = toText(reinterpret_cast<uintptr_t>(array.buffer()));

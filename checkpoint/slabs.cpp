@@ -82,16 +82,17 @@ class Runs {
   SlabBuffer buffer_;
 };
 
-NDArray viewOf(const Tensor& tensor, const NDArray& array, const Box& box) {
-  int64_t first = 0;
-  for (int axis = 0; axis < tensor.rank(); ++axis) first += box.corner[axis] * tensor.strides[axis];
-  return {static_cast<std::byte*>(array.buffer()) + first * static_cast<int64_t>(array.sizeOfT()),
-          tensor.type, box.lengths, tensor.strides};
-}
-
 }  // namespace
 
 Box wholeOf(const Tensor& tensor) { return {Lengths(tensor.rank()), tensor.shape}; }
+
+NDArray viewOf(const Tensor& tensor, const Box& box) {
+  const NDArray& array = *tensor.source->array;
+  int64_t first = 0;
+  for (int axis = 0; axis < tensor.rank(); ++axis) first += box.corner[axis] * tensor.strides[axis];
+  return {static_cast<std::byte*>(array.buffer()) + first * static_cast<int64_t>(array.sizeOfT()),
+          tensor.type, box.lengths, tensor.strides, array.device()};
+}
 
 List<int> finestFirst(const Tensor& tensor) {
   List<int> order;
@@ -168,7 +169,10 @@ const Box* Slabs::next() {
 SlabReader openSlabs(const Tensor& tensor, Checksums* checksums) {
   if (const auto open = decoderOf(tensor).slabs) return open(tensor, checksums);
   if (tensor.encoding == Encoding::kPlain && tensor.source->array) {
-    return [&tensor](const Box& box) { return viewOf(tensor, *tensor.source->array, box); };
+    return [&tensor](const Box& box) {
+      const NDArray view = viewOf(tensor, box);
+      return view.device().kind == Device::CPU ? view : view.to({});
+    };
   }
   return Runs(tensor, checksums);
 }

@@ -16,6 +16,9 @@ struct Box {
 
 Box wholeOf(const Tensor& tensor);
 
+/// A box of a plain tensor whose source is an array, on that array's device.
+NDArray viewOf(const Tensor& tensor, const Box& box);
+
 /// The axes, from the one whose elements lie closest together. Broadcast axes are last.
 List<int> finestFirst(const Tensor& tensor);
 
@@ -49,7 +52,8 @@ class Slabs {
 /// Gives the decoded elements of a box that is not empty. They are valid until its next call.
 using SlabReader = std::function<NDArray(const Box& box)>;
 
-/// For one thread. The tensor is not sparse, and must outlive the reader, as must `checksums`.
+/// For one thread. The tensor is not sparse, and must outlive the reader, as must `checksums`. The
+/// slabs are in host memory, wherever the tensor is.
 SlabReader openSlabs(const Tensor& tensor, Checksums* checksums = nullptr);
 
 /// If a quantised tensor's zeros can be found more quickly than its values, a tensor of bytes that

@@ -114,6 +114,13 @@ void Checksum::merge(const Checksum& other) {
 }
 
 Reader Source::open(Checksums* checksums) const {
+  if (device().kind != Device::CPU) {
+    return [this](uint64_t offset, void* to, size_t bytes) {
+      const NDArray run(static_cast<std::byte*>(array->buffer()) + offset, UINT8,
+                        {static_cast<int64_t>(bytes)}, {}, device());
+      std::copy_n(static_cast<std::byte*>(run.to({}).buffer()), bytes, static_cast<std::byte*>(to));
+    };
+  }
   if (array) {
     return [first = static_cast<const std::byte*>(array->buffer())](
                uint64_t offset, void* to, size_t bytes) { std::memcpy(to, first + offset, bytes); };

@@ -53,6 +53,8 @@ struct Source {
   /// what is read of a stored member.
   Reader open(Checksums* checksums = nullptr) const;
 
+  Device device() const { return array ? array->device() : Device{}; }
+
   /// Whether a Reader pays for the bytes that it skips, and starts over to go back.
   bool isSequential() const { return member && member->isDeflated; }
 

@@ -1,10 +1,10 @@
 #include "checkpoint/encodings/encoding.h"
 
-#include <ndops/op.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
+
+#include "checkpoint/encodings/masked.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -81,14 +81,10 @@ SlabReader decodeMasked(const Tensor& tensor, Checksums* checksums) {
           readMask = openSlabs(tensor.parts[1], checksums), order = finestFirst(tensor),
           buffer = SlabBuffer()](const Box& box) mutable {
     const NDArray weight = readWeight(box);
-    const NDArray mask = readMask(box);
-    uint64_t bits[2] = {};
-    const NDArray zero(bits, weight.dataType(), box.lengths, Lengths(box.lengths.size()));
+    uint64_t zero[2] = {};
     NDArray masked(buffer.reserve(weight.lengthOf() * weight.sizeOfT()), weight.dataType(),
                    box.lengths, packedStrides(box.lengths, order));
-    const Status status = ops::OpRegistrator::getInstance()->requireOperation("select").execute(
-        {&mask, &weight, &zero}, {&masked});
-    if (!status.ok()) throw Error(status, status.message());
+    applyMask(weight, readMask(box), zero, masked);
     return masked;
   };
 }

@@ -1,5 +1,7 @@
 #include "checkpoint/encodings/masked.h"
 
+#include <ndops/op.h>
+
 #include "checkpoint/names.h"
 #include "checkpoint/slabs.h"
 
@@ -17,6 +19,13 @@ Tensor masked(const Tensor& weight, const Tensor& mask) {
   product.strides = weight.strides;
   product.notes.push_back(text(lastPart(weight.name), " with ", lastPart(mask.name), " applied"));
   return product;
+}
+
+void applyMask(const NDArray& weight, const NDArray& mask, void* zero, NDArray& out) {
+  static const auto& op = ops::OpRegistrator::getInstance()->requireOperation("select");
+  const NDArray zeros(zero, out.dataType(), out.lengths(), Lengths(out.rankOf()), out.device());
+  const Status status = op.execute({&mask, &weight, &zeros}, {&out});
+  if (!status.ok()) throw Error(status, status.message());
 }
 
 }  // namespace nd4j::checkpoint

@@ -126,8 +126,8 @@ TEST_CASE("arrays in memory follow the conventions of files") {
   CHECK((report.size() == 1 && report.at(0).name == "权" && report.at(0).zeroRows == 1));
   CHECK(failureOf([&] { Report::ofArrays({{"w", weight}, {"w", mask}}); }) ==
         "1 the name 'w' is used twice");
-  const NDArray far(weight.buffer(), FLOAT32, {1}, {}, {Device::CUDA});
-  CHECK(failureOf([&] { Report::ofArrays({{"w", far}}); }).starts_with("1 'w' is on cuda:0"));
+  const NDArray far(weight.buffer(), FLOAT32, {1}, {}, {Device::CUDA, 9999});
+  CHECK(failureOf([&] { Report::ofArrays({{"w", far}}); }).starts_with("102 "));
 }
 
 TEST_CASE("progress comes on the caller's thread, ends at the total, and can cancel") {
