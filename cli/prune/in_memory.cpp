@@ -2,8 +2,11 @@
 
 #include <ndops/op.h>
 
+#include <algorithm>
+
 #include "cli/prune/choice.h"
 #include "cli/prune/lines.h"
+#include "cli/prune/on_devices.h"
 #include "loops/cpu/cut.h"
 
 namespace nd4j::cli {
@@ -30,6 +33,8 @@ void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options)
   }
   const int64_t k = options.countOf(population.length);
   if (k == 0) return;
+  const auto isOnCpu = [](const NDArray* array) { return array->device().kind == Device::CPU; };
+  if (!std::ranges::all_of(arrays, isOnCpu)) return pruneOnDevices(arrays, k);
   const cpu::Cut cut =
       cpu::findCut(population, k, [&](const cpu::ElementReader& read) { read(arrays); });
   int64_t ties = cut.tiesAmong(k);
@@ -38,7 +43,7 @@ void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options)
 
 void pruneLines(const Tensor& tensor, const PruneOptions& options) {
   const NDArray& array = *tensor.source->array;
-  const NDArray dense = array.isContiguous() ? array : array.to({});
+  const NDArray dense = array.isContiguous() ? array : array.to(array.device());
   Lines::of(tensor, options).prune(dense);
   copy(dense, array);
 }

@@ -41,7 +41,7 @@ void Lines::prune(const NDArray& piece) const {
   for (int after = axis + 1; axis != report::kFlat && after < piece.rankOf(); ++after)
     inner *= piece.sizeAt(after);
   NDArray lines(piece.buffer(), piece.dataType(),
-                {piece.lengthOf() / length / inner, length, inner});
+                {piece.lengthOf() / length / inner, length, inner}, {}, piece.device());
   const Status status = op.execute({&lines}, {&lines}, {}, {pruned, 1});
   if (!status.ok()) throw Error(status, status.message());
 }
