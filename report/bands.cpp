@@ -1,9 +1,12 @@
 // Three sizes of box are at work. A band is what a thread or a machine is given. A window is as
 // much of a band as has its slices' flags in memory at once. A slab is what is read and passed to
-// the op: it fits the processor's cache, and holds whole N:M groups.
+// the op: it fits the processor's cache, and holds whole N:M groups. A tensor on a GPU is counted
+// there, as one band of large slabs.
 #include "report/bands.h"
 
 #include <numeric>
+
+#include "checkpoint/device_slabs.h"
 
 namespace nd4j::report {
 
@@ -77,13 +80,14 @@ class Bands::Scan {
     if (bands_.isMatrix_) windowLive_.assign(end - first, 0);
 
     bool isFirstSlab = first == 0;
-    for (Slabs slabs(stored_, window, bands_.units_); const Box* box = slabs.next();) {
+    for (Slabs slabs(stored_, window, bands_.units_, bands_.slabBytes());
+         const Box* box = slabs.next();) {
       const NDArray slab = read_(*box);
       if (bands_.isMatrix_) {
         countMatrix(slab, box->corner, first);
         if (std::exchange(isFirstSlab, false)) refuteOtherAxes(slab);
       } else {
-        counts_.nonzeros += slab.lengthOf() - groups_.profile(slab, kNoAxis).at(0)->e<int64_t>(0);
+        counts_.nonzeros += slab.lengthOf() - groups_.profile(slab, kNoAxis).zeros;
       }
       advance_(slab.lengthOf() * sizeOf(bands_.tensor_.type));
     }
@@ -94,21 +98,19 @@ class Bands::Scan {
   void countMatrix(const NDArray& slab, const Dims& corner, int64_t windowFirst) {
     const int axis = groups_.axis();
     const auto& cell = bands_.cell_;
-    const ResultSet out = groups_.profile(slab, axis, cell, corner);
-    const auto counts = [&](int n) { return static_cast<const int64_t*>(out.at(n)->buffer()); };
-
-    counts_.nonzeros += slab.lengthOf() - *counts(0);
+    const Profile out = groups_.profile(slab, axis, cell, corner);
+    counts_.nonzeros += slab.lengthOf() - out.zeros;
     if (axis != kNoAxis) {
-      counts_.violations += axis == kFlat ? groups_.violationsIn(slab, axis) : *counts(3);
+      counts_.violations += axis == kFlat ? groups_.violationsIn(slab, axis) : out.violations;
     }
     for (const int k : {0, 1}) {
       uint8_t* live =
           k == cutAxis_ ? &windowLive_[corner[k] - windowFirst] : &counts_.live[corner[k]];
-      orInto(live, static_cast<const uint8_t*>(out.at(1 + k)->buffer()), slab.sizeAt(k));
+      orInto(live, static_cast<const uint8_t*>(out.live[k].buffer()), slab.sizeAt(k));
     }
     if (counts_.grid.empty()) return;
-    const Dims& cells = out.at(4)->lengths();
-    const int64_t* from = counts(4);
+    const Dims& cells = out.grid.lengths();
+    const auto* from = static_cast<const int64_t*>(out.grid.buffer());
     for (int64_t row = 0; row < cells[0]; ++row) {
       int64_t* to =
           &counts_.grid[(corner[0] / cell[0] + row) * bands_.cells(1) + corner[1] / cell[1]];
@@ -123,7 +125,7 @@ class Bands::Scan {
       const int axis = groups_.others()[k];
       Dims lengths = groups_.unitsFor(axis);
       for (int a = 0; a < slab.rankOf(); ++a) lengths[a] *= slab.sizeAt(a) / lengths[a];
-      const NDArray groups(slab.buffer(), slab.dataType(), lengths, slab.strides());
+      const NDArray groups(slab.buffer(), slab.dataType(), lengths, slab.strides(), slab.device());
       // Groups that span slabs would have a sequential tensor read many times over, for a mere
       // note.
       const bool isRefuted =
@@ -138,7 +140,7 @@ class Bands::Scan {
   const Tensor& stored_ = bands_.stored_;
   const Groups& groups_ = bands_.groups_;
   const int cutAxis_ = bands_.cutAxis_;
-  const SlabReader read_ = openSlabs(stored_, &counts_.checksums);
+  const SlabReader read_ = bands_.openReader(&counts_.checksums);
   std::vector<uint8_t> windowLive_;
 };
 
@@ -157,7 +159,7 @@ Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
 
   const Lengths& shape = stored_.shape;
   const List<int> order = finestFirst(stored_);
-  const bool isOneBand = isSequential(stored_);
+  const bool isOneBand = isSequential(stored_) || staysOnDevice(stored_);
   cutAxis_ = order.back();
   if (isMatrix_) {
     units_ = groups_.unitsFor(groups_.axis());
@@ -176,6 +178,12 @@ Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
   const int64_t shortestRun = std::min(kSlabBytes, grain.bandBytes) / runBytes;
   const int64_t wanted = std::max({grain.bandBytes / (bytes / length), shortestRun, int64_t{1}});
   bandLength_ = isOneBand ? length : roundUp(std::min(wanted, length), cutUnit());
+}
+
+int64_t Bands::slabBytes() const { return staysOnDevice(stored_) ? kDeviceSlabBytes : kSlabBytes; }
+
+SlabReader Bands::openReader(Checksums* checksums) const {
+  return staysOnDevice(stored_) ? openDeviceSlabs(stored_) : openSlabs(stored_, checksums);
 }
 
 Counts Bands::count(int64_t first, int64_t end, const Advance& advance) const {
@@ -202,8 +210,8 @@ void Bands::noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) co
   for (size_t k = 0; k < groups_.others().size(); ++k) {
     if ((refuted >> k & 1) != 0) continue;
     const int axis = groups_.others()[k];
-    const SlabReader read = openSlabs(stored_);
-    Slabs slabs(stored_, wholeOf(stored_), groups_.unitsFor(axis));
+    const SlabReader read = openReader(nullptr);
+    Slabs slabs(stored_, wholeOf(stored_), groups_.unitsFor(axis), slabBytes());
     const Box* box = nullptr;
     while ((box = slabs.next()) != nullptr && groups_.violationsIn(read(*box), axis) == 0) {
       advance(0);

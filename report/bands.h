@@ -56,6 +56,8 @@ class Bands {
   int64_t cutLength() const { return stored_.shape.empty() ? 1 : stored_.shape[cutAxis_]; }
   int64_t cells(int axis) const { return (stored_.shape[axis] + cell_[axis] - 1) / cell_[axis]; }
   int64_t cutUnit() const { return units_.empty() ? 1 : units_[cutAxis_]; }
+  int64_t slabBytes() const;
+  checkpoint::SlabReader openReader(checkpoint::Checksums* checksums) const;
   bool mayHoldElsewhere(const Counts& whole) const;
   void noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) const;
 

@@ -55,22 +55,26 @@ Dims Groups::unitsFor(int axis) const {
   return units;
 }
 
-ResultSet Groups::profile(const NDArray& slab, int axis, const int64_t (&cell)[2],
-                          const Dims& corner) const {
+Profile Groups::profile(const NDArray& slab, int axis, const int64_t (&cell)[2],
+                        const Dims& corner) const {
   static const auto& op = ops::OpRegistrator::getInstance()->requireOperation("sparsity_profile");
   // The op counts no violations along an axis that the slab does not have.
   const int checked = axis == kNoAxis || axis == kFlat ? slab.rankOf() : axis;
   ResultSet out =
       op.evaluate({&slab}, {threshold_}, {n_, m_, checked, cell[0], cell[1], corner[0], corner[1]});
   if (!out.ok()) throw Error(out.status(), out.message());
-  return out;
+  const auto onHost = [&](size_t n) {
+    return slab.device().kind == Device::CPU ? std::move(*out.at(n)) : out.at(n)->to({});
+  };
+  return {out.at(0)->e<int64_t>(0), {onHost(1), onHost(2)}, out.at(3)->e<int64_t>(0), onHost(4)};
 }
 
 int64_t Groups::violationsIn(const NDArray& slab, int axis) const {
-  if (axis != kFlat) return profile(slab, axis).at(3)->e<int64_t>(0);
-  const NDArray ordered = slab.isContiguous() ? slab : slab.to({});
+  if (axis != kFlat) return profile(slab, axis).violations;
+  const NDArray ordered = slab.isContiguous() ? slab : slab.to(slab.device());
   const int64_t rows = slab.sizeAt(0);
-  return violationsIn({ordered.buffer(), slab.dataType(), {rows, slab.lengthOf() / rows}}, 1);
+  return violationsIn(
+      {ordered.buffer(), slab.dataType(), {rows, slab.lengthOf() / rows}, {}, slab.device()}, 1);
 }
 
 }  // namespace nd4j::report

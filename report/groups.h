@@ -11,6 +11,14 @@ namespace nd4j::report {
 /// In place of an axis: no groups.
 constexpr int kNoAxis = -1;
 
+/// The outputs of sparsity_profile, in host memory.
+struct Profile {
+  int64_t zeros;
+  NDArray live[2];
+  int64_t violations;
+  NDArray grid;
+};
+
 /// An axis here is one from 0, kFlat or kNoAxis. The tensor must outlive this object.
 class Groups {
  public:
@@ -30,8 +38,8 @@ class Groups {
   Dims unitsFor(int axis) const;
 
   /// Runs sparsity_profile on a slab that starts at `corner`, with cells of this size.
-  ResultSet profile(const NDArray& slab, int axis, const int64_t (&cell)[2] = {0, 0},
-                    const Dims& corner = {0, 0}) const;
+  Profile profile(const NDArray& slab, int axis, const int64_t (&cell)[2] = {0, 0},
+                  const Dims& corner = {0, 0}) const;
 
   /// The violations in a slab that holds whole groups along `axis`.
   int64_t violationsIn(const NDArray& slab, int axis) const;

@@ -23,6 +23,9 @@ if(TARGET Boost::context)
   ndops_add_test(cuda_emulated_no_module ndops_cuda_emulated_tests [no-module])
   ndops_add_test(cuda_emulated_no_pool ndops_cuda_emulated_tests [no-pool])
   if(NDOPS_CLI)
+    target_sources(ndops_cuda_emulated_tests PRIVATE models_test.cpp)
+    set_source_files_properties(models_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+    target_link_libraries(ndops_cuda_emulated_tests PRIVATE ndops_command)
     ndops_add_test(
       cuda_emulated_command ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh
       ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ndops $<TARGET_FILE_DIR:ndops_cuda_emulated>

@@ -70,7 +70,7 @@ def named_views(entries: dict[str, Any], view_of: Callable[[Any], Array]) -> Nam
 
 
 def state_of(model: nn.Module) -> Named:
-    """The `state_dict` on the CPU, with the masks of `torch.ao.pruning` applied.
+    """The `state_dict`, with the masks of `torch.ao.pruning` applied.
 
     Those of `torch.nn.utils.prune` are left to the report, which knows them from files.
     """
@@ -83,4 +83,4 @@ def state_of(model: nn.Module) -> Named:
                 parts = f"{prefix}parametrizations.{name}."
                 state = {key: x for key, x in state.items() if not key.startswith(parts)}
                 state[prefix + name] = getattr(module, name)
-    return named_views(state, lambda x: view(x.cpu() if x.is_cuda else x))
+    return named_views(state, view)

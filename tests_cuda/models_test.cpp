@@ -1,0 +1,134 @@
+// Reports, diffs and pruning of a model in memory, on a device as on the CPU. The Python package
+// makes these same calls for a PyTorch model.
+#include "checkpoint/checkpoint.h"
+#include "cli/prune/in_memory.h"
+#include "report/diff/differences.h"
+#include "report/findings.h"
+#include "tests_cuda/emulator/machine.h"
+#include "tests_cuda/twin.h"
+
+namespace nd4j::testing {
+namespace {
+
+using emulator::usage;
+using Model = std::vector<std::pair<std::string, Twin>>;
+using Side = NDArray Twin::*;
+
+checkpoint::Contents contentsOf(const Model& model, Side side) {
+  checkpoint::NamedArrays arrays;
+  for (const auto& [name, twin] : model) arrays.emplace_back(name, twin.*side);
+  return checkpoint::readArrays(arrays, true);
+}
+
+/// The page has all of the JSON, and the heat maps too.
+template <class Result>
+std::string pageOf(const Result& result) {
+  std::string page;
+  report::writePage(result, [&](std::string_view piece) { page += piece; });
+  return page;
+}
+
+/// Returns the findings on the device.
+report::Findings checkReport(const Model& model, report::Settings settings = {}) {
+  settings.page = true;
+  report::Findings got = report::measure(contentsOf(model, &Twin::device), settings, {});
+  const bool isSame =
+      pageOf(got) == pageOf(report::measure(contentsOf(model, &Twin::host), settings, {}));
+  CHECK(isSame);
+  return got;
+}
+
+Model plainModel(double density) {
+  return {{"a.weight", twinOf(FLOAT32, {{96, 400}}, density)},
+          {"b.weight", twinOf(FLOAT32, {{200, 64}, {1, 200}}, density)},
+          {"c.weight", twinOf(BFLOAT16, {{8, 12, 3, 3}, {108, 1, 36, 12}}, density)},
+          {"c.bias", twinOf(BFLOAT16, {{8}}, density)}};
+}
+
+TEST_CASE("a report on a device equals the CPU's, and brings back only its figures") {
+  Model model = plainModel(0.02);
+  model.emplace_back("d.weight_orig", twinOf(FLOAT32, {{100, 400}}, 1));
+  model.emplace_back("d.weight_mask", twinOf(BOOL, {{100, 400}, {1, 100}}));
+  model.emplace_back("step", twinOf(INT64, {}, 1));
+  model.emplace_back("empty", twinOf(HALF, {{0, 4}}));
+  CHECK(checkReport(model).rows.size() == 7);
+  checkReport(model, {.threshold = 0.5, .n = 1, .m = 3, .nmAxis = report::kFlat});
+
+  const int64_t before = usage().bytesDownloaded;
+  report::measure(contentsOf(model, &Twin::device), {}, {});
+  CHECK(usage().bytesDownloaded - before < 4000);
+}
+
+TEST_CASE("a report on a device notes groups that hold along another axis") {
+  const auto inEvenRows = [](int64_t place) { return place / 16 % 2 == 0; };
+  const Model model{{"a.weight", twinOf(HALF, {{8, 16}}, inEvenRows, bench().device)}};
+  CHECK(checkReport(model).rows.at(0).holdsAlong == 0);
+}
+
+TEST_CASE("a report on a device joins the slabs of a large tensor") {
+  const Twin row = twinOf(COMPLEX128, {{1, 2100}});
+  const auto repeated = [](const NDArray& x) {
+    return NDArray(x.buffer(), x.dataType(), {2100, 2100}, {0, 1}, x.device());
+  };
+  checkReport({{"a.weight", {repeated(row.host), repeated(row.device)}}});
+}
+
+TEST_CASE("what only the CPU decodes is brought to it: quantised weights, and a diff") {
+  const Model quantised{{"a.weight", twinOf(INT8, {{16, 64}})},
+                        {"a.weight_scale", twinOf(FLOAT32, {{16, 1}})},
+                        {"b_blocks", twinOf(UINT8, {{4, 2, 16}})},
+                        {"b_scales", twinOf(UINT8, {{4, 2}}, 1)}};
+  CHECK(checkReport(quantised).rows.size() == 2);
+
+  const Model before = plainModel(0.8);
+  const Model after = plainModel(0.4);
+  const auto diffOn = [&](Side side) {
+    return pageOf(
+        report::compare(contentsOf(before, side), contentsOf(after, side), {.page = true}, {}));
+  };
+  const bool isSame = diffOn(&Twin::device) == diffOn(&Twin::host);
+  CHECK(isSame);
+}
+
+void checkPruned(const Model& model, cli::Scope scope, double sparsity) {
+  CAPTURE(scope, sparsity);
+  cli::PruneOptions options;
+  options.scope = scope;
+  options.sparsity = sparsity;
+  options.settings.include = {"*.weight"};
+  const std::vector<uint8_t> unpruned = bytesOf(model[0].second.host);
+  const int64_t before = usage().bytesDownloaded;
+  for (const Side side : {&Twin::host, &Twin::device}) {
+    checkpoint::Contents contents = contentsOf(model, side);
+    cli::chooseInMemory(contents, options);
+    cli::pruneInMemory(contents.tensors, options);
+  }
+  CHECK(usage().bytesDownloaded - before < 2000);
+  const bool hasChanged = bytesOf(model[0].second.host) != unpruned;
+  CHECK(hasChanged);
+  for (const auto& [name, twin] : model) checkSame(twin.device, twin.host);
+}
+
+TEST_CASE("a model is pruned on its device as on the CPU, in every scope") {
+  using enum cli::Scope;
+  for (const cli::Scope scope : {kGlobal, kTensor, kRow, kGroups}) {
+    checkPruned(plainModel(0.9), scope, 0.6);
+  }
+  checkPruned(plainModel(1), kGlobal, 0.999);  // which ends among the NaNs
+}
+
+TEST_CASE("ties go in the order of the tensors, on one device or across several") {
+  const Device first = bench().device;
+  for (const auto& [second, third] : {std::pair{first, first}, {devices().back(), Device{}}}) {
+    for (const double sparsity : {0.3, 0.6, 0.9}) {
+      // A bool has two magnitudes, so every cut falls among ties.
+      checkPruned({{"a.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), first)},
+                   {"b.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), second)},
+                   {"c.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), third)}},
+                  cli::Scope::kGlobal, sparsity);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nd4j::testing
