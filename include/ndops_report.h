@@ -43,6 +43,7 @@ typedef struct {
 NDOPS_API int ndops_report_paths(const char* const* paths, size_t n_paths,
                                  const ndops_report_args* args, ndops_report** out);
 
+/* Arrays on a GPU are counted there, on the default stream. */
 NDOPS_API int ndops_report_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
                                   const ndops_report_args* args, ndops_report** out);
 

@@ -61,7 +61,7 @@ class NDOPS_API Report {
   static Report ofPaths(const std::vector<std::string>& paths, const Flags& flags = {},
                         const Progress& progress = {});
 
-  /// The arrays are on the CPU, with any strides, and are not copied.
+  /// The arrays may have any strides, and are not copied. Those on a GPU are counted there.
   static Report ofArrays(const std::vector<std::pair<std::string, NDArray>>& arrays,
                          const Flags& flags = {}, const Progress& progress = {});
 
