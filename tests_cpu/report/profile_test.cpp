@@ -1,4 +1,4 @@
-// The sparsity_profile op against a plain loop.
+// The arguments of the sparsity_profile op. cases/profile.cpp holds it to plain loops.
 #include <ndops/op.h>
 
 #include "tests_cpu/report/pattern.h"
@@ -9,49 +9,6 @@ namespace {
 
 const ops::DeclarableOp& profileOp() {
   return ops::OpRegistrator::getInstance()->requireOperation("sparsity_profile");
-}
-
-void checkOp(const Lengths& shape, Random& random) {
-  const auto type =
-      static_cast<DataType>(pick(random, {BOOL, BFLOAT16, FLOAT32, INT64, COMPLEX128}));
-  const int64_t m = pick(random, {1, 2, 3, 4, 4, 4, 8, 64});
-  const Lengths i = {static_cast<int64_t>(random() % (m + 1)),
-                     m,
-                     pick(random, {0, 1, 1, 2, -1}),
-                     pick(random, {1, 3, 300, 1 << 30}),
-                     pick(random, {1, 5, 64, 1 << 30}),
-                     pick(random, {0, 2, 1001}),
-                     pick(random, {0, 7, 1001})};
-  const Pattern pattern(shape, random);
-  const NDArray x = randomLayout(shape, type, random);
-  pattern.writeTo(x);
-  const Lengths strides(x.strides().begin(), x.strides().end());
-  CAPTURE(shape, strides, nameOf(type), i);
-
-  const Expected expected(pattern, i);
-  const ResultSet out = profileOp().evaluate({&x}, {}, i);
-  REQUIRE(out.message().empty());
-  REQUIRE(out.at(0)->e<int64_t>(0) == expected.zeros);
-  REQUIRE(valuesOf(*out.at(1)) == expected.live[0]);
-  REQUIRE(valuesOf(*out.at(2)) == expected.live[1]);
-  REQUIRE(out.at(3)->e<int64_t>(0) == expected.violations);
-  REQUIRE((out.at(4)->lengths() == Dims(expected.cells)));
-  REQUIRE(valuesOf(*out.at(4)) == expected.grid);
-}
-
-TEST_CASE("sparsity_profile agrees with a plain loop on any layout") {
-  Random random(1);
-  for (int round = 0; round < 1500; ++round) {
-    Lengths shape(pick(random, {2, 2, 3, 4}));
-    for (int64_t& length : shape) {
-      length = shape.size() == 2 ? pick(random, {1, 2, 4, 12, 13, 63, 64, 65, 128})
-                                 : pick(random, {1, 1, 2, 3, 4, 8, 12});
-    }
-    checkOp(shape, random);
-  }
-  for (const Lengths& shape : {Lengths{3, 8200}, {8200, 3}, {4, 2, 4100}, {600, 1000}}) {
-    for (int round = 0; round < 3; ++round) checkOp(shape, random);
-  }
 }
 
 TEST_CASE("sparsity_profile defaults to 2:4 along axis 1 and one cell, and takes a threshold") {
