@@ -1,5 +1,6 @@
-// Times the CUDA back end on 2^28 elements: the counts beside a device-to-device copy, and Where
-// beside CUB's DeviceSelect. Prints Markdown tables, and fails if the two sides' answers differ.
+// Times the CUDA back end on 2^28 elements: the counts and the pruning ops beside a
+// device-to-device copy, and Where beside CUB's DeviceSelect. Prints Markdown tables, and fails if
+// Where's answers differ from CUB's.
 #include <ndops/op.h>
 #include <thrust/iterator/counting_iterator.h>
 
@@ -45,13 +46,26 @@ double secondsOf(Call call) {
   return rounds[rounds.size() / 2] / kCalls;
 }
 
+__device__ uint64_t scrambled(uint64_t i) {
+  uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  return (bits ^ bits >> 27) * 0x94d049bb133111eb;
+}
+
 template <class T>
 __global__ void scatterOnes(T* x, double density) {
   const uint64_t i = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  x[i] = static_cast<double>(bits >> 11) < density * 0x1p53;
+  x[i] = static_cast<double>(scrambled(i) >> 11) < density * 0x1p53;
+}
+
+/// Bell-shaped, as weights are, so that a few exponents have most of them. `Bits` are the top of a
+/// float32's, and two bytes of those are a bfloat16.
+template <class Bits>
+__global__ void drawWeights(Bits* x) {
+  const uint64_t i = uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const uint64_t bits = scrambled(i);
+  const float weight = static_cast<float>(bits >> 32) - static_cast<float>(bits & UINT32_MAX);
+  x[i] = __float_as_uint(weight * 0x1p-35F) >> (32 - 8 * sizeof(Bits));
 }
 
 template <class T>
@@ -86,6 +100,36 @@ void timeCounts(DataType type) {
   row(", axis 0", "count_nonzero", {0}, {});
   row(", axis 1", "count_nonzero", {1}, {});
   row(", 2:4", "count_nm_violations", {2, 4}, {});
+}
+
+/// A copy's time over the op's, so an op that only reads once could reach 200%.
+template <class Bits>
+void timePruning(DataType type) {
+  const NDArray x(Shape{type, {kSide, kSide}}, kDevice);
+  drawWeights<<<kLength / 256, 256>>>(static_cast<Bits*>(x.buffer()));
+  check(cudaGetLastError());
+  const NDArray pruned = *op("prune_smallest").evaluate({&x}, {}, {kLength / 10 * 9}).at(0);
+  const NDArray copy(x.shapeInfo(), kDevice);
+  const double copyTime = secondsOf([&] {
+    check(cudaMemcpyAsync(copy.buffer(), x.buffer(), kLength * sizeof(Bits),
+                          cudaMemcpyDeviceToDevice));
+  });
+  const auto row = [&](const char* label, const char* name, const ops::DeclarableOp::Inputs& inputs,
+                       const Dims& iArgs) {
+    const double time = secondsOf([&] { check(op(name).evaluate(inputs, {}, iArgs)); });
+    std::printf("| %s%s | %s | %.0f | %.0f | %.0f%% |\n", name, label, nameOf(type), time * 1e6,
+                copyTime * 1e6, 100 * copyTime / time);
+  };
+  row(", 2:4", "prune_nm", {&x}, {2, 4});
+  row(", 2:4, axis 0", "prune_nm", {&x}, {2, 4, 0});
+  row(", 4:8", "prune_nm", {&x}, {4, 8});
+  row("", "kth_magnitude", {&x}, {kLength / 2});
+  row("", "prune_smallest", {&x}, {kLength / 2});
+  row(", axis 0", "prune_smallest", {&x}, {kSide / 2, 0});
+  row(", axis 1", "prune_smallest", {&x}, {kSide / 2, 1});
+  row(", 90% zeros", "to_csr", {&pruned}, {});
+  row("", "count_overlap", {&x, &pruned}, {});
+  row(", 64 by 64 cells", "sparsity_profile", {&pruned}, {2, 4, 1, kSide / 64, kSide / 64});
 }
 
 /// CUB is given its output and scratch; ndops allocates both. Each brings the count to the host.
@@ -133,6 +177,10 @@ int main() try {
   timeCounts<bool>(BOOL);
   timeCounts<uint16_t>(HALF);
   timeCounts<float>(FLOAT32);
+
+  std::puts("\n| Op | Type | ndops, us | Copy, us | Share |\n| --- | --- | --- | --- | --- |");
+  timePruning<uint16_t>(BFLOAT16);
+  timePruning<uint32_t>(FLOAT32);
 
   std::puts(
       "\n| Where | Density | ndops, us | CUB, us | Speed-up |\n| --- | --- | --- | --- | --- |");
