@@ -55,6 +55,24 @@ TEST_CASE("indices, counts and offsets pass 2^31 and 2^32", "[.large]") {
     CHECK(kept.lengthOf() == kLength);
     CHECK(valuesOf(run("Where", {&kept})) == set);
   }
+  SECTION("ranks") {
+    CHECK(run("kth_magnitude", {&x}, {kLength - 2}).e<double>(0) == 4);
+    // Every score ties, so all but the last element go.
+    REQUIRE(op("prune_smallest").execute({&x, &ones}, {&x}, {}, {kLength - 1}) == NDOPS_OK);
+    CHECK(x.e<int>(1LL << 32) == 0);
+    CHECK(x.e<int>(kLength - 1) == 6);
+  }
+  SECTION("pruned groups") {
+    x.p<uint8_t>(kLength - 2, 7);
+    REQUIRE(op("prune_nm").execute({&x}, {&x}, {}, {1, 4}) == NDOPS_OK);
+    CHECK(x.e<int>(kLength - 2) == 7);
+    CHECK(x.e<int>(kLength - 1) == 0);
+  }
+  SECTION("sparse figures") {
+    CHECK(valuesOf(*op("to_csr").evaluate({&x}).at(2)) == std::vector<int64_t>{0, 1, 3, 3, 6});
+    CHECK(valuesOf(*op("sparsity_profile").evaluate({&x}, {}, {2, 4, 1, 1}).at(4)) == byRow);
+    CHECK(valuesOf(run("count_overlap", {&x, &x})) == std::vector<int64_t>{kLength - 6, 0, 0, 6});
+  }
   SECTION("select") {
     REQUIRE(op("select").execute({&x, &x, &ones}, {&x}) == NDOPS_OK);
     CHECK(run("count_nonzero", {&x}).e<int64_t>(0) == kLength);
