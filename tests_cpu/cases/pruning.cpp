@@ -139,7 +139,7 @@ TEST_CASE("kth_magnitude of mixed types and layouts equals a sort's", "[pruning]
   }
 }
 
-TEST_CASE("prune_smallest of a whole array equals a stable sort's", "[pruning]") {
+TEST_CASE("prune_smallest of a whole array equals a stable sort's", "[cases][pruning]") {
   Random random(41);
   for (int round = 0; round < bench().rounds / 2; ++round) {
     const Lengths lengths = random.lengths(
@@ -150,7 +150,7 @@ TEST_CASE("prune_smallest of a whole array equals a stable sort's", "[pruning]")
   }
 }
 
-TEST_CASE("prune_smallest along any axis equals a stable sort's", "[pruning]") {
+TEST_CASE("prune_smallest along any axis equals a stable sort's", "[cases][pruning]") {
   Random random(42);
   for (int round = 0; round < bench().rounds / 2; ++round) {
     Lengths lengths = random.lengths(random.size() / 2);
@@ -171,7 +171,7 @@ TEST_CASE("lines are ranked right either side of the CPU's limits", "[.][pruning
   checkLines(random, {700001, 2}, 0);
 }
 
-TEST_CASE("prune_nm along any axis equals a stable sort's", "[pruning]") {
+TEST_CASE("prune_nm along any axis equals a stable sort's", "[cases][pruning]") {
   Random random(43);
   for (int round = 0; round < bench().rounds; ++round) {
     const int64_t m =

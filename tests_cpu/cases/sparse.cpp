@@ -23,7 +23,7 @@ void checkCsr(Random& random, const Sample& x) {
   check(random, "to_csr", {&x}, {.t = x.tArgs()}, {values, columns, offsets});
 }
 
-TEST_CASE("to_csr of any type and layout equals a plain loop", "[pruning]") {
+TEST_CASE("to_csr of any type and layout equals a plain loop", "[cases][pruning]") {
   Random random(50);
   for (int round = 0; round < bench().rounds; ++round) {
     Lengths lengths = random.lengths(random.size());
@@ -42,7 +42,7 @@ TEST_CASE("streamed columns are right", "[.][pruning]") {
   checkCsr(random, x);
 }
 
-TEST_CASE("count_overlap of any two types and layouts equals a plain loop", "[pruning]") {
+TEST_CASE("count_overlap of any two types and layouts equals a plain loop", "[cases][pruning]") {
   Random random(52);
   for (int round = 0; round < bench().rounds; ++round) {
     const Sample b = random.sample(random.type(), random.lengths(random.size()));

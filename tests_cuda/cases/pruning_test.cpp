@@ -13,13 +13,20 @@ Twin twinWith(const Sample& x) {
   return {NDArray(const_cast<uint8_t*>(x.memory.data()), x.type, x.lengths), x.array()};
 }
 
+/// Prunes an array that has no zeros, in which it shows which of the score's tied zeros went.
+void checkPrunesBy(const Twin& score, const List<int64_t>& iArgs) {
+  const Twin x =
+      twinOf(score.host.dataType(), {score.host.lengths()}, withDensity(1), score.device.device());
+  checkAgrees("prune_smallest", {x, score}, iArgs);
+}
+
 TEST_CASE("ties are pruned in order across vectors, batches and tiles") {
   for (const DataType type : kOneOfEachWidth) {
     for (const int64_t vectors : {1025, 6200}) {
       // Half of the elements are zero, so a k below that ends among ties.
       const Twin x = twinOf(type, {{vectors * lanesOf(type) - 1}});
       for (const int percent : {1, 17, 34, 49, 75}) {
-        checkAgrees("prune_smallest", {x}, {x.host.lengthOf() * percent / 100});
+        checkPrunesBy(x, {x.host.lengthOf() * percent / 100});
       }
     }
   }
@@ -27,22 +34,22 @@ TEST_CASE("ties are pruned in order across vectors, batches and tiles") {
 
 TEST_CASE("ties go in row-major order, though the search reads in the order of memory") {
   const Twin x = twinOf(FLOAT32, {{130, 301}, {1, 130}});
-  for (const int64_t k : {7000, 30000}) checkAgrees("prune_smallest", {x}, {k});
+  for (const int64_t k : {7000, 30000}) checkPrunesBy(x, {k});
 }
 
 TEST_CASE("a tile has more tiles of ties ahead of it than a block has threads") {
   const Twin x = twinOf(DOUBLE, {{300 * 4096}}, withDensity(0.01), devices().back());
-  checkAgrees("prune_smallest", {x}, {290 * 4096});
+  checkPrunesBy(x, {290 * 4096});
 }
 
 TEST_CASE("each line has its own cut, whether blocks share it or take several") {
   for (const DataType type : kOneOfEachWidth) {
     const int64_t length = 4200 * lanesOf(type) + 3;
     for (const int64_t k : {length / 3, length * 3 / 4}) {
-      checkAgrees("prune_smallest", {twinOf(type, {{3, length}})}, {k, 1});
-      checkAgrees("prune_smallest", {twinOf(type, {{length, 2}})}, {k, 0});
+      checkPrunesBy(twinOf(type, {{3, length}}), {k, 1});
+      checkPrunesBy(twinOf(type, {{length, 2}}), {k, 0});
     }
-    checkAgrees("prune_smallest", {twinOf(type, {{70, 65}})}, {40, 1});
+    checkPrunesBy(twinOf(type, {{70, 65}}), {32, 1});
   }
 }
 
@@ -83,6 +90,10 @@ TEST_CASE("row offsets are right for rows shorter than a word and longer than a 
   for (const Dims& lengths : {Dims{20000, 1}, Dims{9000, 63}, Dims{512, 64}, Dims{3, 200000}}) {
     checkAgrees("to_csr", {twinOf(UINT8, {lengths}, 0.1)});
   }
+}
+
+TEST_CASE("a profile has more strips than a grid has threads") {
+  checkAgrees("sparsity_profile", {twinOf(BOOL, {{2, 540000}}, 0.3)}, {2, 4, 1, 1, 1000});
 }
 
 TEST_CASE("an overlap is counted past one grid") {
