@@ -71,9 +71,10 @@ void readAlone(const std::shared_ptr<Storage>& storage, Candidate candidate, Con
   }
 }
 
-// Other threads will read the array, and to them cudaStreamPerThread is another stream.
-void waitFor(const NDArray& array) {
-  if (array.device().kind == Device::CPU || array.isEmpty()) return;
+// Other threads will read the array. On any other stream their work follows the caller's, but
+// cudaStreamPerThread, whose handle is 2, is another stream to each of them.
+void finishPerThreadStream(const NDArray& array) {
+  if (reinterpret_cast<uintptr_t>(array.device().stream) != 2 || array.isEmpty()) return;
   NDArray(array.buffer(), UINT8, {}, {}, array.device()).e<int>(0);
 }
 
@@ -149,7 +150,7 @@ Contents readArrays(const NamedArrays& arrays, bool mayBeTied) {
     if (!names.insert(name).second) {
       throw Error(NDOPS_BAD_INPUT, text("the name '", name, "' is used twice"));
     }
-    waitFor(array);
+    finishPerThreadStream(array);
     const auto source = std::make_shared<Source>();
     source->array = std::make_shared<const NDArray>(array);
     source->file.identity = toText(reinterpret_cast<uintptr_t>(array.buffer()));

@@ -30,7 +30,7 @@ Contents readAll(const std::shared_ptr<Storage>& storage, const std::string& pat
 
 using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
 
-/// Arrays on any devices as a checkpoint. It waits for their streams. Throws Error for a name that
+/// Arrays on any devices as a checkpoint. Throws Error for a name that
 /// is used twice. If `mayBeTied`, views of the same elements count once, as in a PyTorch file.
 Contents readArrays(const NamedArrays& arrays, bool mayBeTied = false);
 

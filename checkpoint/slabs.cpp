@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "checkpoint/encodings/encoding.h"
 #include "loops/layout.h"
@@ -169,9 +170,9 @@ const Box* Slabs::next() {
 SlabReader openSlabs(const Tensor& tensor, Checksums* checksums) {
   if (const auto open = decoderOf(tensor).slabs) return open(tensor, checksums);
   if (tensor.encoding == Encoding::kPlain && tensor.source->array) {
-    return [&tensor](const Box& box) {
+    return [&tensor, copy = std::optional<NDArray>()](const Box& box) mutable {
       const NDArray view = viewOf(tensor, box);
-      return view.device().kind == Device::CPU ? view : view.to({});
+      return view.device().kind == Device::CPU ? view : copy.emplace(view.to({}));
     };
   }
   return Runs(tensor, checksums);

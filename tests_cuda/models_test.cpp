@@ -1,5 +1,7 @@
 // Reports, diffs and pruning of a model in memory, on a device as on the CPU. The Python package
 // makes these same calls for a PyTorch model.
+#include <thread>
+
 #include "checkpoint/checkpoint.h"
 #include "cli/prune/in_memory.h"
 #include "report/diff/differences.h"
@@ -115,6 +117,32 @@ TEST_CASE("a model is pruned on its device as on the CPU, in every scope") {
     checkPruned(plainModel(0.9), scope, 0.6);
   }
   checkPruned(plainModel(1), kGlobal, 0.999);  // which ends among the NaNs
+}
+
+TEST_CASE("pruning a model waits for its device only to rank several tensors together") {
+  using enum cli::Scope;
+  for (const cli::Scope scope : {kTensor, kRow, kGroups}) {
+    const Model model = plainModel(0.9);
+    cli::PruneOptions options;
+    options.scope = scope;
+    options.sparsity = 0.5;
+    const int64_t before = usage().waits;
+    checkpoint::Contents contents = contentsOf(model, &Twin::device);
+    cli::chooseInMemory(contents, options);
+    cli::pruneInMemory(contents.tensors, options);
+    CHECK((!contents.tensors.empty() && usage().waits == before));
+  }
+}
+
+TEST_CASE("a report's threads see what the caller queued on its per-thread stream") {
+  Device device = bench().device;
+  device.stream = cudaStreamPerThread;
+  NDArray x(Shape{FLOAT32, {8, 8}}, device);
+  x.assign(1);
+  const checkpoint::Contents contents = checkpoint::readArrays({{"a.weight", x}});
+  int64_t nonzeros = -1;
+  std::thread([&] { nonzeros = x.reduceNumber(reduce::CountNonZero).e<int64_t>(0); }).join();
+  CHECK(nonzeros == 64);
 }
 
 TEST_CASE("ties go in the order of the tensors, on one device or across several") {

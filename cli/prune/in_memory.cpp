@@ -1,7 +1,5 @@
 #include "cli/prune/in_memory.h"
 
-#include <ndops/op.h>
-
 #include <algorithm>
 
 #include "cli/prune/choice.h"
@@ -14,15 +12,8 @@ namespace {
 
 using checkpoint::Tensor;
 
-// Pruning none of `from` copies it.
-void copy(const NDArray& from, NDArray to) {
-  static const auto& op = ops::OpRegistrator::getInstance()->requireOperation("prune_smallest");
-  const Status status = op.execute({&from}, {&to}, {}, {0});
-  if (!status.ok()) throw Error(status, status.message());
-}
-
-// A copy onto itself does nothing, but the op refuses an array whose elements overlap.
-void checkWritable(const NDArray& array) { copy(array, array); }
+// Assigning an array to itself does nothing, but is refused if its elements overlap.
+void checkWritable(NDArray array) { array.assign(array); }
 
 void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options) {
   cpu::Population population;
@@ -42,10 +33,10 @@ void pruneTogether(std::span<const Tensor> tensors, const PruneOptions& options)
 }
 
 void pruneLines(const Tensor& tensor, const PruneOptions& options) {
-  const NDArray& array = *tensor.source->array;
-  const NDArray dense = array.isContiguous() ? array : array.to(array.device());
+  NDArray array = *tensor.source->array;
+  const NDArray dense = array.isContiguous() ? array : array.dup('c');
   Lines::of(tensor, options).prune(dense);
-  copy(dense, array);
+  array.assign(dense);
 }
 
 }  // namespace

@@ -167,7 +167,8 @@ void Stream::checkCanWait() const {
   if (isCapturing(handle_)) {
     throw Error(NDOPS_KERNEL_FAILURE,
                 "CUDA: this call must wait for the device, which a stream cannot do during graph "
-                "capture; where_fixed, select, zero_fraction and the counts never wait");
+                "capture; only copies to or from the host, and ops whose output's shape depends on "
+                "the data, wait");
   }
 }
 

@@ -49,4 +49,4 @@ def test_the_example_ends_at_its_sparsity_and_still_classifies():
 def test_the_gpu_bundles_script_agrees_with_itself_on_the_cpu():
     need("torch")
     printed = python(ROOT / "tests_cuda/bundle/side_stream.py", "torch", "--device", "cpu")
-    assert printed.endswith("ok: sparsity_profile, float16\n")
+    assert "ok: sparsity_profile, float16" in printed and "ok: a model" in printed

@@ -333,3 +333,16 @@ def test_the_monitor_takes_names_an_axis_and_a_threshold():
         ndops.torch.ActivationMonitor(model, "relu*")
     with pytest.raises(ValueError, match="no activation module"):
         ndops.torch.ActivationMonitor(model[2:])
+
+
+def test_a_model_on_a_gpu_without_kernels_is_reported_from_a_copy():
+    class OnOtherGpu(torch.Tensor):
+        is_cuda = True
+        device = torch.device("meta")
+
+        def cpu(self):
+            return torch.tensor([[0.0, 1], [0, 0]])
+
+    model = torch.nn.Module()
+    model.register_buffer("weight", torch.ones(2, 2).as_subclass(OnOtherGpu))
+    assert ndops.report(model).zero_fraction == 0.75

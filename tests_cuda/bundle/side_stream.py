@@ -1,4 +1,4 @@
-"""Holds the Python package, on PyTorch's or CuPy's arrays and a side stream, to its own CPU results.
+"""Holds the Python package to its own CPU results, with PyTorch or CuPy on a side stream.
 
 Each input is still being written when the op is called, and is wiped as soon as it returns. So work
 on any other stream than the current one reads zeros. Exits 77 if the library is not installed.
@@ -6,6 +6,7 @@ on any other stream than the current one reads zeros. Exits 77 if the library is
 
 import argparse
 import contextlib
+import copy
 import gc
 import importlib
 import importlib.util
@@ -36,6 +37,11 @@ CALLS: dict[str, Callable[[Any], Any]] = {
     "count_overlap": lambda x: ndops.call("count_overlap", x[1:], x[:-1]),
     "sparsity_profile": lambda x: ndops.call("sparsity_profile", x),
 }
+PRUNINGS: list[dict[str, Any]] = [
+    {"sparsity": 0.7},
+    {"sparsity": 0.7, "scope": "row"},
+    {"nm": (2, 4)},
+]
 
 
 @dataclass
@@ -84,6 +90,21 @@ def agrees(library: Library, call: Callable[[Any], Any], values: Any, outputs: l
     return len(got) == len(expected) and all(map(numpy.array_equal, got, expected))
 
 
+def model_agrees(library: Library, device: str, options: dict[str, Any]) -> bool:
+    """Prunes a PyTorch model where it lies and on the CPU, and compares the weights and reports."""
+    torch, tools = importlib.import_module("torch"), importlib.import_module("ndops.torch")
+    torch.manual_seed(1)
+    layers = [torch.nn.Linear(512, 300), torch.nn.Conv2d(16, 8, 3), torch.nn.Linear(300, 8).half()]
+    models = [torch.nn.Sequential(*layers)]
+    with library.side_stream():
+        models.append(copy.deepcopy(models[0]).to(device))
+        for model in models:
+            tools.prune_(model, **options)
+        host, placed = (ndops.report(model).to_dict() for model in models)
+        pairs = zip(*(model.parameters() for model in models), strict=True)
+        return bool(host == placed) and all(torch.equal(a, b.cpu()) for a, b in pairs)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", choices=["torch", "cupy"])
@@ -110,6 +131,10 @@ def main() -> int:
         dropper = threading.Thread(target=outputs.clear)
         dropper.start()
         dropper.join()
+    for pruning in PRUNINGS if options.library == "torch" else ():
+        is_right = model_agrees(library, options.device, pruning)
+        print(f"{'ok' if is_right else 'WRONG'}: a model, {pruning}")
+        wrong += not is_right
     return 1 if wrong else 0
 
 

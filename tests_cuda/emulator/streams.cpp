@@ -31,7 +31,6 @@ void CUstream_st::runUpTo(size_t position) {
 namespace {
 
 thread_local cudaStreamCaptureMode captureMode = cudaStreamCaptureModeGlobal;
-char specialHandles[2];
 
 bool isDefault(cudaStream_t handle) { return handle == nullptr || handle == cudaStreamLegacy; }
 
@@ -63,9 +62,6 @@ cudaStreamCaptureStatus captureStatusOf(cudaStream_t handle) {
 }
 
 }  // namespace
-
-CUstream_st* const cudaStreamLegacy = reinterpret_cast<cudaStream_t>(&specialHandles[0]);
-CUstream_st* const cudaStreamPerThread = reinterpret_cast<cudaStream_t>(&specialHandles[1]);
 
 namespace nd4j::emulator {
 

@@ -1,5 +1,6 @@
 """What a model's layers say of its tensors."""
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from torch.nn.utils import parametrize
 
 from ndops._arrays import view
 from ndops._native import Array
+from ndops._ops import count_zero
 
 if TYPE_CHECKING:
     from ndops._native import Layer
@@ -69,6 +71,20 @@ def named_views(entries: dict[str, Any], view_of: Callable[[Any], Array]) -> Nam
     return tuple((name, views[id(x)]) for name, x in entries.items())
 
 
+@functools.cache
+def has_kernels(device: torch.device) -> bool:
+    """False if ndops was built without CUDA, or for other GPUs than this one."""
+    try:
+        count_zero(torch.zeros(1, device=device))
+    except (OSError, RuntimeError, TypeError):
+        return False
+    return True
+
+
+def readable(x: Any) -> Array:
+    return view(x.cpu() if x.is_cuda and not has_kernels(x.device) else x)
+
+
 def state_of(model: nn.Module) -> Named:
     """The `state_dict`, with the masks of `torch.ao.pruning` applied.
 
@@ -83,4 +99,4 @@ def state_of(model: nn.Module) -> Named:
                 parts = f"{prefix}parametrizations.{name}."
                 state = {key: x for key, x in state.items() if not key.startswith(parts)}
                 state[prefix + name] = getattr(module, name)
-    return named_views(state, view)
+    return named_views(state, readable)

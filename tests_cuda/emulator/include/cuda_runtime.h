@@ -67,6 +67,11 @@ using cudaGraphExec_t = cudaGraph_t;
 using cudaGraphNode_t = struct CUgraphNode_st*;
 using cudaUserObject_t = struct CUuserObject_st*;
 
+// NOLINTBEGIN(performance-no-int-to-ptr): the handles are CUDA's.
+#define cudaStreamLegacy (reinterpret_cast<cudaStream_t>(1))
+#define cudaStreamPerThread (reinterpret_cast<cudaStream_t>(2))
+// NOLINTEND(performance-no-int-to-ptr)
+
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
   cudaStream_t stream;
@@ -85,9 +90,6 @@ struct cudaMemPoolProps {
 };
 
 #pragma GCC visibility push(default)
-
-extern CUstream_st* const cudaStreamLegacy;
-extern CUstream_st* const cudaStreamPerThread;
 
 const char* cudaGetErrorName(cudaError_t error);
 const char* cudaGetErrorString(cudaError_t error);

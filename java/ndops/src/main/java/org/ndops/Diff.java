@@ -125,7 +125,7 @@ public final class Diff {
     return new Diff(Native.diffOfPaths(Utf8.encode(paths), Utf8.encode(List.of(flags))));
   }
 
-  /** Compares named tensors, which are on the CPU, may have any strides, and are not copied. */
+  /** Compares named tensors, of any strides. Those on a GPU are copied a slab at a time. */
   public static Diff of(Map<String, Tensor> before, Map<String, Tensor> after, String... flags) {
     try (HeldTensors a = new HeldTensors(before);
         HeldTensors b = new HeldTensors(after)) {

@@ -134,7 +134,7 @@ public final class Report {
     return new Report(Native.reportOnPaths(Utf8.encode(names), Utf8.encode(List.of(flags))));
   }
 
-  /** Reports on named tensors, which are on the CPU, may have any strides, and are not copied. */
+  /** Reports on named tensors, which may have any device and strides, and are not copied. */
   public static Report of(Map<String, Tensor> tensors, String... flags) {
     try (HeldTensors held = new HeldTensors(tensors)) {
       return new Report(
