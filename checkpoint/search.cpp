@@ -152,7 +152,9 @@ class Searcher {
     Folder folder;
     for (File& entry : entries) {
       if (entry.kind == File::kFolder) {
-        if (!entry.name().starts_with('.')) folder.below.push_back(entry.path);
+        // Every ext4 volume has a lost+found that only root may read.
+        if (!entry.name().starts_with('.') && entry.name() != "lost+found")
+          folder.below.push_back(entry.path);
       } else if (entry.kind != File::kLinkToFolder) {
         folder.files.push_back(std::move(entry));
       }

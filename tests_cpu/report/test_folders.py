@@ -341,6 +341,12 @@ class Shards(CommandTest):
         self.save("b.safetensors.index.json", one="v", three="w")
         self.assertIn("leave out 1 shard", self.ndops("report", "m").stderr)
 
+    def test_a_volumes_lost_and_found_is_not_searched(self):
+        self.write("m/a.npy", npy([0]))
+        self.write("m/lost+found/b.npy", npy([0]))
+        (self.folder / "m/lost+found").chmod(0)
+        self.assertEqual(self.zeros("m"), {"a": 1})
+
     def test_there_may_be_more_shards_than_open_files(self):
         self.save("model.safetensors.index.json", **{f"s{k}": [f"w{k}"] for k in range(100)})
         tensors = self.tensors(
