@@ -9,6 +9,8 @@ namespace nd4j::cli {
 namespace {
 
 constexpr int64_t kNamedInFootnote = 3;
+/// Where no screen limits the table, a wider cell sticks out, and does not widen every line.
+constexpr size_t kWidestAligned = 200;
 
 std::string styled(const std::string& words, const char* style, const Screen& screen) {
   if (!screen.hasColour || style == nullptr || words.empty()) return words;
@@ -33,7 +35,10 @@ Line Columns::titles() const {
 }
 
 void Columns::measure(const Line& line) {
-  for (size_t k = 0; k < line.size(); ++k) widths_[k] = std::max(widths_[k], widthOf(line[k]));
+  for (size_t k = 0; k < line.size(); ++k) {
+    const size_t width = widthOf(line[k]);
+    if (screen_.width > 0 || width <= kWidestAligned) widths_[k] = std::max(widths_[k], width);
+  }
 }
 
 void Columns::fit() {
@@ -63,8 +68,8 @@ void Columns::add(const Line& line, const char* style) {
   for (size_t k = 0; k < line.size(); ++k) {
     if (widths_[k] == 0) continue;
     const Column& column = columns_[k];
-    const std::string cell = k == 0 ? shorten(line[k], widths_[k]) : line[k];
-    const size_t padding = widths_[k] - widthOf(cell);
+    const std::string cell = k == 0 && screen_.width > 0 ? shorten(line[k], widths_[k]) : line[k];
+    const size_t padding = widths_[k] - std::min(widths_[k], widthOf(cell));
     const bool isLeft = column.kind == Column::kText;
     const char* own = style == nullptr && column.styleOf != nullptr ? column.styleOf(cell) : style;
     text_.append((k == 0 ? 0 : kGap) + (isLeft ? 0 : padding), ' ');

@@ -22,6 +22,11 @@ class Table(CommandTest):
     def lines(self, *words, **options):
         return self.ndops("report", *words, **options).stdout.splitlines()
 
+    def test_one_very_long_name_is_whole_and_does_not_widen_the_other_lines(self):
+        name = "x" * 20000
+        lines = self.lines(self.write("a", vectors(**{name: [0], "b": [1]})))
+        self.assertEqual([line.split()[0] for line in lines if len(line) > 100], [name])
+
     def test_a_row_and_a_total_weighted_by_elements(self):
         data = safetensors({"w": ("F32", [2, 4], [0, 1, 0, 1] + [0] * 4), "b": ("U8", [2], [1, 1])})
         self.assertEqual(
