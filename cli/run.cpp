@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
+#include "report/figures.h"
 #include "report/number.h"
 
 namespace nd4j::cli {
@@ -62,6 +63,10 @@ NDArray loadInput(const std::string& input) {
   const Tensor& tensor = catalog.find(name);
   for (const std::string& note : tensor.notes) say(text(tensor.name, ": ", note));
   if (!tensor.storedAs.empty()) say(text(tensor.name, ": widened to ", tensor.type));
+  if (tensor.isSparse()) {
+    say(text(tensor.name, ": sparse, and made dense, which takes ",
+             report::grouped(report::Total(tensor.elements()) * sizeOf(tensor.type)), " bytes"));
+  }
   return Catalog::load(tensor);
 }
 

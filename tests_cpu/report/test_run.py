@@ -6,7 +6,7 @@ import os
 import struct
 
 from command import CommandTest
-from files import npy, vectors
+from files import npy, scipy_npz, vectors
 
 
 class Run(CommandTest):
@@ -24,6 +24,12 @@ class Run(CommandTest):
         header = ast.literal_eval(data[10:start].decode())
         self.assertEqual((header["descr"], header["fortran_order"]), ("<i8", False))
         return header["shape"], [value for (value,) in struct.iter_unpack("<q", data[start:])]
+
+    def test_making_a_sparse_input_dense_is_announced_with_its_size(self):
+        self.write("s.npz", scipy_npz("csr", [2, 1000], [7], indptr=[0, 1, 1], indices=[5]))
+        done = self.ndops("run", "count_zero", "s.npz")
+        self.assertEqual(done.stdout, "1999\n")
+        self.assertIn("made dense, which takes 8,000 bytes", done.stderr)
 
     def test_a_scalar_is_printed_bare_and_an_array_with_its_shape(self):
         self.assertEqual(self.run_op("zero_fraction", "x.npy", "--device", "cpu"), "0.5\n")
