@@ -41,8 +41,10 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 function(ndops_add_module name)
   add_library(ndops_${name} MODULE ${ARGN})
   target_link_libraries(ndops_${name} PRIVATE ndops_internal)
-  # Under Java and Python, a module cannot see the symbols of libndops.
-  target_link_options(ndops_${name} PRIVATE $<$<NOT:$<BOOL:${NDOPS_SANITIZE}>>:LINKER:--no-undefined>)
+  if(NOT NDOPS_SANITIZE)
+    # Under Java and Python, a module cannot see the symbols of libndops.
+    target_link_options(ndops_${name} PRIVATE LINKER:--no-undefined)
+  endif()
   set_target_properties(
     ndops_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ndops INSTALL_RPATH "")
   install(TARGETS ndops_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/ndops)

@@ -39,7 +39,7 @@ CUSTOM_OP_IMPL(firing_counts, 1, 1, false, 0, 0) {
 }
 
 DECLARE_SHAPE_FN(firing_counts) {
-  auto in = inputShape->at(0);
+  const auto& in = inputShape->at(0);
   REQUIRE_TRUE(shape::rank(in) == 2, 0, "activations must be [batch, units], not %s",
                ShapeUtils::shapeAsString(in).c_str());
   return SHAPELIST(ConstantShapeHelper::getInstance().vectorShapeInfo(shape::sizeAt(in, 1), INT64));

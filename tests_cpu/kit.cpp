@@ -112,7 +112,7 @@ TEST_CASE("an array describes and prints itself", "[api]") {
   CHECK((x({1, 2, 0, 0}).lengths() == Dims{3} && x({1, 2, 0, 0}, true).isVector()));
   CHECK(x.asIndexedString() == "[[1, 2, 3],\n [4, 5, 6.5]]");
   CHECK(Factory::create<float16>({1, 2}).asIndexedString() == "[1, 2]");
-  CHECK((Factory::create<int>({7}).rankOf() == 0 && Factory::create<int>({7, 8}).rankOf() == 1));
+  CHECK((Factory::create<int>(7).rankOf() == 0 && Factory::create<int>({7, 8}).rankOf() == 1));
   CHECK(NDArray(Shape{INT8, {2000}}).asIndexedString() == "[0, 0, 0, ..., 0, 0, 0]");
 
   int8_t zero = 0;

@@ -95,7 +95,7 @@ TEST_CASE("a graph may read an array of another stream, but only a captured call
 TEST_CASE("an array that is made in a capture lasts as long as it or the graph is kept") {
   const OwnStream stream;
   const NDArray x(Shape{BOOL, {40, 25}}, stream.device());
-  std::optional<NDArray> total;
+  NDArray total = x;
   auto replay = stream.capture([&] {
     const NDArray columns = *op("count_nonzero").evaluate({&x}, {}, {0}).at(0);
     total = columns.reduceNumber(reduce::CountNonZero);
@@ -103,10 +103,10 @@ TEST_CASE("an array that is made in a capture lasts as long as it or the graph i
   for (const int byte : {1, 0, 1}) {
     stream.fill(x, byte);
     replay();
-    CHECK(total->e<int>(0) == 25 * byte);
+    CHECK(total.e<int>(0) == 25 * byte);
   }
   replay = nullptr;
-  CHECK(total->e<int>(0) == 25);
+  CHECK(total.e<int>(0) == 25);
 }
 
 TEST_CASE("an array may be dropped after its stream is destroyed, or while it is captured") {

@@ -3,7 +3,8 @@
 
 #include <ndops/op.h>
 
-/// Makes `name` the class of the op with that name.
+// Makes `name` the class of the op with that name.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared here.
 #define NDOPS_OP_CLASS(name) using name = ::nd4j::detail::OpClass<#name>;
 
 namespace nd4j::detail {

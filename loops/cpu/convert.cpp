@@ -2,6 +2,7 @@
 // the processor rounds in an unusual way, go through detail::convert, one element at a time.
 #include "loops/cpu/convert.h"
 
+#include <cmath>
 #include <limits>
 
 #include "loops/cpu/map.h"
@@ -19,10 +20,10 @@ Z converted(T value) {
   } else if constexpr (std::is_floating_point_v<T> && std::is_integral_v<Z> &&
                        !std::is_same_v<Z, bool>) {
     using Limits = std::numeric_limits<Z>;
-    constexpr T kBeyond = 2 * static_cast<T>(Limits::max() / 2 + 1);
+    constexpr T kBeyond = 2 * static_cast<T>(uint64_t{1} << (Limits::digits - 1));
     if (value >= kBeyond) return Limits::max();
     if (value <= static_cast<T>(Limits::min())) return Limits::min();
-    return value == value ? static_cast<Z>(value) : 0;
+    return std::isnan(value) ? 0 : static_cast<Z>(value);
   } else if constexpr (std::is_class_v<Z> && sizeof(T) <= 2) {
     return Z(static_cast<float>(value));  // Exact, and quicker than through double.
   } else {

@@ -65,7 +65,7 @@ CUSTOM_OP_IMPL(many_shapes, 1, 5, false, 0, 0) {
 }
 
 DECLARE_SHAPE_FN(many_shapes) {
-  auto in = inputShape->at(0);
+  const auto& in = inputShape->at(0);
   auto& shapes = ConstantShapeHelper::getInstance();
   const std::vector<sd::LongType> lengths = {shape::length(in), 2};
   return SHAPELIST(

@@ -147,6 +147,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, std::function<void()> threa
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the size of a pointer is what is passed.
   static_assert((sizeof(Parameters) + ...) <= 4096, "a kernel's arguments must fit 4 KiB");
   return nd4j::emulator::launch(*config, [=] { kernel(arguments...); });
 }
