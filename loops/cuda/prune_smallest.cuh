@@ -87,10 +87,10 @@ static __device__ void pruneTile(const Operands& arrays, const Indexer<3>& piece
   }
 }
 
-/// `cuts` has one for each line and `tiesIn` a count for each tile, unless a line is one tile.
+/// Unless a line is one tile, `ties` is the pass that counted each tile's.
 template <int W>
 NDOPS_KERNEL pruneTiles(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Tiling tiling, int64_t k,
-                        const Cut* cuts, const int64_t* tiesIn) {
+                        Pass ties) {
   __shared__ Histogram histogram;
   for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
     const Tile tile = tiling.at(index);
@@ -105,9 +105,10 @@ NDOPS_KERNEL pruneTiles(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Tilin
     } else {
       int64_t ahead = 0;
       for (int64_t t = tile.line * tiling.inLine() + threadIdx.x; t < index; t += kThreads) {
-        ahead += tiesIn[t];
+        ahead += ties.totals[t];
       }
-      cut = {cuts[tile.line].key, cuts[tile.line].below + blockSums(ahead).total, tiesIn[index]};
+      const Cut& line = ties.cuts[tile.line];
+      cut = {line.key, line.below + blockSums(ahead).total, ties.totals[index]};
     }
     pruneTile<W>(arrays, pieces, tile, cut, k - cut.below);
   }
@@ -129,8 +130,9 @@ inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int
   const Indexer<3> pieces(axes, kVectorBytes / rule.width);
   const Tiling tiling(stream, pieces.size(), lines);
 
-  std::shared_ptr<const Cut> cuts;
-  std::shared_ptr<int64_t> tiesIn;
+  std::shared_ptr<Cut> cuts;
+  std::shared_ptr<void> tiesIn;
+  Pass ties{};
   if (tiling.inLine() > 1) {
     Layout<1> inOrder;
     for (const Axis<3>& each : axes) inOrder.push_back({each.length, {each.strides[0]}});
@@ -138,14 +140,14 @@ inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int
     cuts = findCuts(stream, lines, rule, k, nullptr, [&](const Pass& pass) {
       countLines(stream, operands.score, quickest, lines, rule, pass);
     });
-    tiesIn = std::static_pointer_cast<int64_t>(stream.allocate(tiling.count() * sizeof(int64_t)));
+    tiesIn = stream.allocate(tiling.count() * sizeof(int64_t));
     stream.clear(tiesIn.get(), tiling.count() * sizeof(int64_t));
-    countLines(stream, operands.score, inOrder, lines, rule,
-               {cuts.get(), Digit::topOf(0), tiesIn.get()});
+    ties = {cuts.get(), Digit::topOf(0), static_cast<int64_t*>(tiesIn.get())};
+    countLines(stream, operands.score, inOrder, lines, rule, ties);
   }
   withKeyWidth(rule.width, [&](auto w) {
     launch(stream, blocksFor(stream, tiling.count() * kThreads), pruneTiles<w()>, operands, pieces,
-           tiling, k, cuts.get(), tiesIn.get());
+           tiling, k, ties);
   });
 }
 

@@ -136,7 +136,7 @@ static __device__ Cut settle(const Cut& cut, const Count* counts, Digit digit, i
 
 /// One read of a search: which digit to count, and where.
 struct Pass {
-  const Cut* cuts;  ///< One for each line.
+  Cut* cuts;  ///< One for each line.
   Digit digit;
   int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each tile.
 };
@@ -172,14 +172,13 @@ NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> eleme
 
 /// A block for each line settles a digit, and clears the totals for the next. If there is an `out`,
 /// it gets the bits of the key's value.
-NDOPS_KERNEL settleDigits(Cut* cuts, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
-                          int64_t* out) {
-  int64_t* counts = totals + int64_t{blockIdx.x} * kBins;
-  const Cut before = cuts[blockIdx.x];
-  const Cut cut = settle(before, counts, digit, k);
+NDOPS_KERNEL settleDigits(Pass pass, int64_t k, KeyRule rule, int64_t* out) {
+  int64_t* counts = pass.totals + int64_t{blockIdx.x} * kBins;
+  const Cut before = pass.cuts[blockIdx.x];
+  const Cut cut = settle(before, counts, pass.digit, k);
   for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
   if (threadIdx.x != 0) return;
-  cuts[blockIdx.x] = cut;
+  pass.cuts[blockIdx.x] = cut;
   if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(cut.key));
 }
 
@@ -196,17 +195,17 @@ inline void countLines(const Stream& stream, const char* x, const Layout<1>& axe
 
 /// Finds the k-th smallest key in each of a few lines. `count(pass)` queues a pass over them all.
 template <class Count>
-std::shared_ptr<const Cut> findCuts(const Stream& stream, int64_t lines, const KeyRule& rule,
-                                    int64_t k, int64_t* out, Count count) {
+std::shared_ptr<Cut> findCuts(const Stream& stream, int64_t lines, const KeyRule& rule, int64_t k,
+                              int64_t* out, Count count) {
   const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Cut));
   const std::shared_ptr<void> scratch = stream.allocate(bytes);
   stream.clear(scratch.get(), bytes);
   auto* const totals = static_cast<int64_t*>(scratch.get());
   auto* const cuts = reinterpret_cast<Cut*>(totals + lines * kBins);
   for (int bits = keyBits(rule); bits > 0; bits -= kDigitBits) {
-    const Digit digit = Digit::topOf(bits);
-    count(Pass{cuts, digit, totals});
-    launch(stream, lines, settleDigits, cuts, totals, digit, k, rule, out);
+    const Pass pass{cuts, Digit::topOf(bits), totals};
+    count(pass);
+    launch(stream, lines, settleDigits, pass, k, rule, out);
   }
   return {scratch, cuts};
 }
