@@ -18,7 +18,6 @@ CUSTOM_OP_IMPL(to_csr, 1, 3, false, 0, 0) {
 DECLARE_SHAPE_FN(to_csr) {
   const NDArray& x = *INPUT_VARIABLE(0);
   if (x.rankOf() != 2) refuse(NDOPS_BAD_RANK, "x has shape ", x.lengths(), "; it must have rank 2");
-  memoryOf(x.device()).checkCanWait(x.device());
   const Nd4jLong hits = countHits(block, x);
   return SHAPELIST(Shape{x.dataType(), {hits}}, Shape{INT64, {hits}},
                    Shape{INT64, {x.sizeAt(0) + 1}});

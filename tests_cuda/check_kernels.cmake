@@ -11,7 +11,7 @@ if(NOT files)
 endif()
 
 # These rank elements, and a third number gives the widest that they take.
-list(APPEND wide_loads countDigits:4:8 pruneTiles:8:8 pruneFours:8:4)
+list(APPEND wide_loads countDigits:4:8 pruneSegments:8:8 pruneFours:8:4)
 
 foreach(file IN LISTS files)
   file(STRINGS ${file} lines REGEX "^\\.target|\\.entry|ld\\.global(\\.nc)?\\.(v4\\..32|v2\\..64)")

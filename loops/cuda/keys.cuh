@@ -2,7 +2,7 @@
 // templates over the width of the score alone: what it prunes may be of any width.
 #pragma once
 
-#include "loops/cuda/select.cuh"
+#include "loops/cuda/vector.cuh"
 #include "loops/magnitude.h"
 #include "loops/pruning.h"
 

@@ -1,7 +1,7 @@
-// Pruning the k smallest of each line; a whole array is one line. Where a line is one tile, its
-// block finds the cut too, reading the line again from the cache, and there is one launch. Longer
-// lines get a search of their own, and then a count of each tile's ties, from which a block knows
-// how many of its own are to go.
+// Pruning the k smallest of each line; a whole array is one line. Where a line is one segment, its
+// block finds the pivot too, reading the line again from the cache, and there is one launch. Longer
+// lines get a search of their own, and then a count of each segment's ties, from which a block
+// knows how many of its own are to go.
 #pragma once
 
 #include "loops/bits.h"
@@ -55,61 +55,64 @@ __device__ void keepPiece(const Operands& arrays, const Indexer<3>& pieces, int6
   }
 }
 
-/// Prunes the keys below the cut's, and the first `left` of the tile's ties.
+/// Prunes the keys below the pivot's, and the first `left` of the segment's ties.
 template <int W>
-static __device__ void pruneTile(const Operands& arrays, const Indexer<3>& pieces, const Tile& tile,
-                                 const Cut& cut, int64_t left) {
-  // Only a tile that keeps some of its ties and not others must put them in order.
-  const bool keepsTies = left < cut.ties;
-  const auto limit = static_cast<Key<W>>(cut.key);
+static __device__ void pruneSegment(const Operands& arrays, const Indexer<3>& pieces,
+                                    const Segment& segment, const Pivot& pivot, int64_t left) {
+  // Only a segment that keeps some of its ties and not others must put them in order.
+  const bool keepsTies = left < pivot.ties;
+  const auto limit = static_cast<Key<W>>(pivot.key);
 #pragma unroll 1
-  for (int64_t first = tile.begin; first < tile.end; first += kBatch * kThreads) {
+  for (int64_t first = segment.begin; first < segment.end; first += kBatch * kThreads) {
     uint64_t kept = 0;
     uint64_t ties = 0;
-    visitPieces<W>(arrays.score, pieces, first, tile.end, [&](int b, const Vector& v, int count) {
-      uint32_t above = 0;
-      uint32_t equal = 0;
+    visitPieces<W>(arrays.score, pieces, first, segment.end,
+                   [&](int b, const Vector& v, int count) {
+                     uint32_t above = 0;
+                     uint32_t equal = 0;
 #pragma unroll
-      for (int j = 0; j < kLanes<W>; ++j) {
-        const Key<W> key = keyOf<W>(v, j, arrays.rule);
-        above |= uint32_t{key > limit} << j;
-        equal |= uint32_t{key == limit} << j;
-      }
-      kept |= uint64_t{above} << b * kFieldBits;
-      ties |= (equal & lowBits(count)) << b * kFieldBits;
-    });
+                     for (int j = 0; j < kLanes<W>; ++j) {
+                       const Key<W> key = keyOf<W>(v, j, arrays.rule);
+                       above |= uint32_t{key > limit} << j;
+                       equal |= uint32_t{key == limit} << j;
+                     }
+                     kept |= uint64_t{above} << b * kFieldBits;
+                     ties |= (equal & lowBits(count)) << b * kFieldBits;
+                   });
     if (keepsTies) kept |= left > 0 ? withoutFirst(ties, left) : ties;
 #pragma unroll 1
     for (int b = 0; b < kBatch; ++b) {
       const int64_t piece = first + b * kThreads + threadIdx.x;
-      if (piece < tile.end) keepPiece<W>(arrays, pieces, piece, fieldOf(kept, b));
+      if (piece < segment.end) keepPiece<W>(arrays, pieces, piece, fieldOf(kept, b));
     }
   }
 }
 
-/// `cuts` has one for each line and `tiesIn` a count for each tile, unless a line is one tile.
+/// `pivots` has one for each line and `tiesIn` a count for each segment, unless a line is one
+/// segment.
 template <int W>
-NDOPS_KERNEL pruneTiles(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Tiling tiling, int64_t k,
-                        const Cut* cuts, const int64_t* tiesIn) {
+NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Segments segments,
+                           int64_t k, const Pivot* pivots, const int64_t* tiesIn) {
   __shared__ Histogram histogram;
-  for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
-    const Tile tile = tiling.at(index);
-    Cut cut{};
-    if (tiling.inLine() == 1) {
+  for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
+    const Segment segment = segments.at(index);
+    Pivot pivot{};
+    if (segments.inLine() == 1) {
 #pragma unroll 1
       for (int bits = arrays.keyBits; bits > 0; bits -= kDigitBits) {
         const Digit digit = Digit::topOf(bits);
-        histogram.fill<W>(arrays.score, pieces, tile, arrays.rule, cut.key, digit);
-        cut = settle(cut, histogram.counts, digit, k);
+        histogram.fill<W>(arrays.score, pieces, segment, arrays.rule, pivot.key, digit);
+        pivot = settle(pivot, histogram.counts, digit, k);
       }
     } else {
       int64_t ahead = 0;
-      for (int64_t t = tile.line * tiling.inLine() + threadIdx.x; t < index; t += kThreads) {
+      for (int64_t t = segment.line * segments.inLine() + threadIdx.x; t < index; t += kThreads) {
         ahead += tiesIn[t];
       }
-      cut = {cuts[tile.line].key, cuts[tile.line].below + blockSums(ahead).total, tiesIn[index]};
+      pivot = {pivots[segment.line].key, pivots[segment.line].below + blockSums(ahead).total,
+               tiesIn[index]};
     }
-    pruneTile<W>(arrays, pieces, tile, cut, k - cut.below);
+    pruneSegment<W>(arrays, pieces, segment, pivot, k - pivot.below);
   }
 }
 
@@ -127,25 +130,25 @@ inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int
     axes.push_back(runs.members);
   }
   const Indexer<3> pieces(axes, kVectorBytes / rule.width);
-  const Tiling tiling(stream, pieces.size(), lines);
+  const Segments segments(stream, pieces.size(), lines);
 
-  std::shared_ptr<const Cut> cuts;
+  std::shared_ptr<const Pivot> pivots;
   std::shared_ptr<int64_t> tiesIn;
-  if (tiling.inLine() > 1) {
+  if (segments.inLine() > 1) {
     Layout<1> inOrder;
     for (const Axis<3>& each : axes) inOrder.push_back({each.length, {each.strides[0]}});
     const Layout<1> quickest = lines == 1 ? inMemoryOrder(inOrder) : inOrder;
-    cuts = findCuts(stream, lines, rule, k, nullptr, [&](const Pass& pass) {
+    pivots = findPivots(stream, lines, rule, k, nullptr, [&](const Pass& pass) {
       countLines(stream, operands.score, quickest, lines, rule, pass);
     });
-    tiesIn = std::static_pointer_cast<int64_t>(stream.allocate(tiling.count() * sizeof(int64_t)));
-    stream.clear(tiesIn.get(), tiling.count() * sizeof(int64_t));
+    tiesIn = std::static_pointer_cast<int64_t>(stream.allocate(segments.count() * sizeof(int64_t)));
+    stream.clear(tiesIn.get(), segments.count() * sizeof(int64_t));
     countLines(stream, operands.score, inOrder, lines, rule,
-               {cuts.get(), Digit::topOf(0), tiesIn.get()});
+               {pivots.get(), Digit::topOf(0), tiesIn.get()});
   }
   withKeyWidth(rule.width, [&](auto w) {
-    launch(stream, blocksFor(stream, tiling.count() * kThreads), pruneTiles<w()>, operands, pieces,
-           tiling, k, cuts.get(), tiesIn.get());
+    launch(stream, blocksFor(stream, segments.count() * kThreads), pruneSegments<w()>, operands,
+           pieces, segments, k, pivots.get(), tiesIn.get());
   });
 }
 

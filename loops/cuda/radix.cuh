@@ -26,24 +26,24 @@ struct Digit {
 };
 
 /// What is known of the k-th smallest key. It starts as zeros.
-struct Cut {
+struct Pivot {
   uint64_t key;   ///< Its settled digits, and then zeros.
   int64_t below;  ///< The keys that are smaller by those digits.
   int64_t ties;   ///< The keys that have those digits.
 };
 
 /// Pieces of one line.
-struct Tile {
+struct Segment {
   int64_t line;
   int64_t begin;
   int64_t end;
 };
 
 /// How the pieces of some lines, each ranked on its own, are shared among blocks. A line is one
-/// tile, unless it is long and the lines are too few to fill the device.
-class Tiling {
+/// segment, unless it is long and the lines are too few to fill the device.
+class Segments {
  public:
-  Tiling(const Stream& stream, int64_t pieces, int64_t lines)
+  Segments(const Stream& stream, int64_t pieces, int64_t lines)
       : lines_(lines), length_(pieces / lines) {
     constexpr int64_t kShortest = 2 * kBatch * kThreads;
     constexpr int64_t kLongest = 1 << 27;  // a block counts in 32 bits
@@ -54,11 +54,11 @@ class Tiling {
   }
 
   __host__ __device__ int64_t lines() const { return lines_; }
-  /// The tiles in each line, and in all.
+  /// The segments in each line, and in all.
   __host__ __device__ int64_t inLine() const { return inLine_.divisor(); }
   __host__ __device__ int64_t count() const { return lines_ * inLine(); }
 
-  __device__ Tile at(int64_t index) const {
+  __device__ Segment at(int64_t index) const {
     const int64_t line = inLine_.quotient(index);
     const int64_t ahead = (index - line * inLine()) * each_;
     return {line, line * length_ + ahead, line * length_ + least(ahead + each_, length_)};
@@ -89,14 +89,14 @@ struct alignas(kVectorBytes) Histogram {
     if (bin < digit.bins) atomicAdd(&counts[bin], 1U);
   }
 
-  /// Fills it from a tile of the first array.
+  /// Fills it from a segment of the first array.
   template <int W, size_t N>
-  __device__ void fill(const char* x, const Indexer<N>& pieces, const Tile& tile,
+  __device__ void fill(const char* x, const Indexer<N>& pieces, const Segment& segment,
                        const KeyRule& rule, uint64_t settled, Digit digit) {
     fill([&] {
 #pragma unroll 1
-      for (int64_t first = tile.begin; first < tile.end; first += kBatch * kThreads) {
-        visitPieces<W>(x, pieces, first, tile.end, [&](int /*b*/, const Vector& v, int count) {
+      for (int64_t first = segment.begin; first < segment.end; first += kBatch * kThreads) {
+        visitPieces<W>(x, pieces, first, segment.end, [&](int /*b*/, const Vector& v, int count) {
 #pragma unroll
           for (int j = 0; j < kLanes<W>; ++j) {
             add(keyOf<W>(v, j, rule), settled, {digit.shift, j < count ? digit.bins : 0});
@@ -116,19 +116,19 @@ struct alignas(kVectorBytes) Histogram {
   uint32_t counts[kBins];
 };
 
-/// The cut with one more digit settled, from kBins counts of it. The whole block calls this.
+/// The pivot with one more digit settled, from kBins counts of it. The whole block calls this.
 template <class Count>
-static __device__ Cut settle(const Cut& cut, const Count* counts, Digit digit, int64_t k) {
+static __device__ Pivot settle(const Pivot& pivot, const Count* counts, Digit digit, int64_t k) {
   constexpr int kEach = kBins / kThreads;
-  __shared__ Cut next;
+  __shared__ Pivot next;
   unsigned bin = threadIdx.x * kEach;
   Count sum = 0;
 #pragma unroll
   for (int i = 0; i < kEach; ++i) sum += counts[bin + i];
-  int64_t below = cut.below + blockSums(sum).before;
+  int64_t below = pivot.below + blockSums(sum).before;
   if (below < k && k <= below + sum) {
     while (below + counts[bin] < k) below += counts[bin++];
-    next = {cut.key | uint64_t{bin} << digit.shift, below, counts[bin]};
+    next = {pivot.key | uint64_t{bin} << digit.shift, below, counts[bin]};
   }
   __syncthreads();
   return next;
@@ -136,32 +136,33 @@ static __device__ Cut settle(const Cut& cut, const Count* counts, Digit digit, i
 
 /// One read of a search: which digit to count, and where.
 struct Pass {
-  const Cut* cuts;  ///< One for each line.
+  const Pivot* pivots;  ///< One for each line.
   Digit digit;
-  int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each tile.
+  int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each segment.
 };
 
 template <int W>
-NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE Indexer<1> pieces, Tiling tiling,
+NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE Indexer<1> pieces, Segments segments,
                          KeyRule rule, Pass pass) {
   __shared__ Histogram histogram;
-  for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
-    const Tile tile = tiling.at(index);
-    histogram.fill<W>(x, pieces, tile, rule, pass.cuts[tile.line].key, pass.digit);
-    histogram.addTo(pass.totals + (pass.digit.bins == 1 ? index : tile.line * kBins), pass.digit);
+  for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
+    const Segment segment = segments.at(index);
+    histogram.fill<W>(x, pieces, segment, rule, pass.pivots[segment.line].key, pass.digit);
+    histogram.addTo(pass.totals + (pass.digit.bins == 1 ? index : segment.line * kBins),
+                    pass.digit);
   }
 }
 
 /// The same on the magnitudes of one line's elements, which are what different types have in
 /// common. A piece is one element.
-NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> elements, Tiling tiling,
-                                  KeyRule rule, Pass pass) {
+NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> elements,
+                                  Segments segments, KeyRule rule, Pass pass) {
   __shared__ Histogram histogram;
-  const uint64_t settled = pass.cuts->key;
-  for (int64_t index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
-    const Tile tile = tiling.at(index);
+  const uint64_t settled = pass.pivots->key;
+  for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
+    const Segment segment = segments.at(index);
     histogram.fill([&] {
-      for (int64_t i = tile.begin + threadIdx.x; i < tile.end; i += kThreads) {
+      for (int64_t i = segment.begin + threadIdx.x; i < segment.end; i += kThreads) {
         const uint64_t key = rule.keyOf(loadElement(x + elements.at(i).offsets[0], rule.width));
         histogram.add<uint64_t>(rule.magnitudeOfKey(key), settled, pass.digit);
       }
@@ -172,43 +173,43 @@ NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> eleme
 
 /// A block for each line settles a digit, and clears the totals for the next. If there is an `out`,
 /// it gets the bits of the key's value.
-NDOPS_KERNEL settleDigits(Cut* cuts, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
+NDOPS_KERNEL settleDigits(Pivot* pivots, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
                           int64_t* out) {
   int64_t* counts = totals + int64_t{blockIdx.x} * kBins;
-  const Cut before = cuts[blockIdx.x];
-  const Cut cut = settle(before, counts, digit, k);
+  const Pivot before = pivots[blockIdx.x];
+  const Pivot pivot = settle(before, counts, digit, k);
   for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
   if (threadIdx.x != 0) return;
-  cuts[blockIdx.x] = cut;
-  if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(cut.key));
+  pivots[blockIdx.x] = pivot;
+  if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(pivot.key));
 }
 
 /// Queues a pass over `lines` lines. `axes` go through one after another.
 inline void countLines(const Stream& stream, const char* x, const Layout<1>& axes, int64_t lines,
                        const KeyRule& rule, const Pass& pass) {
   const Indexer<1> pieces(axes, kVectorBytes / rule.width);
-  const Tiling tiling(stream, pieces.size(), lines);
+  const Segments segments(stream, pieces.size(), lines);
   withKeyWidth(rule.width, [&](auto w) {
-    launch(stream, blocksFor(stream, tiling.count() * kThreads), countDigits<w()>, x, pieces,
-           tiling, rule, pass);
+    launch(stream, blocksFor(stream, segments.count() * kThreads), countDigits<w()>, x, pieces,
+           segments, rule, pass);
   });
 }
 
 /// Finds the k-th smallest key in each of a few lines. `count(pass)` queues a pass over them all.
 template <class Count>
-std::shared_ptr<const Cut> findCuts(const Stream& stream, int64_t lines, const KeyRule& rule,
-                                    int64_t k, int64_t* out, Count count) {
-  const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Cut));
+std::shared_ptr<const Pivot> findPivots(const Stream& stream, int64_t lines, const KeyRule& rule,
+                                        int64_t k, int64_t* out, Count count) {
+  const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Pivot));
   const std::shared_ptr<void> scratch = stream.allocate(bytes);
   stream.clear(scratch.get(), bytes);
   auto* const totals = static_cast<int64_t*>(scratch.get());
-  auto* const cuts = reinterpret_cast<Cut*>(totals + lines * kBins);
+  auto* const pivots = reinterpret_cast<Pivot*>(totals + lines * kBins);
   for (int bits = keyBits(rule); bits > 0; bits -= kDigitBits) {
     const Digit digit = Digit::topOf(bits);
-    count(Pass{cuts, digit, totals});
-    launch(stream, lines, settleDigits, cuts, totals, digit, k, rule, out);
+    count(Pass{pivots, digit, totals});
+    launch(stream, lines, settleDigits, pivots, totals, digit, k, rule, out);
   }
-  return {scratch, cuts};
+  return {scratch, pivots};
 }
 
 inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> arrays, int64_t k,
@@ -220,16 +221,16 @@ inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> a
     inputs.emplace_back(x, AlignedInput(stream, *x));
     shared = typeForBoth(shared, x->dataType());
   }
-  findCuts(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
+  findPivots(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
     for (const auto& [x, input] : inputs) {
       const Layout<1> axes = inMemoryOrder(layoutOf(*x));
       const KeyRule rule = keyRule(x->dataType());
       if (x->dataType() == shared) {
         countLines(stream, input.data(), axes, 1, rule, pass);
       } else {
-        const Tiling tiling(stream, x->lengthOf(), 1);
-        launch(stream, blocksFor(stream, tiling.count() * kThreads), countMagnitudeDigits,
-               input.data(), Indexer<1>(axes), tiling, rule, pass);
+        const Segments segments(stream, x->lengthOf(), 1);
+        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits,
+               input.data(), Indexer<1>(axes), segments, rule, pass);
       }
     }
   });

@@ -52,16 +52,6 @@ __device__ uint32_t testCondition(const char* from, int64_t step, int count, con
   return step == 0 ? bits * UINT32_MAX : bits;
 }
 
-/// Word k of a vector that has every bit set in the lanes that `bits` name.
-template <int W>
-__device__ uint32_t spread(uint32_t bits, int k) {
-  const uint32_t own = bits >> (4 * k / W);
-  // Each multiplication copies bit j to the bottom of lane j, among other places.
-  if constexpr (W == 1) return ((own & 15) * 0x00204081 & kOnes<W>)*kFirstLane<W>;
-  if constexpr (W == 2) return ((own & 3) * 0x00008001 & kOnes<W>)*kFirstLane<W>;
-  return (own & 1) * UINT32_MAX;
-}
-
 /// `skewed` says that x or y may have its boundaries where the output does not.
 template <int W>
 NDOPS_KERNEL selectVectors(Choice arrays, NDOPS_IN_PLACE RowCuts<4> cuts, LaneTest test,

@@ -285,6 +285,16 @@ __device__ uint32_t bitsOf(const Vector& marks) {
   return bits;
 }
 
+/// Word k of a vector that has every bit set in the lanes that `bits` name.
+template <int W>
+__device__ uint32_t spread(uint32_t bits, int k) {
+  const uint32_t own = bits >> (4 * k / W);
+  // Each multiplication copies bit j to the bottom of lane j, among other places.
+  if constexpr (W == 1) return ((own & 15) * 0x00204081 & kOnes<W>)*kFirstLane<W>;
+  if constexpr (W == 2) return ((own & 3) * 0x00008001 & kOnes<W>)*kFirstLane<W>;
+  return (own & 1) * UINT32_MAX;
+}
+
 /// A bit for each of up to 64 elements that are `step` bytes apart, set if it is nonzero.
 template <int W>
 __device__ uint64_t testRun(const char* from, int64_t step, int count, const LaneTest& test) {

@@ -20,7 +20,7 @@ void checkPrunesBy(const Twin& score, const List<int64_t>& iArgs) {
   checkAgrees("prune_smallest", {x, score}, iArgs);
 }
 
-TEST_CASE("ties are pruned in order across vectors, batches and tiles") {
+TEST_CASE("ties are pruned in order across vectors, batches and segments") {
   for (const DataType type : kOneOfEachWidth) {
     for (const int64_t vectors : {1025, 6200}) {
       // Half of the elements are zero, so a k below that ends among ties.
@@ -37,12 +37,12 @@ TEST_CASE("ties go in row-major order, though the search reads in the order of m
   for (const int64_t k : {7000, 30000}) checkPrunesBy(x, {k});
 }
 
-TEST_CASE("a tile has more tiles of ties ahead of it than a block has threads") {
+TEST_CASE("a segment has more segments of ties ahead of it than a block has threads") {
   const Twin x = twinOf(DOUBLE, {{300 * 4096}}, withDensity(0.01), devices().back());
   checkPrunesBy(x, {290 * 4096});
 }
 
-TEST_CASE("each line has its own cut, whether blocks share it or take several") {
+TEST_CASE("each line has its own pivot, whether blocks share it or take several") {
   for (const DataType type : kOneOfEachWidth) {
     const int64_t length = 4200 * lanesOf(type) + 3;
     for (const int64_t k : {length / 3, length * 3 / 4}) {
