@@ -2,7 +2,8 @@
 #   cmake -DPTXAS=... -DFOLDER=<where nvcc kept its PTX> -P check_kernels.cmake
 
 # The least number of 16-byte loads in each kernel whose loop streams its input.
-set(wide_loads countRows:4 countColumns:4 packTiles:4 selectVectors:2 countGroups:1)
+set(wide_loads countRows:4 countColumns:4 countGroups:4 countGroupsAcross:4 packTiles:8
+               selectVectors:2)
 
 file(GLOB files ${FOLDER}/*.ptx)
 if(NOT files)
@@ -10,7 +11,7 @@ if(NOT files)
 endif()
 
 # These rank elements, and a third number gives the widest that they take.
-list(APPEND wide_loads countDigits:4:8 pruneTiles:8:8 pruneFours:8:4)
+list(APPEND wide_loads countDigits:4:8 pruneSegments:8:8 pruneFours:8:4)
 
 foreach(file IN LISTS files)
   file(STRINGS ${file} lines REGEX "^\\.target|\\.entry|ld\\.global(\\.nc)?\\.(v4\\..32|v2\\..64)")

@@ -1,17 +1,17 @@
-// NDArray: a typed, strided view of memory, which may share in owning it.
+// NDArray: a typed, strided view of memory, which may share in owning it. Its other members are in
+// array/, grouped by job, as bases that hold no data.
 #pragma once
 
-#include <ndops/data_type.h>
-#include <ndops/list.h>
+#include <ndops/array/lambdas.h>
+#include <ndops/array/printing.h>
+#include <ndops/array/values.h>
+#include <ndops/array/views.h>
 #include <ndops/status.h>
 
 #include <memory>
 #include <vector>
 
 namespace nd4j {
-
-/// One number for each axis: lengths, or strides in elements.
-using Dims = List<int64_t>;
 
 constexpr int kMaxRank = 64;
 
@@ -38,8 +38,11 @@ namespace reduce {
 enum LongOps : uint8_t { CountNonZero, CountZero };
 }
 
-/// A copy of an NDArray views the same elements; `to` makes a deep one. Misuse throws Error.
-class NDOPS_API NDArray {
+/// A copy of an NDArray views the same elements; `dup` makes a deep one. Misuse throws Error.
+class NDOPS_API NDArray : public detail::ArrayViews,
+                          public detail::ArrayValues,
+                          public detail::ArrayLambdas,
+                          public detail::ArrayPrinting {
  public:
   /// Allocates a row-major array of zero bytes.
   explicit NDArray(const Shape& shape, Device device = {});
@@ -49,8 +52,20 @@ class NDOPS_API NDArray {
   NDArray(void* data, DataType type, Dims lengths, Dims strides = {}, Device device = {},
           std::shared_ptr<void> owner = nullptr);
 
+  /// Views `data` on the CPU as one of libnd4j's shape buffers describes it: the rank, the lengths,
+  /// the strides, and then the type, which ArrayOptions::setDataType writes.
+  NDArray(void* data, const Nd4jLong* shapeBuffer);
+
   /// Views a DLPack tensor without a copy.
   explicit NDArray(const DLTensor& tensor, void* stream = nullptr);
+
+  NDArray(const NDArray&) = default;
+  NDArray(NDArray&&) = default;
+  ~NDArray() = default;
+
+  /// Makes this a view of the other's elements. Only an op's output, in its body, has them copied
+  /// into it, as in libnd4j. To write to any other array, such as a sub-range, use `assign`.
+  NDArray& operator=(NDArray other) &;
 
   /// The array as a DLPack tensor, valid for as long as this object is.
   DLTensor toDLPack() const;
@@ -71,7 +86,7 @@ class NDOPS_API NDArray {
   Nd4jLong lengthOf() const { return length_; }
   /// A negative axis counts from the end.
   Nd4jLong sizeAt(int axis) const;
-  /// As in libnd4j, true of rank 0 and of the shape [1].
+  /// True of rank 0 and of the shape [1].
   bool isScalar() const { return length_ == 1 && rankOf() <= 1; }
   bool isEmpty() const { return length_ == 0; }
   /// Whether the elements lie side by side in row-major order.
@@ -101,6 +116,16 @@ class NDOPS_API NDArray {
 
  private:
   friend class Call;
+  friend struct ArrayAccess;
+
+  /// A flag on one object, which is not handed on to another.
+  struct OwnFlag {
+    OwnFlag() = default;
+    OwnFlag(const OwnFlag& /*other*/) {}
+    OwnFlag(OwnFlag&& other) noexcept { other.isSet = false; }
+
+    bool isSet = false;
+  };
 
   void checkLayout();
   void* addressOf(Nd4jLong index) const;
@@ -114,6 +139,7 @@ class NDOPS_API NDArray {
   uint8_t width_ = 0;
   bool contiguous_ = true;
   bool readOnly_ = false;  ///< An op's input, or a copy of one.
+  OwnFlag isOutput_;
   Device device_;
   std::shared_ptr<void> owner_;
 };
@@ -132,6 +158,18 @@ class NDOPS_API NDArrayFactory {
     auto* next = static_cast<T*>(array.buffer());
     for (const T value : values) *next++ = value;
     return array;
+  }
+
+  /// A vector of real values, as in `create<float>({1, 2})`. One value in braces makes a scalar.
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  static NDArray create(const std::vector<T>& values) {
+    return create<T>('c', {static_cast<int64_t>(values.size())}, values);
+  }
+  template <class T, size_t N>
+    requires(N > 1 && (std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>))
+  static NDArray create(const T (&values)[N]) {
+    return create<T>('c', {N}, std::vector<T>(values, values + N));
   }
 
   /// A scalar.

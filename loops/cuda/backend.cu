@@ -25,7 +25,7 @@ class CudaBackend final
   std::string describe() const override { return describeDevices(); }
 
   std::shared_ptr<void> allocate(const Device& device, size_t bytes) const override {
-    return Stream(device).allocate(bytes);
+    return Stream(device).allocateLasting(bytes);
   }
 
   void clear(const Device& device, void* data, size_t bytes) const override {
@@ -48,8 +48,8 @@ class CudaBackend final
     return std::make_shared<Stream>(device);
   }
 
-  void order(const Device& earlier, const Device& later) const override {
-    Stream(later).follow(static_cast<cudaStream_t>(earlier.stream));
+  bool order(const Device& earlier, const Device& later) const override {
+    return Stream(later).follow(static_cast<cudaStream_t>(earlier.stream));
   }
 
   void checkCanWait(const Device& device) const override { Stream(device).checkCanWait(); }
@@ -69,10 +69,7 @@ class CudaBackend final
   }
 
   int64_t hits(const Device& device, const Mask& mask) const override {
-    const Stream stream(device);
-    int64_t total = 0;
-    stream.transfer(&total, Tiles(stream, mask).total(), sizeof total, cudaMemcpyDeviceToHost);
-    return total;
+    return countHits(Stream(device), mask);
   }
 
   void expand(const Device& device, const Mask& mask, const Dims& lengths,

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The bundle's one command: the tests, the tests under compute-sanitizer, and the benchmarks.
-# Exits 0 if all that ran passed, 1 if anything failed, and 77 if there is no device.
+# Exits 1 if anything failed, as it has if there is a GPU that the tests cannot use. Otherwise it exits
+# 77 if any step was skipped, and 0 only if all of them ran.
 set -uo pipefail
 
 bundle=$(dirname "$(realpath "$0")")
@@ -29,22 +30,37 @@ step() {
   summary+="$outcome: $name"$'\n'
 }
 
+# The hardware is asked, because CUDA says the same of a GPU that it cannot reach and of none.
+has_gpu() {
+  nvidia-smi -L 2>/dev/null | grep -q GPU || compgen -G '/dev/nvidia[0-9]*' >/dev/null ||
+    grep -qsx 0x10de /sys/bus/pci/devices/*/vendor
+}
+
 finish() {
   printf '\n## Summary\n\n%s' "$summary"
   [[ $summary == *FAILED* ]] && exit 1
-  exit "$1"
+  [[ $summary == *skipped:* ]] && exit 77
+  exit 0
 }
 
 step "Errors with no device" "$tests" '[absent]'
 step "Tests" "$tests"
-[[ $outcome == skipped ]] && finish 77
+if [[ $outcome == skipped ]]; then
+  if has_gpu; then summary+="FAILED: the machine has a GPU, but the tests did not all run on it"$'\n'; fi
+  finish
+fi
+for library in torch cupy; do
+  PYTHONPATH=$bundle/python step "The Python package on $library, on a side stream" \
+    "${PYTHON:-python3}" -B "$bundle/side_stream.py" "$library"
+done
+NDOPS_TEST_LOW_LIMITS=1 step "Tests with small grids and 64-bit indices" "$tests"
 step "More than 2^32 elements" "$tests" '[large]'
 step "Beside a copy and CUB" "$bundle/bin/ndops_cuda_benchmark"
 step "Beside PyTorch and CuPy" "${PYTHON:-python3}" "$bundle/peers.py" "$bundle/lib/libndops.so.0"
 
 # These are the slowest, so they come last. Some tests make runtime calls fail on purpose.
 for tool in memcheck racecheck synccheck; do
-  step "Tests under $tool" compute-sanitizer --tool "$tool" --report-api-errors no \
+  NDOPS_TEST_SECONDS=0 step "Tests under $tool" compute-sanitizer --tool "$tool" --report-api-errors no \
     --error-exitcode 1 "$tests"
 done
-finish 0
+finish

@@ -2,15 +2,13 @@
 // bytes, a warp, a block of 256 threads, a chunk of 16384 elements, a list of 8192 hits, a grid.
 #include <cmath>
 
+#include "tests_cuda/limits.h"
 #include "tests_cuda/twin.h"
 
 namespace nd4j::testing {
 namespace {
 
 constexpr int64_t kChunk = 16384;
-constexpr DataType kOneOfEachWidth[] = {BOOL, HALF, FLOAT32, DOUBLE, COMPLEX128};
-
-int widthOf(DataType type) { return static_cast<int>(sizeOf(type)); }
 
 TEST_CASE("a count has its head and tail right at every offset from a vector") {
   for (const DataType type : {UINT8, FLOAT8_E8M0FNU, HALF, FLOAT32, DOUBLE, COMPLEX128}) {
@@ -24,7 +22,7 @@ TEST_CASE("a count has its head and tail right at every offset from a vector") {
 }
 
 TEST_CASE("a count is right for every size of team, from a thread to several blocks") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     const int lanes = 16 / widthOf(type);
     for (const int vectors : {3, 8, 17, 64, 127, 128, 1023, 1024, 2047, 2048, 9001}) {
       const Twin x = twinOf(type, {{3, vectors * lanes + 1}});
@@ -35,10 +33,36 @@ TEST_CASE("a count is right for every size of team, from a thread to several blo
 }
 
 TEST_CASE("a count is right with more outputs than one grid takes") {
-  checkAgrees("count_zero", {twinOf(BOOL, {{8200, 5}})}, {1});
-  checkAgrees("count_zero", {twinOf(DOUBLE, {{270, 256}})}, {1});
-  checkAgrees("count_zero", {twinOf(DOUBLE, {{35, 2048}})}, {1});
-  checkAgrees("zero_fraction", {twinOf(DOUBLE, {{3, 16500}})}, {0});
+  const LowLimits low({.blocks = 3});
+  checkAgrees("count_zero", {twinOf(BOOL, {{1600, 5}})}, {1});
+  checkAgrees("count_zero", {twinOf(DOUBLE, {{50, 256}})}, {1});
+  checkAgrees("count_zero", {twinOf(DOUBLE, {{7, 2048}})}, {1});
+  checkAgrees("zero_fraction", {twinOf(DOUBLE, {{3, 3100}})}, {0});
+}
+
+TEST_CASE("threads loop over what one grid does not cover") {
+  const LowLimits low({.blocks = 3});
+  for (const DataType type : kTypeOfEachWidth) {
+    const int64_t row = 16 * 16 / widthOf(type);
+    const Twin x = twinOf(type, {{400, row}, {row + 16, 1}});
+    checkAgrees("count_nm_violations", {x}, {2, 4, 0});
+    checkAgrees("count_nm_violations", {x}, {2, 4, 1});
+    checkAgrees("select", {x, x, twinOf(type, {{400, row}}, 1)});
+    checkAgrees("boolean_mask", {x, twinOf(BOOL, {{400}}, 0.9)});
+    checkSame(x.device.to(x.device.device()), x.host);
+  }
+  checkAgrees("count_nm_violations", {twinOf(BOOL, {{7 * kChunk}})}, {3, 7});
+  checkAgrees("where_fixed", {twinOf(BOOL, {{10}})}, {2000});
+}
+
+TEST_CASE("indices and sums are right on either side of what 32 bits may hold") {
+  const LowLimits low({.narrow = 1023});
+  for (const int64_t rows : {341, 342, 6000}) {
+    const Twin x = twinOf(BOOL, {{rows, 3}}, 0.9);
+    checkAgrees("Where", {x});
+    checkAgrees("where_np", {x});
+    checkAgrees("count_zero", {x}, {0});
+  }
 }
 
 TEST_CASE("a count down columns is right for every shape of strip") {
@@ -52,7 +76,7 @@ TEST_CASE("a count down columns is right for every shape of strip") {
 }
 
 TEST_CASE("a count covers runs with gaps, reversed axes and broadcast axes") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const Dims& strides : {Dims{2600, 48, 1}, Dims{-1, 300, -7}, Dims{0, 40, 1}}) {
       const Twin x = twinOf(type, {{6, 50, 37}, strides});
       for (const Dims& axes : {Dims{}, Dims{0}, Dims{1}, Dims{0, 2}, Dims{1, 2}}) {
@@ -82,7 +106,7 @@ TEST_CASE("every value of 1 and 2 bytes meets a threshold as on the CPU") {
 }
 
 TEST_CASE("coordinates are right on either side of a chunk, from no hits to all") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int64_t length : {kChunk - 1, kChunk, kChunk + 1, 2 * kChunk + 77}) {
       for (const double density : {0., 0.02, 1.}) {
         checkAgrees("Where", {twinOf(type, {{length}}, density)});
@@ -104,11 +128,12 @@ TEST_CASE("a chunk's hits are right on either side of what its list holds") {
 }
 
 TEST_CASE("coordinates are right where a tile has several chunks, some of them empty") {
+  const LowLimits low({.blocks = 4});
   const Pattern patchy = [](int64_t i) { return i / kChunk % 5 > 1 && i % 29 == 0; };
-  const Twin x = twinOf(BOOL, {{67, kChunk + 5}}, patchy, bench().device);
+  const Twin x = twinOf(BOOL, {{13, kChunk + 5}}, patchy, bench().device);
   checkAgrees("Where", {x});
   checkAgrees("boolean_mask", {x, x});
-  checkAgrees("where_fixed", {x}, {5000});
+  checkAgrees("where_fixed", {x}, {1500});
 }
 
 TEST_CASE("offsets are right with more tiles than a block has threads") {
@@ -129,7 +154,7 @@ TEST_CASE("coordinates are right for ranks that do not divide a block") {
 }
 
 TEST_CASE("a view is packed in row-major order across its rows and chunks") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view :
          {View{{130, 131}, {1, 130}}, View{{130, 128}, {-144, 1}}, View{{5500, 3}, {0, 2}},
           View{{kChunk + 9}, {}, widthOf(type) % 16}, View{{kChunk + 9}, {-1}, 3}}) {
@@ -139,7 +164,7 @@ TEST_CASE("a view is packed in row-major order across its rows and chunks") {
 }
 
 TEST_CASE("masked entries arrive whole whatever unit moves them") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int shift : {0, 1, 8}) {
       for (const Dims& lengths : {Dims{1, 2100, 1}, Dims{1, 700, 4}, Dims{5, 90, 3}}) {
         const Twin mask = twinOf(BOOL, {{lengths[1]}});
@@ -151,31 +176,28 @@ TEST_CASE("masked entries arrive whole whatever unit moves them") {
 }
 
 TEST_CASE("select blends every pair of widths, in whole vectors and in parts") {
-  for (const DataType type : kOneOfEachWidth) {
-    for (const DataType condType : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
+    for (const DataType condType : kTypeOfEachWidth) {
       for (const Dims& shape : {Dims{7, 37}, Dims{7, 1}, Dims{}}) {
         const Twin cond = twinOf(condType, {shape});
         checkAgrees("where_np", {cond, twinOf(type, {{7, 37}}, 1), twinOf(type, {shape}, 1)});
       }
     }
   }
-  const View many{{8200 * 2 + 1}};
-  checkAgrees("select", {twinOf(BOOL, many), twinOf(INT64, many, 1), twinOf(INT64, many, 1)});
 }
 
 TEST_CASE("groups of every size are judged, whether or not they fit a vector") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const int64_t m : {1, 2, 3, 4, 8, 16, 17, 64}) {
       const Twin x = twinOf(type, {{3 * m, 5 * m}, {5 * m + 16, 1}});
       checkAgrees("count_nm_violations", {x}, {m / 2, m, 0});
       checkAgrees("count_nm_violations", {x}, {m / 2, m, 1});
     }
   }
-  checkAgrees("count_nm_violations", {twinOf(FLOAT32, {{130, 256}})}, {2, 4});
 }
 
 TEST_CASE("a strided array is copied whatever unit moves it") {
-  for (const DataType type : kOneOfEachWidth) {
+  for (const DataType type : kTypeOfEachWidth) {
     for (const View& view : {View{{190, 180}, {1, 190}}, View{{9, 32}, {-48, 1}},
                              View{{9, 6}, {10, 1}, 2}, View{{4, 5}, {0, 3}, 1}}) {
       const Twin x = twinOf(type, view, 1);

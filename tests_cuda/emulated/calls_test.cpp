@@ -6,6 +6,8 @@
 
 namespace nd4j::testing {
 
+const char* const kTutorialPlugin = "libfiring_counts_emulated.so";
+
 Bench bench() {
   [[maybe_unused]] static const int once = setenv("NDOPS_MODULE_DIR", NDOPS_EMULATED_DIR, 1);
   return {{Device::CUDA}, 40000, 400};
@@ -110,7 +112,7 @@ TEST_CASE("a failure of any runtime call fails the op, and leaks no device memor
         machine().failing = function;
         machine().spared = spared;
         const ResultSet result = call.on(x.device);
-        if (!machine().failing.empty()) break;
+        if (!std::exchange(machine().failing, "").empty()) break;
         checkRefusal(result, NDOPS_KERNEL_FAILURE, "cudaErrorIllegalAddress");
       }
     }
@@ -151,7 +153,7 @@ TEST_CASE("running out of device memory at any point is a refusal that leaks not
 }
 
 TEST_CASE("only an op whose shape depends on the data waits, once, for 8 bytes") {
-  const Twin x = twinOf(FLOAT32, {{300, 64}});
+  const Twin x = twinOf(BOOL, {{4200, 64}}, 0.01);  // of 16 tiles or fewer, each count is fetched
   for (const Call& call : kCalls) {
     CAPTURE(call.name);
     const emulator::Usage before = usage();

@@ -14,6 +14,8 @@
 #include <random>
 #include <vector>
 
+#include "tests_cuda/emulator/sectors.h"
+
 dim3 threadIdx, blockIdx, gridDim;
 
 namespace nd4j::emulator {
@@ -45,6 +47,7 @@ struct Thread {
 Thread* const threads = new Thread[kMaxThreads];
 const std::function<void()>* kernel;
 uint64_t exchanged[kWarp];
+int64_t allBlocks;
 
 std::minstd_rand& generator() {
   static const char* const seed = std::getenv("NDOPS_EMULATOR_SEED");
@@ -89,6 +92,7 @@ Stop runWarp(unsigned warp) {
       threadIdx.x = warp * kWarp + lane;
       lanes[lane].other = std::move(lanes[lane].other).resume();
     }
+    if (countingSectors) settleWarp();
     for (unsigned lane = 0; lane < kWarp; ++lane) {
       if (lanes[lane].stop != lanes[0].stop) {
         fault("only part of a warp came here", std::max(lanes[lane].stop.line, lanes[0].stop.line));
@@ -119,6 +123,8 @@ uint64_t shuffle(unsigned mask, uint64_t value, unsigned source, int line) {
   return exchanged[source];
 }
 
+int64_t blocksRun() { return allBlocks; }
+
 void runGrid(unsigned blocks, unsigned count, const std::function<void()>& thread) {
   if (count % kWarp != 0 || count > kMaxThreads) fault("a block must be 1 to 32 whole warps", 0);
   for (unsigned t = 0; t < count; ++t) {
@@ -129,6 +135,7 @@ void runGrid(unsigned blocks, unsigned count, const std::function<void()>& threa
   }
   kernel = &thread;
   gridDim.x = blocks;
+  allBlocks += blocks;
   for (const unsigned block : shuffled(blocks)) {
     blockIdx.x = block;
     runBlock(count / kWarp);
