@@ -1,8 +1,10 @@
 // Moving bytes between strided arrays. Types do not matter here, so the unit of a move is the most
-// bytes, up to 16, that the addresses allow: several elements, or a part of a misaligned one.
+// bytes, up to 16, that the addresses allow: several elements, or a part of a misaligned one. Long
+// rows of adjacent bytes move in whole vectors, wherever they start.
 #pragma once
 
 #include "loops/cuda/patches.cuh"
+#include "loops/cuda/skewed.cuh"
 
 namespace nd4j::cuda {
 
@@ -62,6 +64,17 @@ NDOPS_KERNEL copyUnits(char* to, const char* from, NDOPS_IN_PLACE Indexer<2> ind
   });
 }
 
+/// The rows are of adjacent units in both arrays. A thread writes one aligned vector.
+template <int Unit>
+NDOPS_KERNEL copySkewed(char* to, const char* from, NDOPS_IN_PLACE RowCuts<2> cuts) {
+  // The loop's bounds are the warp's, since all its threads must meet in the shuffles.
+  for (int64_t i = gridThread(); i - threadIdx.x % kWarp < cuts.size(); i += gridThreads()) {
+    const RowPiece<2> piece = i < cuts.size() ? cuts.at<Unit>(i, to, 0) : RowPiece<2>{};
+    const SkewedLoad<Unit> units(from + piece.offsets[1], Unit, piece, true);
+    scatter<Unit>(to + piece.offsets[0], units.finish(), piece.count);
+  }
+}
+
 template <int Unit>
 NDOPS_KERNEL copyPatches(char* to, const char* from, NDOPS_IN_PLACE Patches<2> patches) {
   for (int64_t i = blockIdx.x; i < patches.size(); i += gridDim.x) {
@@ -88,6 +101,15 @@ inline void copyElements(const Stream& stream, char* to, const char* from, Layou
       const Patches<2> patches(axes, *down);
       return launch(stream, blocksFor(stream, patches.size() * kThreads), copyPatches<u()>, to,
                     from, patches);
+    }
+    if constexpr (decltype(u)::value != kVectorBytes) {
+      // In a shorter row, the ends that go unit by unit cost more than the vectors save.
+      constexpr int64_t kShortest = 256 * kVectorBytes;
+      const auto& [length, steps] = axes.back();
+      if (steps[0] == unit && steps[1] == unit && length * unit >= kShortest) {
+        const RowCuts<2> cuts(axes, unit, !rowsAreAligned(to, axes, 0));
+        return launch(stream, blocksFor(stream, cuts.size()), copySkewed<u()>, to, from, cuts);
+      }
     }
     const Indexer<2> indexer(axes);
     launch(stream, blocksFor(stream, ceilDiv(indexer.size(), kBatch)), copyUnits<u()>, to, from,

@@ -40,6 +40,7 @@ struct Row {
       within -= number * each.divisor();
     }
     if (rows.step == W) head = headOf<W>(x + start);
+    if (rows.step == -W) head = (misalignment(x + start) + W) % kVectorBytes / W;
   }
 
   int64_t start = 0;  ///< The offset of its first element.
@@ -59,10 +60,24 @@ __device__ int64_t vectorAt(const char* x, const Rows& rows, int64_t element) {
   return row.number * rows.vectors.divisor() + least(vector, rows.vectors.divisor() - 1);
 }
 
+/// The bits of a vector's lanes, from the last to the first.
+template <int W>
+__device__ uint32_t reversed(uint32_t bits) {
+#pragma unroll
+  for (int run = kLanes<W> / 2; run > 0; run /= 2) {
+    const uint32_t lower = 0xffff / ((1U << run) + 1);  // every other run of bits
+    bits = (bits & lower) << run | (bits >> run & lower);
+  }
+  return bits;
+}
+
 /// Has the block put the bits of `count` vectors, from number `first` on, in `staged`.
 template <int W>
 __device__ void stageVectors(const char* x, const Rows& rows, int64_t first, int count,
                              const LaneTest& test, VectorBits<W>* staged) {
+  // A reversed row's vectors are loaded as they lie, from their last element.
+  const bool backward = rows.step == -W;
+  const char* const base = backward ? x - (kVectorBytes - W) : x;
 #pragma unroll 1
   for (int i = threadIdx.x; i < count; i += kBatch * kThreads) {
     Sources from;
@@ -74,11 +89,12 @@ __device__ void stageVectors(const char* x, const Rows& rows, int64_t first, int
       if (column + kLanes<W> <= rows.length.divisor()) from.set(b, row.start + column * rows.step);
     }
     Vector batch[kBatch] = {};
-    gatherBatch<W>(batch, x, from, rows.step);
+    gatherBatch<W>(batch, base, from, backward ? W : rows.step);
     mark<W>(batch, test);
 #pragma unroll
     for (int b = 0; b < kBatch; ++b) {
-      if (from.wanted[b]) staged[i + b * kThreads] = bitsOf<W>(batch[b]);
+      const uint32_t bits = bitsOf<W>(batch[b]);
+      if (from.wanted[b]) staged[i + b * kThreads] = backward ? reversed<W>(bits) : bits;
     }
   }
 }

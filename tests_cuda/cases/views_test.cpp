@@ -31,6 +31,24 @@ TEST_CASE("bits are right for rows about a vector or a word long, each at anothe
   }
 }
 
+TEST_CASE("bits of reversed rows are right at every offset from a vector") {
+  for (const DataType type : kTypes) {
+    // The rows' odd length puts each at another offset.
+    const Twin x = twinOf(type, {{130, 129}, {129, -1}});
+    checkAgrees("pack_mask", {x});
+    checkAgrees("count_nm_violations", {x}, {1, 3});
+  }
+}
+
+TEST_CASE("long rows are copied from and to every offset from a vector") {
+  const LowLimits low;
+  for (const DataType type : kTypeOfEachWidth) {
+    const int64_t length = 4096 / widthOf(type) + 1;
+    const Twin x = twinOf(type, {{17, length}, {length + 2, 1}}, 1);
+    checkSame(x.device.to(x.device.device()), x.host);
+  }
+}
+
 TEST_CASE("a transposed view is right on either side of a patch and of a band") {
   const LowLimits low;
   for (const DataType type : kTypeOfEachWidth) {
