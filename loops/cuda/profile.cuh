@@ -111,7 +111,11 @@ NDOPS_KERNEL profileStrips(const uint64_t* words, Sheet sheet, Divider strips, i
       nonzeros += __popcll(bits);
     }
     if (any == 0) continue;
-    atomicOr(reinterpret_cast<unsigned long long*>(merged + bit / 64), any);
+    // All the pieces of a narrow matrix share a few words, on which atomic operations would queue.
+    // Bits are only ever set, so a stale read costs an operation and never loses one.
+    auto* const word = reinterpret_cast<unsigned long long*>(merged + bit / 64);
+    const volatile unsigned long long& seen = *word;
+    if ((any & ~seen) != 0) atomicOr(word, any);
     if (!isOneCell) addToGrid(words, sheet, strip, out.grid);
   }
   nonzeros = blockSums(nonzeros).total;
