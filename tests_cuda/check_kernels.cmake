@@ -10,8 +10,9 @@ if(NOT files)
   message(FATAL_ERROR "There is no PTX in ${FOLDER}")
 endif()
 
-# These rank elements, and a third number gives the widest that they take.
-list(APPEND wide_loads countDigits:4:8 pruneSegments:8:8 pruneFours:8:4)
+# For these, a third number gives the widest element that they take.
+list(APPEND wide_loads countDigits:4:8 pruneSegments:8:8 pruneDenseFours:8:4
+     pruneSkewedFours:4:4 copySkewed:2:8)
 
 foreach(file IN LISTS files)
   file(STRINGS ${file} lines REGEX "^\\.target|\\.entry|ld\\.global(\\.nc)?\\.(v4\\..32|v2\\..64)")

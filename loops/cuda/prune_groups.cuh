@@ -1,6 +1,7 @@
 // N:M pruning, in one read. An element is kept if enough of its group rank below it. Adjacent
 // groups of four, which sparse hardware takes, are ranked in registers, 16 bytes at a time. Any
-// others go through shared memory, an element to a thread.
+// others go through shared memory, an element to a thread. A transposed input is first copied,
+// since its groups would be read a sector for each element.
 #pragma once
 
 #include "loops/cuda/keys.cuh"
@@ -33,8 +34,8 @@ __device__ uint32_t largestOfFours(const Vector& scores, const KeyRule& rule, in
 
 /// All three arrays are `vectors` adjacent, aligned vectors of elements of W bytes.
 template <int W>
-NDOPS_KERNEL pruneFours(Operands arrays, int64_t vectors, int pruned) {
-  const bool ranksItself = arrays.score == arrays.x;
+NDOPS_KERNEL pruneDenseFours(Operands arrays, int64_t vectors, int pruned) {
+  const bool ranksItself = arrays.ranksItself;
 #pragma unroll 1
   for (int64_t first = int64_t{blockIdx.x} * kBatch * kThreads + threadIdx.x; first < vectors;
        first += kBatch * gridThreads()) {
@@ -53,6 +54,23 @@ NDOPS_KERNEL pruneFours(Operands arrays, int64_t vectors, int pruned) {
       const uint32_t bits = largestOfFours<W>(scores[b], arrays.rule, pruned);
       if (i < vectors) store(arrays.out + i * kVectorBytes, keepLanes<W>(values[b], bits));
     }
+  }
+}
+
+/// The same where only the output's rows are aligned vectors.
+template <int W>
+NDOPS_KERNEL pruneSkewedFours(Operands arrays, NDOPS_IN_PLACE RowCuts<3> cuts, int pruned) {
+  using enum Operands::Array;
+  // The loop's bounds are the warp's, since all its threads must meet in the shuffles.
+  for (int64_t i = gridThread(); i - threadIdx.x % kWarp < cuts.size(); i += gridThreads()) {
+    const RowPiece<3> piece = i < cuts.size() ? cuts.at<W>(i, arrays.out, kOut) : RowPiece<3>{};
+    const SkewedLoad<W> x(arrays.x + piece.offsets[kX], W, piece, true);
+    const SkewedLoad<W> score(arrays.score + piece.offsets[kScore], W,
+                              arrays.ranksItself ? RowPiece<3>{} : piece, !arrays.ranksItself);
+    const Vector values = x.finish();
+    const Vector scores = arrays.ranksItself ? values : score.finish();
+    const uint32_t bits = largestOfFours<W>(scores, arrays.rule, pruned);
+    scatter<W>(arrays.out + piece.offsets[kOut], keepLanes<W>(values, bits), piece.count);
   }
 }
 
@@ -88,6 +106,7 @@ struct Slots {
 /// written, so the output may be the score.
 NDOPS_KERNEL pruneAnyGroups(Operands arrays, NDOPS_IN_PLACE Indexer<3> groups, Axis<3> members,
                             Slots slots, int pruned) {
+  using enum Operands::Array;
   __shared__ int64_t starts[3][kThreads];
   __shared__ uint64_t keys[Slots::kRoom];
   const auto offsetOf = [&](Member member, int array) {
@@ -109,15 +128,16 @@ NDOPS_KERNEL pruneAnyGroups(Operands arrays, NDOPS_IN_PLACE Indexer<3> groups, A
     for (int b = 0; b < kBatch; ++b) {
       const Member member = slots.at(b * kThreads + threadIdx.x);
       if (isThere(member))
-        scores[b] = loadElement(arrays.score + offsetOf(member, 0), arrays.rule.width);
+        scores[b] = loadElement(arrays.score + offsetOf(member, kScore), arrays.rule.width);
     }
 #pragma unroll
     for (int b = 0; b < kBatch; ++b)
       keys[b * kThreads + threadIdx.x] = arrays.rule.keyOf(scores[b]);
     __syncthreads();
 
-#pragma unroll 1
-    for (int slot = threadIdx.x; slot < Slots::kRoom; slot += kThreads) {
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      const int slot = b * kThreads + threadIdx.x;
       const Member member = slots.at(slot);
       if (!isThere(member)) continue;
       int rank = 0;
@@ -125,37 +145,57 @@ NDOPS_KERNEL pruneAnyGroups(Operands arrays, NDOPS_IN_PLACE Indexer<3> groups, A
       for (int j = 0; j < slots.m; ++j) {
         rank += keys[slot + (j - member.index) * slots.apart] < keys[slot] + (j < member.index);
       }
-      arrays.keep(offsetOf(member, 1), offsetOf(member, 2), rank >= pruned);
+      if (arrays.ranksItself) {
+        arrays.put(offsetOf(member, kOut), rank >= pruned ? scores[b] : 0);
+      } else {
+        arrays.keep(offsetOf(member, kX), offsetOf(member, kOut), rank >= pruned);
+      }
     }
     __syncthreads();
   }
 }
 
-inline bool suitsFours(const PruningArrays& arrays, const Operands& operands,
-                       const Axis<3>& members) {
-  const int width = operands.width;
-  return members.length == 4 && members.strides[2] == width && width <= 4 &&
-         operands.rule.width == width && arrays.x.isContiguous() && arrays.score.isContiguous() &&
-         arrays.x.lengthOf() * width % kVectorBytes == 0 &&
-         (misalignment(operands.score) | misalignment(operands.x) | misalignment(operands.out)) ==
-             0;
+/// Whether the rows of `axes` are adjacent groups of four in all three arrays, and each vector of
+/// the output holds whole groups.
+inline bool suitsFours(const Operands& arrays, const Layout<3>& axes, const Axis<3>& members) {
+  const int64_t width = arrays.width;
+  const std::array adjacent{width, width, width};
+  return members.length == 4 && members.strides == adjacent && width <= 4 &&
+         arrays.rule.width == width && rowsAreAligned(arrays.out, axes, Operands::kOut);
+}
+
+inline void pruneFours(const Stream& stream, const Operands& arrays, const Layout<3>& axes,
+                       int pruned) {
+  const RowCuts<3> cuts(axes, arrays.width, false);
+  const bool dense = axes.size() == 1 && axes[0].length * arrays.width % kVectorBytes == 0 &&
+                     (misalignment(arrays.score) | misalignment(arrays.x)) == 0;
+  withWidth(arrays.width, [&](auto w) {
+    if constexpr (decltype(w)::value <= 4) {
+      if (dense) {
+        return launch(stream, blocksFor(stream, ceilDiv(cuts.size(), kBatch)), pruneDenseFours<w()>,
+                      arrays, cuts.size(), pruned);
+      }
+      launch(stream, blocksFor(stream, cuts.size()), pruneSkewedFours<w()>, arrays, cuts, pruned);
+    }
+  });
 }
 
 inline void pruneGroups(const Stream& stream, const PruningArrays& arrays, int axis, int n, int m) {
-  const AlignedOperands aligned(stream, arrays);
-  const Operands& operands = aligned.get();
-  const Runs runs(arrays, axis, m);
-  if (suitsFours(arrays, operands, runs.members)) {
-    const int64_t vectors = arrays.x.lengthOf() * operands.width / kVectorBytes;
-    const auto kernel =
-        operands.width == 1 ? pruneFours<1> : (operands.width == 2 ? pruneFours<2> : pruneFours<4>);
-    return launch(stream, blocksFor(stream, ceilDiv(vectors, kBatch)), kernel, operands, vectors,
-                  m - n);
+  using enum Operands::Array;
+  StagedOperands staged(stream, arrays);
+  if (!isSmall(stream, arrays.x.lengthOf())) {
+    const Layout<3> given = merged(staged.axes());
+    staged.stageInputs([&](size_t input) { return axisOfPatches(given, input).has_value(); });
+  }
+  const Layout<3> axes = merged(staged.axes());
+  const Runs runs(staged.axes(), axis, m);
+  if (suitsFours(staged.get(), axes, runs.members)) {
+    return pruneFours(stream, staged.get(), axes, m - n);
   }
   const Indexer<3> groups(merged(runs.firsts));
-  const Slots slots(m, coarseness(runs.members.strides[2]) <= coarseness(groups.step(2)));
+  const Slots slots(m, coarseness(runs.members.strides[kOut]) <= coarseness(groups.step(kOut)));
   launch(stream, blocksFor(stream, ceilDiv(groups.size(), slots.groups) * kThreads), pruneAnyGroups,
-         operands, groups, runs.members, slots, m - n);
+         staged.get(), groups, runs.members, slots, m - n);
 }
 
 }  // namespace nd4j::cuda

@@ -1,7 +1,8 @@
 // Pruning the k smallest of each line; a whole array is one line. Where a line is one segment, its
 // block finds the pivot too, reading the line again from the cache, and there is one launch. Longer
 // lines get a search of their own, and then a count of each segment's ties, from which a block
-// knows how many of its own are to go.
+// knows how many of its own are to go. A short line would leave most of a block idle, so a warp
+// takes it, and searches its keys in registers.
 #pragma once
 
 #include "loops/bits.h"
@@ -40,24 +41,35 @@ static __device__ uint64_t withoutFirst(uint64_t ties, int64_t& left) {
 
 /// Writes a piece of the output, keeping the elements that `bits` name.
 template <int W>
-__device__ void keepPiece(const Operands& arrays, const Indexer<3>& pieces, int64_t piece,
+__device__ void keepPiece(const Operands& arrays, const RowCuts<3>& pieces, int64_t index,
                           uint32_t bits) {
-  const Place<3> place = pieces.at(piece);
-  const auto count = static_cast<int>(least(place.left, kLanes<W>));
-  if (arrays.width == W && pieces.step(2) == W) {
-    const Vector v = gather<W>(arrays.x + place.offsets[1], pieces.step(1), count);
-    return scatter<W>(arrays.out + place.offsets[2], keepLanes<W>(v, bits), count);
+  using enum Operands::Array;
+  const RowPiece<3> piece = pieces.at<W>(index, arrays.score, kScore);
+  if (piece.count <= 0) return;
+  const char* const from = arrays.x + piece.offsets[kX];
+  char* const to = arrays.out + piece.offsets[kOut];
+  if (arrays.width == W && pieces.step(kOut) == W) {
+    const Vector v = gather<W>(from, pieces.step(kX), piece.count);
+    return scatter<W>(to, keepLanes<W>(v, bits), piece.count);
+  }
+  // Half a vector of `x` goes with one of the score, as where float32 ranks bfloat16.
+  if constexpr (W > 1) {
+    if (arrays.width == W / 2 && pieces.step(kX) == W / 2 && pieces.step(kOut) == W / 2 &&
+        piece.count == kLanes<W> && (misalignment(from) | misalignment(to)) % 8 == 0) {
+      const uint64_t mask = spread<W / 2>(bits, 0) | uint64_t{spread<W / 2>(bits, 1)} << 32;
+      return store<8>(to, load<8>(from) & mask);
+    }
   }
 #pragma unroll 1
-  for (int j = 0; j < count; ++j) {
-    arrays.keep(place.offsets[1] + j * pieces.step(1), place.offsets[2] + j * pieces.step(2),
-                (bits >> j & 1) != 0);
+  for (int j = 0; j < piece.count; ++j) {
+    arrays.keep(piece.offsets[kX] + j * pieces.step(kX),
+                piece.offsets[kOut] + j * pieces.step(kOut), (bits >> j & 1) != 0);
   }
 }
 
 /// Prunes the keys below the pivot's, and the first `left` of the segment's ties.
 template <int W>
-static __device__ void pruneSegment(const Operands& arrays, const Indexer<3>& pieces,
+static __device__ void pruneSegment(const Operands& arrays, const RowCuts<3>& pieces,
                                     const Segment& segment, const Pivot& pivot, int64_t left) {
   // Only a segment that keeps some of its ties and not others must put them in order.
   const bool keepsTies = left < pivot.ties;
@@ -66,19 +78,19 @@ static __device__ void pruneSegment(const Operands& arrays, const Indexer<3>& pi
   for (int64_t first = segment.begin; first < segment.end; first += kBatch * kThreads) {
     uint64_t kept = 0;
     uint64_t ties = 0;
-    visitPieces<W>(arrays.score, pieces, first, segment.end,
-                   [&](int b, const Vector& v, int count) {
-                     uint32_t above = 0;
-                     uint32_t equal = 0;
+    const auto compare = [&](int b, const Vector& v, int count) {
+      uint32_t above = 0;
+      uint32_t equal = 0;
 #pragma unroll
-                     for (int j = 0; j < kLanes<W>; ++j) {
-                       const Key<W> key = keyOf<W>(v, j, arrays.rule);
-                       above |= uint32_t{key > limit} << j;
-                       equal |= uint32_t{key == limit} << j;
-                     }
-                     kept |= uint64_t{above} << b * kFieldBits;
-                     ties |= (equal & lowBits(count)) << b * kFieldBits;
-                   });
+      for (int j = 0; j < kLanes<W>; ++j) {
+        const Key<W> key = keyOf<W>(v, j, arrays.rule);
+        above |= uint32_t{key > limit} << j;
+        equal |= uint32_t{key == limit} << j;
+      }
+      kept |= uint64_t{above} << b * kFieldBits;
+      ties |= (equal & lowBits(count)) << b * kFieldBits;
+    };
+    visitPieces<W>(arrays.score, pieces, first, segment.end, compare);
     if (keepsTies) kept |= left > 0 ? withoutFirst(ties, left) : ties;
 #pragma unroll 1
     for (int b = 0; b < kBatch; ++b) {
@@ -91,7 +103,7 @@ static __device__ void pruneSegment(const Operands& arrays, const Indexer<3>& pi
 /// `pivots` has one for each line and `tiesIn` a count for each segment, unless a line is one
 /// segment.
 template <int W>
-NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Segments segments,
+NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE RowCuts<3> pieces, Segments segments,
                            int64_t k, const Pivot* pivots, const int64_t* tiesIn) {
   __shared__ Histogram histogram;
   for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
@@ -116,20 +128,111 @@ NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE Indexer<3> pieces, Se
   }
 }
 
-inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int64_t k,
-                          std::optional<int> axis) {
-  const AlignedOperands aligned(stream, arrays);
-  const Operands& operands = aligned.get();
-  const KeyRule& rule = operands.rule;
-  Layout<3> axes = merged(layoutOf(arrays.score, arrays.x, arrays.out));
-  int64_t lines = 1;
-  if (axis) {
-    const Runs runs(arrays, *axis, arrays.x.lengths()[*axis]);
-    lines = lengthOf(runs.firsts);
-    axes = runs.firsts;
-    axes.push_back(runs.members);
+/// A thread's share of a short line is every kWarp-th key.
+constexpr int kKeysEach = 16;
+constexpr int kShortLineBits = 9;
+constexpr int kShortLine = 1 << kShortLineBits;
+static_assert(kShortLine == kKeysEach * kWarp);
+
+/// The greatest `value` of `bits` bits for which the warp has fewer than `k` keys j with
+/// `isBelow(j, value)`, by bisection. The whole warp calls this.
+template <class IsBelow>
+__device__ uint32_t bisect(int bits, int k, IsBelow isBelow) {
+  uint32_t value = 0;
+#pragma unroll 1
+  for (uint32_t bit = 1U << (bits - 1); bit != 0; bit >>= 1) {
+    int below = 0;
+#pragma unroll
+    for (int j = 0; j < kKeysEach; ++j) below += isBelow(j, value | bit);
+#pragma unroll
+    for (int other = 1; other < kWarp; other *= 2) {
+      below += __shfl_xor_sync(kWholeWarp, below, other);
+    }
+    if (below < k) value |= bit;
   }
-  const Indexer<3> pieces(axes, kVectorBytes / rule.width);
+  return value;
+}
+
+/// A warp takes a line of at most kShortLine scores, of at most 4 bytes. It finds the k-th key, and
+/// then the place of the last tie to go.
+NDOPS_KERNEL pruneShortLines(Operands arrays, NDOPS_IN_PLACE Indexer<3> firsts, Axis<3> members,
+                             int k) {
+  using enum Operands::Array;
+  const int lane = threadIdx.x % kWarp;
+  const auto length = static_cast<int>(members.length);
+  // Whether the thread's key j lies ahead of a place in the line.
+  const auto isAhead = [lane](int j, int place) { return j * kWarp < place - lane; };
+  for (int64_t line = gridThread() / kWarp; line < firsts.size(); line += gridThreads() / kWarp) {
+    const Place<3> first = firsts.at(line);
+    const auto offsetOf = [&](int j, int array) {
+      return first.offsets[array] + (j * kWarp + lane) * members.strides[array];
+    };
+    uint32_t keys[kKeysEach] = {};
+    const int width = arrays.rule.width;
+    int64_t offset = offsetOf(0, kScore);
+#pragma unroll
+    for (int j = 0; j < kKeysEach; ++j, offset += kWarp * members.strides[kScore]) {
+      if (!isAhead(j, length)) continue;
+      const char* const score = arrays.score + offset;
+      keys[j] = width == 1 ? load<1>(score) : (width == 2 ? load<2>(score) : load<4>(score));
+    }
+    // Places past the line's end rank last: no key is greater, and they are the latest of ties.
+#pragma unroll
+    for (int j = 0; j < kKeysEach; ++j) {
+      keys[j] = isAhead(j, length) ? arrays.rule.keyOf(keys[j]) : UINT32_MAX;
+    }
+
+    const uint32_t pivot =
+        bisect(arrays.keyBits, k, [&](int j, uint32_t key) { return keys[j] < key; });
+    const auto ranksBelow = [&](int j, int place) {
+      return keys[j] < pivot || (keys[j] == pivot && isAhead(j, place));
+    };
+    const uint32_t last = bisect(kShortLineBits, k, ranksBelow);
+    uint32_t pruned = 0;
+#pragma unroll
+    for (int j = 0; j < kKeysEach; ++j) pruned |= uint32_t{ranksBelow(j, last + 1)} << j;
+#pragma unroll 1
+    for (int j = 0; isAhead(j, length); ++j) {
+      arrays.keep(offsetOf(j, kX), offsetOf(j, kOut), (pruned >> j & 1) == 0);
+    }
+  }
+}
+
+/// The axes that go through one line after another.
+inline Layout<3> linesOf(const Layout<3>& axes, std::optional<int> axis) {
+  if (!axis) return merged(axes);
+  Runs runs(axes, *axis, axes[*axis].length);
+  runs.firsts.push_back(runs.members);
+  return runs.firsts;
+}
+
+/// Whether an input's vectors have their boundaries at the same elements as the output's.
+inline bool linesUp(const Operands& arrays, const Layout<3>& axes, Operands::Array input) {
+  const char* const data = input == Operands::kX ? arrays.x : arrays.score;
+  return misalignment(data) == misalignment(arrays.out) &&
+         std::ranges::all_of(axes, [input](const Axis<3>& axis) {
+           return (axis.strides[input] - axis.strides[Operands::kOut]) % kVectorBytes == 0;
+         });
+}
+
+/// A line is read several times, so one copy pays if it lets all those reads be of adjacent
+/// elements, and where the kernel goes `byVectors`, of whole vectors.
+inline void stageLines(StagedOperands& staged, std::optional<int> axis, bool byVectors) {
+  using enum Operands::Array;
+  const Operands& arrays = staged.get();
+  if (axis && staged.axes()[*axis].strides[kOut] != arrays.width) staged.stageOutput(*axis);
+  const Layout<3> axes = linesOf(staged.axes(), axis);
+  staged.stageInputs([&](Operands::Array input) {
+    const int width = input == kX ? arrays.width : arrays.rule.width;
+    return axes.back().strides[input] != width ||
+           (byVectors && width == arrays.width && !linesUp(arrays, axes, input));
+  });
+}
+
+inline void pruneLongLines(const Stream& stream, const Operands& operands, const Layout<3>& axes,
+                           int64_t lines, int64_t k) {
+  const KeyRule& rule = operands.rule;
+  const RowCuts<3> pieces = cutsOf(operands.score, axes, rule.width);
   const Segments segments(stream, pieces.size(), lines);
 
   std::shared_ptr<const Pivot> pivots;
@@ -150,6 +253,24 @@ inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int
     launch(stream, blocksFor(stream, segments.count() * kThreads), pruneSegments<w()>, operands,
            pieces, segments, k, pivots.get(), tiesIn.get());
   });
+}
+
+inline void pruneSmallest(const Stream& stream, const PruningArrays& arrays, int64_t k,
+                          std::optional<int> axis) {
+  const int64_t elements = arrays.x.lengthOf();
+  const int64_t length = axis ? arrays.x.lengths()[*axis] : elements;
+  const bool isShort = axis && length <= kShortLine && arrays.score.sizeOfT() <= 4;
+  StagedOperands staged(stream, arrays);
+  if (!isSmall(stream, elements)) stageLines(staged, axis, !isShort);
+  if (isShort) {
+    const Runs runs(staged.axes(), *axis, length);
+    const Indexer<3> firsts(merged(runs.firsts));
+    launch(stream, blocksFor(stream, firsts.size() * kWarp), pruneShortLines, staged.get(), firsts,
+           runs.members, static_cast<int>(k));
+  } else {
+    pruneLongLines(stream, staged.get(), linesOf(staged.axes(), axis), elements / length, k);
+  }
+  staged.finish();
 }
 
 }  // namespace nd4j::cuda

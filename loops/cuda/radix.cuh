@@ -91,7 +91,7 @@ struct alignas(kVectorBytes) Histogram {
 
   /// Fills it from a segment of the first array.
   template <int W, size_t N>
-  __device__ void fill(const char* x, const Indexer<N>& pieces, const Segment& segment,
+  __device__ void fill(const char* x, const RowCuts<N>& pieces, const Segment& segment,
                        const KeyRule& rule, uint64_t settled, Digit digit) {
     fill([&] {
 #pragma unroll 1
@@ -142,7 +142,7 @@ struct Pass {
 };
 
 template <int W>
-NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE Indexer<1> pieces, Segments segments,
+NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE RowCuts<1> pieces, Segments segments,
                          KeyRule rule, Pass pass) {
   __shared__ Histogram histogram;
   for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
@@ -187,7 +187,7 @@ NDOPS_KERNEL settleDigits(Pivot* pivots, int64_t* totals, Digit digit, int64_t k
 /// Queues a pass over `lines` lines. `axes` go through one after another.
 inline void countLines(const Stream& stream, const char* x, const Layout<1>& axes, int64_t lines,
                        const KeyRule& rule, const Pass& pass) {
-  const Indexer<1> pieces(axes, kVectorBytes / rule.width);
+  const RowCuts<1> pieces = cutsOf(x, axes, rule.width);
   const Segments segments(stream, pieces.size(), lines);
   withKeyWidth(rule.width, [&](auto w) {
     launch(stream, blocksFor(stream, segments.count() * kThreads), countDigits<w()>, x, pieces,
@@ -223,14 +223,21 @@ inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> a
   }
   findPivots(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
     for (const auto& [x, input] : inputs) {
-      const Layout<1> axes = inMemoryOrder(layoutOf(*x));
+      // Any order will do, so a reversed axis is read from its far end.
+      const char* lowest = input.data();
+      Layout<1> axes = layoutOf(*x);
+      for (auto& [length, strides] : axes) {
+        lowest += (length - 1) * least(strides[0], 0);
+        strides[0] = std::abs(strides[0]);
+      }
+      axes = inMemoryOrder(axes);
       const KeyRule rule = keyRule(x->dataType());
       if (x->dataType() == shared) {
-        countLines(stream, input.data(), axes, 1, rule, pass);
+        countLines(stream, lowest, axes, 1, rule, pass);
       } else {
         const Segments segments(stream, x->lengthOf(), 1);
-        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits,
-               input.data(), Indexer<1>(axes), segments, rule, pass);
+        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits, lowest,
+               Indexer<1>(axes), segments, rule, pass);
       }
     }
   });

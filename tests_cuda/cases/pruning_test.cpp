@@ -1,5 +1,6 @@
 // The ranking kernels against the CPU, on either side of their own boundaries: a digit of 11 bits,
 // a batch of 1024 vectors, a line that several blocks share, a grid.
+#include "tests_cuda/limits.h"
 #include "tests_cuda/twin.h"
 
 namespace nd4j::testing {
@@ -33,8 +34,11 @@ TEST_CASE("ties are pruned in order across vectors, batches and segments") {
 }
 
 TEST_CASE("ties go in row-major order, though the search reads in the order of memory") {
-  const Twin x = twinOf(FLOAT32, {{130, 301}, {1, 130}});
-  for (const int64_t k : {7000, 30000}) checkPrunesBy(x, {k});
+  // On a large device so small a view is read where it lies, and on a small one it is copied.
+  for (const Device& device : devices()) {
+    const Twin x = twinOf(FLOAT32, {{130, 301}, {1, 130}}, withDensity(0.5), device);
+    for (const int64_t k : {7000, 30000}) checkPrunesBy(x, {k});
+  }
 }
 
 TEST_CASE("a segment has more segments of ties ahead of it than a block has threads") {
@@ -51,6 +55,68 @@ TEST_CASE("each line has its own pivot, whether blocks share it or take several"
     }
     checkPrunesBy(twinOf(type, {{70, 65}}), {32, 1});
   }
+}
+
+TEST_CASE("lines are right on either side of the longest that a warp takes") {
+  for (const DataType type : {BOOL, INT8, BFLOAT16, UINT32, FLOAT32}) {
+    for (const int64_t length : {97, 512, 513}) {
+      const Twin x = twinOf(type, {{3, length}});
+      for (const int64_t k : {int64_t{1}, length / 3, length * 3 / 4, length}) {
+        checkPrunesBy(x, {k, 1});
+      }
+    }
+  }
+  // These keys are the greatest there are, as are those that stand for places past a line's end.
+  checkAgrees("prune_smallest", {twinWith(Sample::of(UINT32, Bytes(280, 0xff)))}, {69, 0});
+}
+
+/// Prunes by every kernel, with the output apart from `x` or in its place.
+void checkPrunesEveryWay(const std::vector<Twin>& inputs, bool inPlace) {
+  Twin x = inputs[0];
+  const auto check = [&](const char* name, const List<int64_t>& iArgs) {
+    if (!inPlace) return checkAgrees(name, inputs, iArgs);
+    ops::DeclarableOp::Inputs onHost;
+    ops::DeclarableOp::Inputs onDevice;
+    for (const Twin& input : inputs) {
+      onHost.push_back(&input.host);
+      onDevice.push_back(&input.device);
+    }
+    REQUIRE(op(name).execute(onHost, {&x.host}, {}, iArgs) == NDOPS_OK);
+    REQUIRE(op(name).execute(onDevice, {&x.device}, {}, iArgs) == NDOPS_OK);
+    checkSame(x.device, x.host);
+  };
+  // Each prunes more than those before it, so that it has something to change in place.
+  check("prune_smallest", {x.host.lengthOf() / 8});
+  check("prune_smallest", {x.host.sizeAt(1) / 4, 1});
+  check("prune_nm", {2, 4, 1});
+}
+
+TEST_CASE("x and its score are pruned wherever each lies, whether or not it is copied") {
+  const LowLimits low;
+  for (const DataType type : {INT8, BFLOAT16, DOUBLE}) {
+    const Dims lengths{2, 528};
+    const View dense{lengths};
+    const View shifted{lengths, {}, widthOf(type)};
+    for (const View& view : {shifted, View{lengths, {531, 1}}, View{lengths, {-1, -2}}}) {
+      checkPrunesEveryWay({twinOf(type, view, 1)}, false);
+      checkPrunesEveryWay({twinOf(type, dense, 1), twinOf(type, view)}, false);
+      checkPrunesEveryWay({twinOf(type, view, 1), twinOf(FLOAT32, {lengths, {0, -1}})}, false);
+    }
+    checkPrunesEveryWay({twinOf(type, shifted, 1)}, true);
+    checkPrunesEveryWay({twinOf(type, shifted, 1), twinOf(type, dense)}, true);
+    checkPrunesEveryWay({twinOf(type, {{2, 68, 8}}, 1), twinOf(type, {{2, 68, 8}})}, true);
+  }
+}
+
+TEST_CASE("a score at the address of x is not taken for x if its strides differ") {
+  const Twin x = twinOf(FLOAT32, {{32, 32}}, 1);
+  const auto transposed = [](const NDArray& a) {
+    return NDArray(a.buffer(), a.dataType(), a.lengths(), {1, 32}, a.device());
+  };
+  const std::vector<Twin> inputs{x, {transposed(x.host), transposed(x.device)}};
+  checkAgrees("prune_nm", inputs, {4, 8});
+  const LowLimits low;
+  checkPrunesEveryWay(inputs, false);
 }
 
 TEST_CASE("keys that differ only in their last digit are told apart") {

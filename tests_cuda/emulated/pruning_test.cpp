@@ -23,6 +23,7 @@ TEST_CASE("a search takes two launches for each 11 bits of a key") {
 TEST_CASE("rows, groups and small arrays are pruned in one launch, and few long lines are shared") {
   const Twin x = twinOf(FLOAT32, {{100, 500}});
   CHECK(launchesOf("prune_smallest", x, {7, 1}) == 1);
+  CHECK(launchesOf("prune_smallest", twinOf(FLOAT32, {{20, 600}}), {7, 1}) == 1);
   CHECK(launchesOf("prune_nm", x, {2, 4}) == 1);
   CHECK(launchesOf("prune_smallest", twinOf(FLOAT32, {{5000}}), {7}) == 1);
   CHECK(launchesOf("prune_smallest", x, {7}) == 8);

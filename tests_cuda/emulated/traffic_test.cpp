@@ -15,6 +15,9 @@ View shifted(DataType type) { return {{kRows, 1024}, {}, widthOf(type)}; }
 /// x[:, 1:], where each row lies differently from a vector's boundary.
 View cropped(DataType type) { return {{kRows / 4, 4096}, {4097, 1}, widthOf(type)}; }
 
+/// x[::-1, ::-1]
+const View kReversed{{kRows, 1024}, {-1024, -1}};
+
 TEST_CASE("a request costs each sector that it touches", "[.traffic]") {
   // Of each sector, a copy of every eighth float uses four bytes.
   const Twin x = twinOf(FLOAT32, {{4096}, {8}});
@@ -53,7 +56,7 @@ TEST_CASE("N:M groups are read once", "[.traffic]") {
 
 TEST_CASE("a mask is packed from one read of any view", "[.traffic]") {
   for (const DataType type : kTypeOfEachWidth) {
-    for (const View& view : {kDense, shifted(type), cropped(type)}) {
+    for (const View& view : {kDense, shifted(type), cropped(type), kReversed}) {
       checkTraffic("pack_mask", {twinOf(type, view)});
     }
     // The mask of a transposed view is read back, to count its bits.
@@ -97,9 +100,108 @@ TEST_CASE("select reads and writes each array once", "[.traffic]") {
 
 TEST_CASE("a view is copied with one read and one write", "[.traffic]") {
   for (const DataType type : kTypeOfEachWidth) {
-    const Twin x = twinOf(type, kTransposed);
-    INFO("copy " << nameOf(type));
-    checkTraffic(2 * bytesIn(x.device), [&] { checkSame(x.device.to(x.device.device()), x.host); });
+    for (const View& view : {kTransposed, cropped(type)}) {
+      const Twin x = twinOf(type, view);
+      INFO("copy " << nameOf(type) << " with rows of " << view.lengths[1]);
+      checkTraffic(2 * bytesIn(x.device),
+                   [&] { checkSame(x.device.to(x.device.device()), x.host); });
+    }
+  }
+}
+
+TEST_CASE("rows, overlaps and profiles are taken from a mask that is packed once", "[.traffic]") {
+  for (const DataType type : {BFLOAT16, FLOAT32}) {
+    for (const View& view : {kDense, shifted(type), kTransposed}) {
+      const Twin x = twinOf(type, view, 0.9);
+      // Each mask is written, and read once.
+      checkTraffic("count_overlap", {x, x}, {}, {.extra = 4 * kMaskBytes});
+      // The mask is written, and read for the rows and columns and for the groups.
+      checkTraffic("sparsity_profile", {x}, {}, {.extra = 3 * kMaskBytes});
+      // The mask is written, and read for each of three outputs. The values are a second read of
+      // x, which if it is transposed is first copied.
+      const int64_t more = view.strides.empty() ? 1 : 3;
+      checkTraffic("to_csr", {x}, {}, {.extra = 4 * kMaskBytes + more * bytesIn(x.device)});
+    }
+  }
+}
+
+// The budgets below count passes, each a read or a write of the whole array. checkTraffic allows
+// one for each input and output, so only the further ones are named.
+
+/// A copy reads the array and writes it.
+constexpr int kCopy = 2;
+
+/// A search reads the array once for each 11 bits of a key.
+int digitsOf(DataType type) { return type == BFLOAT16 ? 2 : 3; }
+
+/// The bytes of counts that a search moves where blocks share one line. Each block takes 32 KiB and
+/// adds its 2048 counts of the first digit to the totals, which are read and cleared for each
+/// digit.
+int64_t countBytesOf(const Twin& x) {
+  return (bytesIn(x.device) / 32768 + 2 * digitsOf(x.device.dataType())) * 2048 * 8;
+}
+
+Budget passesOver(const Twin& x, int passes, int64_t more = 0) {
+  return {.extra = passes * bytesIn(x.device) + more};
+}
+
+TEST_CASE("the k-th magnitude takes one read of any view for each digit", "[.traffic]") {
+  for (const DataType type : {BFLOAT16, FLOAT32}) {
+    // At half this size the counts would outweigh a pass.
+    const Dims lengths{32, 4096};
+    for (const View& view :
+         {View{lengths}, View{lengths, {}, widthOf(type)}, View{lengths, {4097, 1}},
+          View{lengths, {1, 32}}, View{lengths, {-4096, -1}}}) {
+      const Twin x = twinOf(type, view, 0.7);
+      checkTraffic("kth_magnitude", {x}, {kElements},
+                   passesOver(x, digitsOf(type) - 1, countBytesOf(x)));
+    }
+  }
+}
+
+TEST_CASE("the smallest of all are pruned after at most one copy", "[.traffic]") {
+  for (const DataType type : {BFLOAT16, FLOAT32}) {
+    // After the search, one pass counts the ties and one compares the scores.
+    const int passes = digitsOf(type) + 2;
+    const Twin x = twinOf(type, kDense, 0.7);
+    checkTraffic("prune_smallest", {x}, {kElements / 2}, passesOver(x, passes, countBytesOf(x)));
+    for (const View& view : {shifted(type), kTransposed}) {
+      checkTraffic("prune_smallest", {twinOf(type, view, 0.7)}, {kElements / 2},
+                   passesOver(x, passes + kCopy, countBytesOf(x)));
+    }
+  }
+}
+
+TEST_CASE("lines are pruned after at most a copy there and a copy back", "[.traffic]") {
+  for (const DataType type : {BFLOAT16, FLOAT32}) {
+    // A long line is searched, and then its scores are compared.
+    const int passes = digitsOf(type) + 1;
+    const Twin x = twinOf(type, kDense);
+    checkTraffic("prune_smallest", {x}, {600, 1}, passesOver(x, passes));
+    checkTraffic("prune_smallest", {twinOf(type, {{16, 4095}})}, {600, 1}, passesOver(x, passes));
+    checkTraffic("prune_smallest", {twinOf(type, {{1024, kRows}})}, {600, 0},
+                 passesOver(x, passes + 2 * kCopy));
+    // A short line's scores are read once.
+    const Twin square = twinOf(type, {{128, 128}});
+    checkTraffic("prune_smallest", {square}, {80, 1}, passesOver(square, 1));
+    checkTraffic("prune_smallest", {square}, {80, 0}, passesOver(square, 1 + 2 * kCopy));
+  }
+  // A wider score is searched, and does not slow the reads and writes of x.
+  const Twin score = twinOf(FLOAT32, kDense);
+  checkTraffic("prune_smallest", {twinOf(BFLOAT16, kDense), score}, {600, 1},
+               passesOver(score, digitsOf(FLOAT32)));
+}
+
+TEST_CASE("N:M groups are pruned with one read, after a copy only if transposed", "[.traffic]") {
+  for (const DataType type : {BFLOAT16, FLOAT32}) {
+    const Twin x = twinOf(type, kDense);
+    for (const View& view : {kDense, shifted(type), cropped(type)}) {
+      checkTraffic("prune_nm", {twinOf(type, view)}, {2, 4});
+    }
+    checkTraffic("prune_nm", {x, twinOf(type, shifted(type))}, {2, 4});
+    checkTraffic("prune_nm", {x}, {2, 4, 0});
+    checkTraffic("prune_nm", {x}, {4, 8});
+    checkTraffic("prune_nm", {twinOf(type, kTransposed)}, {2, 4}, passesOver(x, kCopy));
   }
 }
 
