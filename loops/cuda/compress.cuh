@@ -30,18 +30,6 @@ NDOPS_KERNEL gatherEntries(const char* x, NDOPS_IN_PLACE Indexer<1> indexer, con
   });
 }
 
-inline std::shared_ptr<void> inRowMajorOrder(const Stream& stream, const char* x,
-                                             const Layout<1>& axes, int64_t width) {
-  Layout<2> both;
-  int64_t bytes = width;
-  for (size_t k = axes.size(); k-- > 0; bytes *= axes[k].length) {
-    both.push_back({axes[k].length, {bytes, axes[k].strides[0]}});
-  }
-  std::shared_ptr<void> ordered = stream.allocate(bytes);
-  copyElements(stream, static_cast<char*>(ordered.get()), x, both, width);
-  return ordered;
-}
-
 inline void compress(const Stream& stream, const NDArray& x, const Mask& mask, int64_t inner,
                      const NDArray& out) {
   const auto width = static_cast<int64_t>(x.sizeOfT());

@@ -117,6 +117,18 @@ inline void copyElements(const Stream& stream, char* to, const char* from, Layou
   });
 }
 
+inline std::shared_ptr<void> inRowMajorOrder(const Stream& stream, const char* x,
+                                             const Layout<1>& axes, int64_t width) {
+  Layout<2> both;
+  int64_t bytes = width;
+  for (size_t k = axes.size(); k-- > 0; bytes *= axes[k].length) {
+    both.push_back({axes[k].length, {bytes, axes[k].strides[0]}});
+  }
+  std::shared_ptr<void> ordered = stream.allocate(bytes);
+  copyElements(stream, static_cast<char*>(ordered.get()), x, both, width);
+  return ordered;
+}
+
 inline void copy(const Stream& stream, const NDArray& from, const NDArray& to) {
   if (from.isContiguous() && to.isContiguous()) {
     return stream.copy(to.buffer(), from.buffer(), to.lengthOf() * to.sizeOfT());

@@ -212,32 +212,50 @@ std::shared_ptr<const Pivot> findPivots(const Stream& stream, int64_t lines, con
   return {scratch, pivots};
 }
 
+/// An array's elements, in whichever order is quickest to read several times.
+struct Unordered {
+  Unordered(const Stream& stream, const NDArray& x)
+      : type(x.dataType()), input(stream, x), data(input.data()), axes(layoutOf(x)) {
+    bool isBroadcast = false;
+    for (auto& [length, strides] : axes) {
+      data += (length - 1) * least(strides[0], 0);
+      strides[0] = std::abs(strides[0]);
+      isBroadcast |= strides[0] == 0;
+    }
+    axes = inMemoryOrder(axes);
+    // A view with gaps, such as x[::2], is copied, unless that would spell out a broadcast axis.
+    const auto width = static_cast<int64_t>(x.sizeOfT());
+    if (axes.back().strides[0] == width || isBroadcast || isSmall(stream, x.lengthOf())) return;
+    copy = inRowMajorOrder(stream, data, axes, width);
+    data = static_cast<const char*>(copy.get());
+    axes = {{x.lengthOf(), {width}}};
+  }
+
+  DataType type;
+  AlignedInput input;
+  std::shared_ptr<void> copy;
+  const char* data;
+  Layout<1> axes;
+};
+
 inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> arrays, int64_t k,
                          int64_t* out) {
-  std::vector<std::pair<const NDArray*, AlignedInput>> inputs;
+  std::vector<Unordered> inputs;
   DataType shared = ANY;
   for (const NDArray* x : arrays) {
     if (x->isEmpty()) continue;
-    inputs.emplace_back(x, AlignedInput(stream, *x));
+    inputs.emplace_back(stream, *x);
     shared = typeForBoth(shared, x->dataType());
   }
   findPivots(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
-    for (const auto& [x, input] : inputs) {
-      // Any order will do, so a reversed axis is read from its far end.
-      const char* lowest = input.data();
-      Layout<1> axes = layoutOf(*x);
-      for (auto& [length, strides] : axes) {
-        lowest += (length - 1) * least(strides[0], 0);
-        strides[0] = std::abs(strides[0]);
-      }
-      axes = inMemoryOrder(axes);
-      const KeyRule rule = keyRule(x->dataType());
-      if (x->dataType() == shared) {
-        countLines(stream, lowest, axes, 1, rule, pass);
+    for (const Unordered& x : inputs) {
+      const KeyRule rule = keyRule(x.type);
+      if (x.type == shared) {
+        countLines(stream, x.data, x.axes, 1, rule, pass);
       } else {
-        const Segments segments(stream, x->lengthOf(), 1);
-        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits, lowest,
-               Indexer<1>(axes), segments, rule, pass);
+        const Segments segments(stream, lengthOf(x.axes), 1);
+        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits, x.data,
+               Indexer<1>(x.axes), segments, rule, pass);
       }
     }
   });

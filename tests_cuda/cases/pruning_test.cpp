@@ -119,6 +119,15 @@ TEST_CASE("a score at the address of x is not taken for x if its strides differ"
   checkPrunesEveryWay(inputs, false);
 }
 
+TEST_CASE("the k-th magnitude is found in views that are reversed, broadcast or have gaps") {
+  const LowLimits low;
+  for (const Dims& strides : {Dims{-61, -1}, Dims{2, -70}, Dims{0, 3}}) {
+    const Twin x = twinOf(HALF, {{30, 59}, strides, 2}, 1);
+    checkAgrees("kth_magnitude", {x}, {900});
+    checkAgrees("kth_magnitude", {x, twinOf(FLOAT32, {{30, 59}, strides}, 1)}, {1800});
+  }
+}
+
 TEST_CASE("keys that differ only in their last digit are told apart") {
   const Sample close = floats(20000, [](int64_t k) { return 1 + 0x1p-23 * (k * 7919 % 2500); });
   const Sample other = Sample::of(INT8, {0, 1, 2});

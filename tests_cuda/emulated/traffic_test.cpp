@@ -145,7 +145,7 @@ Budget passesOver(const Twin& x, int passes, int64_t more = 0) {
   return {.extra = passes * bytesIn(x.device) + more};
 }
 
-TEST_CASE("the k-th magnitude takes one read of any view for each digit", "[.traffic]") {
+TEST_CASE("the k-th magnitude takes one read for each digit", "[.traffic]") {
   for (const DataType type : {BFLOAT16, FLOAT32}) {
     // At half this size the counts would outweigh a pass.
     const Dims lengths{32, 4096};
@@ -156,6 +156,10 @@ TEST_CASE("the k-th magnitude takes one read of any view for each digit", "[.tra
       checkTraffic("kth_magnitude", {x}, {kElements},
                    passesOver(x, digitsOf(type) - 1, countBytesOf(x)));
     }
+    // x[:, ::2] is copied, which reads its gaps too, and every digit then reads the copy.
+    const Twin x = twinOf(type, {lengths, {8192, 2}}, 0.7);
+    checkTraffic("kth_magnitude", {x}, {kElements},
+                 passesOver(x, kCopy + digitsOf(type), countBytesOf(x)));
   }
 }
 
