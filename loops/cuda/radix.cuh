@@ -91,7 +91,7 @@ struct alignas(kVectorBytes) Histogram {
 
   /// Fills it from a segment of the first array.
   template <int W, size_t N>
-  __device__ void fill(const char* x, const Indexer<N>& pieces, const Segment& segment,
+  __device__ void fill(const char* x, const RowCuts<N>& pieces, const Segment& segment,
                        const KeyRule& rule, uint64_t settled, Digit digit) {
     fill([&] {
 #pragma unroll 1
@@ -136,13 +136,13 @@ static __device__ Pivot settle(const Pivot& pivot, const Count* counts, Digit di
 
 /// One read of a search: which digit to count, and where.
 struct Pass {
-  Pivot* pivots;  ///< One for each line.
+  const Pivot* pivots;  ///< One for each line.
   Digit digit;
   int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each segment.
 };
 
 template <int W>
-NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE Indexer<1> pieces, Segments segments,
+NDOPS_KERNEL countDigits(const char* x, NDOPS_IN_PLACE RowCuts<1> pieces, Segments segments,
                          KeyRule rule, Pass pass) {
   __shared__ Histogram histogram;
   for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
@@ -173,20 +173,21 @@ NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> eleme
 
 /// A block for each line settles a digit, and clears the totals for the next. If there is an `out`,
 /// it gets the bits of the key's value.
-NDOPS_KERNEL settleDigits(Pass pass, int64_t k, KeyRule rule, int64_t* out) {
-  int64_t* counts = pass.totals + int64_t{blockIdx.x} * kBins;
-  const Pivot before = pass.pivots[blockIdx.x];
-  const Pivot pivot = settle(before, counts, pass.digit, k);
+NDOPS_KERNEL settleDigits(Pivot* pivots, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
+                          int64_t* out) {
+  int64_t* counts = totals + int64_t{blockIdx.x} * kBins;
+  const Pivot before = pivots[blockIdx.x];
+  const Pivot pivot = settle(before, counts, digit, k);
   for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
   if (threadIdx.x != 0) return;
-  pass.pivots[blockIdx.x] = pivot;
+  pivots[blockIdx.x] = pivot;
   if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(pivot.key));
 }
 
 /// Queues a pass over `lines` lines. `axes` go through one after another.
 inline void countLines(const Stream& stream, const char* x, const Layout<1>& axes, int64_t lines,
                        const KeyRule& rule, const Pass& pass) {
-  const Indexer<1> pieces(axes, kVectorBytes / rule.width);
+  const RowCuts<1> pieces = cutsOf(x, axes, rule.width);
   const Segments segments(stream, pieces.size(), lines);
   withKeyWidth(rule.width, [&](auto w) {
     launch(stream, blocksFor(stream, segments.count() * kThreads), countDigits<w()>, x, pieces,
@@ -196,40 +197,65 @@ inline void countLines(const Stream& stream, const char* x, const Layout<1>& axe
 
 /// Finds the k-th smallest key in each of a few lines. `count(pass)` queues a pass over them all.
 template <class Count>
-std::shared_ptr<Pivot> findPivots(const Stream& stream, int64_t lines, const KeyRule& rule,
-                                  int64_t k, int64_t* out, Count count) {
+std::shared_ptr<const Pivot> findPivots(const Stream& stream, int64_t lines, const KeyRule& rule,
+                                        int64_t k, int64_t* out, Count count) {
   const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Pivot));
   const std::shared_ptr<void> scratch = stream.allocate(bytes);
   stream.clear(scratch.get(), bytes);
   auto* const totals = static_cast<int64_t*>(scratch.get());
   auto* const pivots = reinterpret_cast<Pivot*>(totals + lines * kBins);
   for (int bits = keyBits(rule); bits > 0; bits -= kDigitBits) {
-    const Pass pass{pivots, Digit::topOf(bits), totals};
-    count(pass);
-    launch(stream, lines, settleDigits, pass, k, rule, out);
+    const Digit digit = Digit::topOf(bits);
+    count(Pass{pivots, digit, totals});
+    launch(stream, lines, settleDigits, pivots, totals, digit, k, rule, out);
   }
   return {scratch, pivots};
 }
 
+/// An array's elements, in whichever order is quickest to read several times.
+struct Unordered {
+  Unordered(const Stream& stream, const NDArray& x)
+      : type(x.dataType()), input(stream, x), data(input.data()), axes(layoutOf(x)) {
+    bool isBroadcast = false;
+    for (auto& [length, strides] : axes) {
+      data += (length - 1) * least(strides[0], 0);
+      strides[0] = std::abs(strides[0]);
+      isBroadcast |= strides[0] == 0;
+    }
+    axes = inMemoryOrder(axes);
+    // A view with gaps, such as x[::2], is copied, unless that would spell out a broadcast axis.
+    const auto width = static_cast<int64_t>(x.sizeOfT());
+    if (axes.back().strides[0] == width || isBroadcast || isSmall(stream, x.lengthOf())) return;
+    copy = inRowMajorOrder(stream, data, axes, width);
+    data = static_cast<const char*>(copy.get());
+    axes = {{x.lengthOf(), {width}}};
+  }
+
+  DataType type;
+  AlignedInput input;
+  std::shared_ptr<void> copy;
+  const char* data;
+  Layout<1> axes;
+};
+
 inline void kthMagnitude(const Stream& stream, std::span<const NDArray* const> arrays, int64_t k,
                          int64_t* out) {
-  std::vector<std::pair<const NDArray*, AlignedInput>> inputs;
+  std::vector<Unordered> inputs;
   DataType shared = ANY;
   for (const NDArray* x : arrays) {
     if (x->isEmpty()) continue;
-    inputs.emplace_back(x, AlignedInput(stream, *x));
+    inputs.emplace_back(stream, *x);
     shared = typeForBoth(shared, x->dataType());
   }
   findPivots(stream, 1, keyRule(shared), k, out, [&](const Pass& pass) {
-    for (const auto& [x, input] : inputs) {
-      const Layout<1> axes = inMemoryOrder(layoutOf(*x));
-      const KeyRule rule = keyRule(x->dataType());
-      if (x->dataType() == shared) {
-        countLines(stream, input.data(), axes, 1, rule, pass);
+    for (const Unordered& x : inputs) {
+      const KeyRule rule = keyRule(x.type);
+      if (x.type == shared) {
+        countLines(stream, x.data, x.axes, 1, rule, pass);
       } else {
-        const Segments segments(stream, x->lengthOf(), 1);
-        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits,
-               input.data(), Indexer<1>(axes), segments, rule, pass);
+        const Segments segments(stream, lengthOf(x.axes), 1);
+        launch(stream, blocksFor(stream, segments.count() * kThreads), countMagnitudeDigits, x.data,
+               Indexer<1>(x.axes), segments, rule, pass);
       }
     }
   });
