@@ -100,11 +100,11 @@ static __device__ void pruneSegment(const Operands& arrays, const RowCuts<3>& pi
   }
 }
 
-/// `pivots` has one for each line and `tiesIn` a count for each segment, unless a line is one
-/// segment.
+/// `ties` is the pass that counted those of each segment. Where a line is one segment there is
+/// none.
 template <int W>
 NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE RowCuts<3> pieces, Segments segments,
-                           int64_t k, const Pivot* pivots, const int64_t* tiesIn) {
+                           int64_t k, Pass ties) {
   __shared__ Histogram histogram;
   for (int64_t index = blockIdx.x; index < segments.count(); index += gridDim.x) {
     const Segment segment = segments.at(index);
@@ -119,10 +119,10 @@ NDOPS_KERNEL pruneSegments(Operands arrays, NDOPS_IN_PLACE RowCuts<3> pieces, Se
     } else {
       int64_t ahead = 0;
       for (int64_t t = segment.line * segments.inLine() + threadIdx.x; t < index; t += kThreads) {
-        ahead += tiesIn[t];
+        ahead += ties.totals[t];
       }
-      pivot = {pivots[segment.line].key, pivots[segment.line].below + blockSums(ahead).total,
-               tiesIn[index]};
+      const Pivot& ofLine = ties.pivots[segment.line];
+      pivot = {ofLine.key, ofLine.below + blockSums(ahead).total, ties.totals[index]};
     }
     pruneSegment<W>(arrays, pieces, segment, pivot, k - pivot.below);
   }
@@ -235,7 +235,8 @@ inline void pruneLongLines(const Stream& stream, const Operands& operands, const
   const RowCuts<3> pieces = cutsOf(operands.score, axes, rule.width);
   const Segments segments(stream, pieces.size(), lines);
 
-  std::shared_ptr<const Pivot> pivots;
+  Pass ties{};
+  std::shared_ptr<Pivot> pivots;
   std::shared_ptr<int64_t> tiesIn;
   if (segments.inLine() > 1) {
     Layout<1> inOrder;
@@ -246,12 +247,12 @@ inline void pruneLongLines(const Stream& stream, const Operands& operands, const
     });
     tiesIn = std::static_pointer_cast<int64_t>(stream.allocate(segments.count() * sizeof(int64_t)));
     stream.clear(tiesIn.get(), segments.count() * sizeof(int64_t));
-    countLines(stream, operands.score, inOrder, lines, rule,
-               {pivots.get(), Digit::topOf(0), tiesIn.get()});
+    ties = {pivots.get(), Digit::topOf(0), tiesIn.get()};
+    countLines(stream, operands.score, inOrder, lines, rule, ties);
   }
   withKeyWidth(rule.width, [&](auto w) {
     launch(stream, blocksFor(stream, segments.count() * kThreads), pruneSegments<w()>, operands,
-           pieces, segments, k, pivots.get(), tiesIn.get());
+           pieces, segments, k, ties);
   });
 }
 

@@ -136,7 +136,7 @@ static __device__ Pivot settle(const Pivot& pivot, const Count* counts, Digit di
 
 /// One read of a search: which digit to count, and where.
 struct Pass {
-  const Pivot* pivots;  ///< One for each line.
+  Pivot* pivots;  ///< One for each line.
   Digit digit;
   int64_t* totals;  ///< kBins for each line; or for a digit of no bits, one for each segment.
 };
@@ -173,14 +173,13 @@ NDOPS_KERNEL countMagnitudeDigits(const char* x, NDOPS_IN_PLACE Indexer<1> eleme
 
 /// A block for each line settles a digit, and clears the totals for the next. If there is an `out`,
 /// it gets the bits of the key's value.
-NDOPS_KERNEL settleDigits(Pivot* pivots, int64_t* totals, Digit digit, int64_t k, KeyRule rule,
-                          int64_t* out) {
-  int64_t* counts = totals + int64_t{blockIdx.x} * kBins;
-  const Pivot before = pivots[blockIdx.x];
-  const Pivot pivot = settle(before, counts, digit, k);
+NDOPS_KERNEL settleDigits(Pass pass, int64_t k, KeyRule rule, int64_t* out) {
+  int64_t* counts = pass.totals + int64_t{blockIdx.x} * kBins;
+  const Pivot before = pass.pivots[blockIdx.x];
+  const Pivot pivot = settle(before, counts, pass.digit, k);
   for (int bin = threadIdx.x; bin < kBins; bin += kThreads) counts[bin] = 0;
   if (threadIdx.x != 0) return;
-  pivots[blockIdx.x] = pivot;
+  pass.pivots[blockIdx.x] = pivot;
   if (out != nullptr) *out = bitsOfValue(rule.magnitudeOfKey(pivot.key));
 }
 
@@ -197,17 +196,17 @@ inline void countLines(const Stream& stream, const char* x, const Layout<1>& axe
 
 /// Finds the k-th smallest key in each of a few lines. `count(pass)` queues a pass over them all.
 template <class Count>
-std::shared_ptr<const Pivot> findPivots(const Stream& stream, int64_t lines, const KeyRule& rule,
-                                        int64_t k, int64_t* out, Count count) {
+std::shared_ptr<Pivot> findPivots(const Stream& stream, int64_t lines, const KeyRule& rule,
+                                  int64_t k, int64_t* out, Count count) {
   const size_t bytes = lines * (kBins * sizeof(int64_t) + sizeof(Pivot));
   const std::shared_ptr<void> scratch = stream.allocate(bytes);
   stream.clear(scratch.get(), bytes);
   auto* const totals = static_cast<int64_t*>(scratch.get());
   auto* const pivots = reinterpret_cast<Pivot*>(totals + lines * kBins);
   for (int bits = keyBits(rule); bits > 0; bits -= kDigitBits) {
-    const Digit digit = Digit::topOf(bits);
-    count(Pass{pivots, digit, totals});
-    launch(stream, lines, settleDigits, pivots, totals, digit, k, rule, out);
+    const Pass pass{pivots, Digit::topOf(bits), totals};
+    count(pass);
+    launch(stream, lines, settleDigits, pass, k, rule, out);
   }
   return {scratch, pivots};
 }
