@@ -134,12 +134,14 @@ constexpr int kCopy = 2;
 /// A search reads the array once for each 11 bits of a key.
 int digitsOf(DataType type) { return type == BFLOAT16 ? 2 : 3; }
 
-/// The bytes of counts that a search moves where blocks share one line. Each block takes 32 KiB and
-/// adds its 2048 counts of the first digit to the totals, which are read and cleared for each
-/// digit.
+/// Where blocks share a line, its 2048 totals are read and cleared for each digit.
 int64_t countBytesOf(const Twin& x) {
-  return (bytesIn(x.device) / 32768 + 2 * digitsOf(x.device.dataType())) * 2048 * 8;
+  return int64_t{2048} * 8 * 2 * digitsOf(x.device.dataType());
 }
+
+/// Each of those blocks also adds to the total of every digit that it has met, which depends on the
+/// values: up to 16 KiB a block for random bits. So few nonzeros leave that out of the budgets.
+constexpr double kFewDigits = 0.002;
 
 Budget passesOver(const Twin& x, int passes, int64_t more = 0) {
   return {.extra = passes * bytesIn(x.device) + more};
@@ -147,17 +149,17 @@ Budget passesOver(const Twin& x, int passes, int64_t more = 0) {
 
 TEST_CASE("the k-th magnitude takes one read for each digit", "[.traffic]") {
   for (const DataType type : {BFLOAT16, FLOAT32}) {
-    // At half this size the counts would outweigh a pass.
-    const Dims lengths{32, 4096};
+    // Large enough for the totals to be a small part of the budget.
+    const Dims lengths{kRows, 4096};
     for (const View& view :
          {View{lengths}, View{lengths, {}, widthOf(type)}, View{lengths, {4097, 1}},
-          View{lengths, {1, 32}}, View{lengths, {-4096, -1}}}) {
-      const Twin x = twinOf(type, view, 0.7);
+          View{lengths, {1, kRows}}, View{lengths, {-4096, -1}}}) {
+      const Twin x = twinOf(type, view, kFewDigits);
       checkTraffic("kth_magnitude", {x}, {kElements},
                    passesOver(x, digitsOf(type) - 1, countBytesOf(x)));
     }
     // x[:, ::2] is copied, which reads its gaps too, and every digit then reads the copy.
-    const Twin x = twinOf(type, {lengths, {8192, 2}}, 0.7);
+    const Twin x = twinOf(type, {lengths, {8192, 2}}, kFewDigits);
     checkTraffic("kth_magnitude", {x}, {kElements},
                  passesOver(x, kCopy + digitsOf(type), countBytesOf(x)));
   }
@@ -167,10 +169,10 @@ TEST_CASE("the smallest of all are pruned after at most one copy", "[.traffic]")
   for (const DataType type : {BFLOAT16, FLOAT32}) {
     // After the search, one pass counts the ties and one compares the scores.
     const int passes = digitsOf(type) + 2;
-    const Twin x = twinOf(type, kDense, 0.7);
+    const Twin x = twinOf(type, kDense, kFewDigits);
     checkTraffic("prune_smallest", {x}, {kElements / 2}, passesOver(x, passes, countBytesOf(x)));
     for (const View& view : {shifted(type), kTransposed}) {
-      checkTraffic("prune_smallest", {twinOf(type, view, 0.7)}, {kElements / 2},
+      checkTraffic("prune_smallest", {twinOf(type, view, kFewDigits)}, {kElements / 2},
                    passesOver(x, passes + kCopy, countBytesOf(x)));
     }
   }
