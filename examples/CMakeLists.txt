@@ -30,7 +30,8 @@ if(NDOPS_CUDA)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows this from 3.25.2 on
   target_sources(firing_counts PRIVATE firing_counts.cu)
   target_compile_definitions(firing_counts PRIVATE WITH_CUDA)
-  set_target_properties(firing_counts PROPERTIES CUDA_STANDARD 20 CUDA_EXTENSIONS OFF)
+  set_target_properties(firing_counts PROPERTIES CUDA_STANDARD 20 CUDA_EXTENSIONS OFF
+                                                 CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 endif()
 
 # ndops::report is there unless ndops was built with -DNDOPS_REPORT=OFF.
