@@ -79,21 +79,16 @@ void Call::run(bool outputsArePlain) {
   if (stream_) stream_->leave();
 }
 
-/// An op written for libnd4j may take its inputs to be aligned, and may work in place through them.
-NDArray Call::viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
-                          const std::vector<NDArray>& stages) const {
-  if (op_.fillsOutputs) return input;
-  for (size_t n = 0; n < outputs.size(); ++n) {
-    if (isSameView(input, *outputs[n])) return stages[n];
-  }
+/// An op written for libnd4j may take its inputs to be aligned.
+NDArray Call::readOnlyView(const NDArray& input) {
   NDArray view = isAligned(input) ? input : input.dup();
   view.readOnly_ = true;
   return view;
 }
 
 /// Runs the body on NDArray objects of its own. Where the caller's output is strided or unaligned,
-/// the body gets a plain one, which is then copied out. So is an array that took an output's place
-/// through `=`, in a plug-in whose headers were older than NDArray::isOutput_.
+/// the body gets a plain one, which is then copied out. So is an array that has taken an
+/// output's place: through a swap, or through `=` in a plug-in that predates NDArray::isOutput_.
 [[gnu::noinline]] void Call::runOnViews() {
   const List<NDArray*> outputs = outputs_;
   std::vector<NDArray> stages;
@@ -109,20 +104,29 @@ NDArray Call::viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
   views.reserve(width());
   List<const NDArray*> inputs;
   for (const NDArray* input : *inputs_) {
-    inputs.push_back(&views.emplace_back(viewOfInput(*input, outputs, stages)));
+    const auto* shared = std::ranges::find_if(
+        outputs, [&](const NDArray* output) { return isSameView(*input, *output); });
+    if (op_.fillsOutputs) {
+      inputs.push_back(input);
+    } else if (shared != outputs.end()) {
+      inputs.push_back(&stages[shared - outputs.begin()]);
+    } else {
+      inputs.push_back(&views.emplace_back(readOnlyView(*input)));
+    }
   }
   inputs_ = &inputs;
   runBody();
 
   for (size_t n = 0; n < outputs.size(); ++n) {
-    const NDArray& stage = stages[n];
-    NDArray& output = *outputs[n];
+    NDArray& stage = stages[n];
+    const NDArray& output = *outputs[n];
     if (stage.dataType() != output.dataType() || !stage.isSameShape(output)) {
       refuse(NDOPS_KERNEL_FAILURE, "assigned ", stage.dataType(), " ", stage.lengths(),
              " to output ", n, ", which is ", output.dataType(), " ", output.lengths());
     }
-    output.assign(stage);
+    if (!stage.isOutput_.isSet) stage = stage.dup();  // It may now view another output.
   }
+  for (size_t n = 0; n < outputs.size(); ++n) outputs[n]->assign(stages[n]);
 }
 
 void Call::runBody() {

@@ -63,8 +63,7 @@ class Call final : public Context {
   void checkOverlap(size_t n, const List<NDArray*>& outputs) const;
   std::unique_ptr<OneStream> joinInputs();
   void run(bool outputsArePlain);
-  NDArray viewOfInput(const NDArray& input, const List<NDArray*>& outputs,
-                      const std::vector<NDArray>& stages) const;
+  static NDArray readOnlyView(const NDArray& input);
   void runOnViews();
   void runBody();
 

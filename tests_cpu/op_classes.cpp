@@ -81,6 +81,11 @@ TEST_CASE("assigning to an output in a body copies the elements at once", "[plug
   const NDArray x = NDArrayFactory::create(5);
   const ResultSet result = op("assigned_twice").evaluate({&x, &x});
   CHECK((x.e<int>(0) == 5 && result.at(0)->e<int>(0) == 6 && result.at(1)->e<int>(0) == 5));
+
+  NDArray a = NDArrayFactory::create(5);
+  NDArray b = NDArrayFactory::create(7);
+  CHECK(op("double_and_swap").execute({&a, &b}, {&a, &b}).ok());
+  CHECK((a.e<int>(0) == 7 && b.e<int>(0) == 10));
   static_assert(!std::is_assignable_v<NDArray, NDArray>, "a temporary view would not be written");
 }
 

@@ -58,6 +58,14 @@ CONFIGURABLE_OP_IMPL(assigned_twice, 2, 2, false, 0, 0) {
   return sd::Status::OK;
 }
 
+// Doubles its first input and then swaps the two, in place.
+OP_IMPL(double_and_swap, 2, 2, true) {
+  auto twice = NDArrayFactory::create(2 * INPUT_VARIABLE(0)->e<int>(0));
+  *INPUT_VARIABLE(0) = twice;
+  std::swap(*OUTPUT_VARIABLE(0), *OUTPUT_VARIABLE(1));
+  return sd::Status::OK;
+}
+
 CUSTOM_OP_IMPL(many_shapes, 1, 5, false, 0, 0) {
   OUTPUT_VARIABLE(0)->assign(*INPUT_VARIABLE(0)->bufferAsT<float>());
   if (block.numI() > 0) INPUT_VARIABLE(0)->transpose().nullify();

@@ -73,14 +73,19 @@ def results_of(call: Callable[[Any], Any], x: Any) -> list[Any]:
     return list(results) if isinstance(results, tuple) else [results]
 
 
+def delay(library: Library) -> None:
+    """Keeps the current stream busy until the next few calls have returned."""
+    ballast = library.upload(importlib.import_module("numpy").zeros(1 << 24, "float32"))
+    for _ in range(100):
+        ballast += 1
+
+
 def agrees(library: Library, call: Callable[[Any], Any], values: Any, outputs: list[Any]) -> bool:
     numpy = importlib.import_module("numpy")
     with library.side_stream():
         source = library.upload(values)
         x = source * 0
-        ballast = library.upload(numpy.zeros(1 << 24, "float32"))
-        for _ in range(100):
-            ballast += 1
+        delay(library)
         x += source
         results = results_of(call, x)
         x *= 0
@@ -98,9 +103,16 @@ def model_agrees(library: Library, device: str, options: dict[str, Any]) -> bool
     models = [torch.nn.Sequential(*layers)]
     with library.side_stream():
         models.append(copy.deepcopy(models[0]).to(device))
+        reports = []
         for model in models:
+            delay(library)
+            for weight in model.parameters():
+                weight.data.add_(0.01)
             tools.prune_(model, **options)
-        host, placed = (ndops.report(model).to_dict() for model in models)
+            delay(library)
+            model[0].weight.data[0].zero_()
+            reports.append(ndops.report(model).to_dict())
+        host, placed = reports
         pairs = zip(*(model.parameters() for model in models), strict=True)
         return bool(host == placed) and all(torch.equal(a, b.cpu()) for a, b in pairs)
 

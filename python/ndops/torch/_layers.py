@@ -74,9 +74,10 @@ def named_views(entries: dict[str, Any], view_of: Callable[[Any], Array]) -> Nam
 @functools.cache
 def has_kernels(device: torch.device) -> bool:
     """False if ndops was built without CUDA, or for other GPUs than this one."""
+    probe = torch.zeros(1, device=device)
     try:
-        count_zero(torch.zeros(1, device=device))
-    except (OSError, RuntimeError, TypeError):
+        count_zero(probe)
+    except (OSError, TypeError):
         return False
     return True
 
