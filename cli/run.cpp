@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
+#include "loops/memory.h"
 #include "report/figures.h"
 #include "report/number.h"
 
@@ -113,9 +114,7 @@ void runOp(const RunOptions& options) {
 
   std::vector<NDArray> outputs;
   outputs.reserve(result.size());
-  for (size_t k = 0; k < result.size(); ++k) {
-    outputs.push_back(device.kind == Device::CPU ? *result.at(k) : result.at(k)->to({}));
-  }
+  for (size_t k = 0; k < result.size(); ++k) outputs.push_back(onHost(*result.at(k)));
   if (options.output) return save(outputs, *options.output, 0);
   for (const NDArray& output : outputs) {
     if (output.rankOf() > 0) print(text(output.dataType(), " ", output.lengths(), "\n"));

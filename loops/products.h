@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "core/views.h"
 #include "loops/backend.h"
 
 namespace nd4j {
@@ -16,8 +17,7 @@ inline bool isRowMajor(const NDArray& matrix, int rowAxis) {
   const int64_t rows = matrix.lengths()[rowAxis];
   const int64_t columns = matrix.lengths()[1 - rowAxis];
   const int64_t pitch = matrix.strides()[rowAxis];
-  return reinterpret_cast<uintptr_t>(matrix.buffer()) % matrix.sizeOfT() == 0 &&
-         (columns == 1 || matrix.strides()[1 - rowAxis] == 1) &&
+  return isAligned(matrix) && (columns == 1 || matrix.strides()[1 - rowAxis] == 1) &&
          (rows == 1 || (pitch >= columns && pitch <= kLongestProductAxis));
 }
 

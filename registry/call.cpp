@@ -101,20 +101,17 @@ NDArray Call::readOnlyView(const NDArray& input) {
     output->isOutput_.isSet = true;
   }
   std::vector<NDArray> views;
-  views.reserve(width());
   List<const NDArray*> inputs;
-  for (const NDArray* input : *inputs_) {
-    const auto* shared = std::ranges::find_if(
-        outputs, [&](const NDArray* output) { return isSameView(*input, *output); });
-    if (op_.fillsOutputs) {
-      inputs.push_back(input);
-    } else if (shared != outputs.end()) {
-      inputs.push_back(&stages[shared - outputs.begin()]);
-    } else {
-      inputs.push_back(&views.emplace_back(readOnlyView(*input)));
+  if (!op_.fillsOutputs) {
+    views.reserve(width());
+    for (const NDArray* input : *inputs_) {
+      const auto* shared = std::ranges::find_if(
+          outputs, [&](const NDArray* output) { return isSameView(*input, *output); });
+      inputs.push_back(shared != outputs.end() ? &stages[shared - outputs.begin()]
+                                               : &views.emplace_back(readOnlyView(*input)));
     }
+    inputs_ = &inputs;
   }
-  inputs_ = &inputs;
   runBody();
 
   for (size_t n = 0; n < outputs.size(); ++n) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "loops/memory.h"
+
 namespace nd4j::report {
 namespace {
 
@@ -63,10 +65,10 @@ Profile Groups::profile(const NDArray& slab, int axis, const int64_t (&cell)[2],
   ResultSet out =
       op.evaluate({&slab}, {threshold_}, {n_, m_, checked, cell[0], cell[1], corner[0], corner[1]});
   if (!out.ok()) throw Error(out.status(), out.message());
-  const auto onHost = [&](size_t n) {
-    return slab.device().kind == Device::CPU ? std::move(*out.at(n)) : out.at(n)->to({});
-  };
-  return {out.at(0)->e<int64_t>(0), {onHost(1), onHost(2)}, out.at(3)->e<int64_t>(0), onHost(4)};
+  return {out.at(0)->e<int64_t>(0),
+          {onHost(*out.at(1)), onHost(*out.at(2))},
+          out.at(3)->e<int64_t>(0),
+          onHost(*out.at(4))};
 }
 
 int64_t Groups::violationsIn(const NDArray& slab, int axis) const {

@@ -2,7 +2,7 @@
 // are below that, and its share of the ties. prune_smallest then takes that many.
 #include "cli/prune/on_devices.h"
 
-#include <ndops/op.h>
+#include <ndops/op_class.h>
 
 #include <algorithm>
 #include <vector>
@@ -15,14 +15,10 @@ namespace {
 
 using Arrays = std::span<const NDArray* const>;
 
-const ops::DeclarableOp& op(const char* name) {
-  return ops::OpRegistrator::getInstance()->requireOperation(name);
-}
-
 int64_t countAtMost(const NDArray& x, Magnitude magnitude) {
   if (magnitude < 0) return 0;
   if (magnitude == kNanMagnitude) return x.lengthOf();
-  return op("count_zero").evaluate({&x}, {valueOf(magnitude)}).at(0)->e<int64_t>(0);
+  return ops::count_zero().evaluate({&x}, {valueOf(magnitude)}).at(0)->e<int64_t>(0);
 }
 
 // No op takes inputs from several devices, but their counts add. This reads the arrays 63 times.
@@ -46,12 +42,12 @@ Magnitude kthOf(Arrays arrays, int64_t k) {
     return isSameDevice(x->device(), arrays[0]->device());
   };
   if (!std::ranges::all_of(arrays, isBesideFirst)) return bisect(arrays, k);
-  const ResultSet kth = op("kth_magnitude").evaluate({arrays.data(), arrays.size()}, {}, {k});
+  const ResultSet kth = ops::kth_magnitude().evaluate({arrays.data(), arrays.size()}, {}, {k});
   return magnitudeOf(DOUBLE, std::bit_cast<uint64_t>(kth.at(0)->e<double>(0)));
 }
 
 void pruneSmallest(NDArray x, int64_t k) {
-  const Status status = op("prune_smallest").execute({&x}, {&x}, {}, {k});
+  const Status status = ops::prune_smallest().execute({&x}, {&x}, {}, {k});
   if (!status.ok()) throw Error(status, status.message());
 }
 

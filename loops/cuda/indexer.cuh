@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/views.h"
 #include "loops/cuda/limits.h"
 #include "loops/cuda/stream.h"
 #include "loops/layout.h"
@@ -106,8 +107,6 @@ class Indexer {
   __host__ __device__ int piece() const { return piece_; }
   /// The bytes from one element of a row to the next.
   __host__ __device__ int64_t step(int array) const { return row_.strides[array]; }
-  /// Whether the first array is one row of adjacent elements.
-  bool isDense(int width) const { return rank_ == 1 && step(0) == width; }
 
   __device__ Place<N> at(int64_t index) const {
     Place<N> place{};
@@ -138,7 +137,7 @@ class AlignedInput {
  public:
   AlignedInput(const Stream& stream, const NDArray& x)
       : data_(static_cast<const char*>(x.buffer())) {
-    if (x.isEmpty() || reinterpret_cast<uintptr_t>(data_) % x.sizeOfT() == 0) return;
+    if (x.isEmpty() || isAligned(x)) return;
     int64_t below = 0;
     auto bytes = static_cast<int64_t>(x.sizeOfT());
     for (const Axis<1>& axis : layoutOf(x)) {

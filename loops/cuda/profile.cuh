@@ -204,7 +204,7 @@ inline void profile(const Stream& stream, const NDArray& x, const ProfileRequest
   }
 
   Mask mask;
-  pack(stream, x, request.test, mask);
+  packWords(stream, x, request.test, mask);
   // A thread's rows must be worth its atomic operations.
   const int64_t height =
       std::max<int64_t>(16, ceilDiv(sheet.rows * sheet.strips, stream.maxBlocks() * kThreads));

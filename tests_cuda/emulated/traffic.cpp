@@ -41,7 +41,7 @@ void checkTraffic(const char* name, const std::vector<Twin>& inputs, const List<
   const ResultSet outputs = op(name).evaluate(onHost, {}, iArgs);
   for (size_t i = 0; i < outputs.size(); ++i) needed += bytesIn(*outputs.at(i));
   INFO(text(call, " ", iArgs));
-  checkTraffic(needed, [&] { checkAgrees(name, inputs, iArgs); }, budget.allowed);
+  checkTraffic(needed, [&] { checkAgrees(name, inputs, iArgs); });
 }
 
 }  // namespace nd4j::testing

@@ -15,7 +15,6 @@ void checkTraffic(int64_t needed, const std::function<void()>& work, double allo
 
 struct Budget {
   int64_t extra = 0;  ///< Bytes that are needed beyond the inputs and outputs, such as a mask's.
-  double allowed = 1.25;
 };
 
 /// Checks that an op agrees with the CPU, and reads its inputs and writes its outputs about once.
