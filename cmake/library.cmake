@@ -12,7 +12,7 @@ target_include_directories(ndops_internal SYSTEM INTERFACE ${NDOPS_DLPACK_DIR})
 target_compile_definitions(ndops_internal INTERFACE NDOPS_VERSION="${PROJECT_VERSION}")
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp loops/*.cpp loops/cpu/*.cpp kit/*.cpp
-     registry/*.cpp ops/*.cpp ops/rules/*.cpp blas/*.cpp)
+     registry/*.cpp ops/*.cpp ops/families/*.cpp blas/*.cpp)
 add_library(ndops SHARED ${sources})
 add_library(ndops::ndops ALIAS ndops)
 target_compile_features(ndops PUBLIC cxx_std_20)

@@ -1,8 +1,8 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_Where)
 
-#include "ops/rules/choice.h"
-#include "ops/rules/hits.h"
+#include "ops/families/choice.h"
+#include "ops/families/hits.h"
 
 namespace nd4j::ops {
 

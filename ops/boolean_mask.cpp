@@ -2,8 +2,8 @@
 #if NOT_EXCLUDED(OP_boolean_mask)
 
 #include "core/refuse.h"
-#include "ops/rules/arguments.h"
-#include "ops/rules/hits.h"
+#include "ops/families/arguments.h"
+#include "ops/families/hits.h"
 
 namespace nd4j::ops {
 

@@ -2,7 +2,7 @@
 #if NOT_EXCLUDED(OP_count_nm_violations)
 
 #include "loops/counting.h"
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 namespace nd4j::ops {
 

@@ -3,7 +3,7 @@
 
 #include "core/refuse.h"
 #include "loops/overlaps.h"
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 namespace nd4j::ops {
 

@@ -1,7 +1,7 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_count_zero)
 
-#include "ops/rules/counts.h"
+#include "ops/families/counts.h"
 
 namespace nd4j::ops {
 

@@ -3,7 +3,7 @@
 
 #include "core/refuse.h"
 #include "loops/magnitude.h"
-#include "ops/rules/ranking.h"
+#include "ops/families/ranking.h"
 #include "registry/call.h"
 
 namespace nd4j::ops {

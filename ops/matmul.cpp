@@ -1,7 +1,7 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_matmul)
 
-#include "ops/rules/product.h"
+#include "ops/families/product.h"
 
 namespace nd4j::ops {
 

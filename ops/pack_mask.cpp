@@ -3,7 +3,7 @@
 
 #include "loops/layout.h"
 #include "loops/masking.h"
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 namespace nd4j::ops {
 

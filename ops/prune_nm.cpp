@@ -1,8 +1,8 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_prune_nm)
 
-#include "ops/rules/arguments.h"
-#include "ops/rules/ranking.h"
+#include "ops/families/arguments.h"
+#include "ops/families/ranking.h"
 
 namespace nd4j::ops {
 

@@ -3,8 +3,8 @@
 
 #include "core/overlap.h"
 #include "core/refuse.h"
-#include "ops/rules/arguments.h"
-#include "ops/rules/ranking.h"
+#include "ops/families/arguments.h"
+#include "ops/families/ranking.h"
 
 namespace nd4j::ops {
 

@@ -2,7 +2,7 @@
 #if NOT_EXCLUDED(OP_relu_layer)
 
 #include "core/refuse.h"
-#include "ops/rules/product.h"
+#include "ops/families/product.h"
 
 namespace nd4j::ops {
 

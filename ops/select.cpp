@@ -1,7 +1,7 @@
 #include <op_boilerplate.h>
 #if NOT_EXCLUDED(OP_select)
 
-#include "ops/rules/choice.h"
+#include "ops/families/choice.h"
 
 namespace nd4j::ops {
 

@@ -5,7 +5,7 @@
 
 #include "core/refuse.h"
 #include "loops/profiling.h"
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 namespace nd4j::ops {
 

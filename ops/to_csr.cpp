@@ -3,7 +3,7 @@
 
 #include "core/refuse.h"
 #include "loops/sparse_rows.h"
-#include "ops/rules/hits.h"
+#include "ops/families/hits.h"
 
 namespace nd4j::ops {
 

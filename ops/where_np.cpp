@@ -2,8 +2,8 @@
 #if NOT_EXCLUDED(OP_where_np)
 
 #include "core/refuse.h"
-#include "ops/rules/choice.h"
-#include "ops/rules/hits.h"
+#include "ops/families/choice.h"
+#include "ops/families/hits.h"
 
 namespace nd4j::ops {
 

@@ -1,6 +1,6 @@
-#include "ops/rules/hits.h"
+#include "ops/families/hits.h"
 
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 #include "registry/call.h"
 
 namespace nd4j::ops {

@@ -1,4 +1,4 @@
-#include "ops/rules/ranking.h"
+#include "ops/families/ranking.h"
 
 #include "core/refuse.h"
 #include "loops/magnitude.h"

@@ -1,4 +1,4 @@
-#include "ops/rules/choice.h"
+#include "ops/families/choice.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "ops/rules/product.h"
+#include "ops/families/product.h"
 
 #include <optional>
 

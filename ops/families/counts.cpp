@@ -1,7 +1,7 @@
-#include "ops/rules/counts.h"
+#include "ops/families/counts.h"
 
 #include "core/refuse.h"
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 namespace nd4j::ops {
 namespace {

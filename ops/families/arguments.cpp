@@ -1,4 +1,4 @@
-#include "ops/rules/arguments.h"
+#include "ops/families/arguments.h"
 
 #include "core/real.h"
 #include "core/refuse.h"
