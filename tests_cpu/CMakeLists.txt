@@ -8,7 +8,7 @@ set(plugin_dir ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 add_executable(
-  tests_cpu bench.cpp c_interface.cpp kit.cpp large.cpp ndarray.cpp op_classes.cpp op_reference.cpp
+  tests_cpu subject.cpp c_interface.cpp kit.cpp large.cpp ndarray.cpp op_classes.cpp op_reference.cpp
             plugins.cpp process.cpp pruning.cpp refusals.cpp streaming.cpp zero_fraction.cpp)
 target_link_libraries(tests_cpu PRIVATE ndops_cases nlohmann_json::nlohmann_json TBB::tbb Threads::Threads)
 target_compile_definitions(tests_cpu PRIVATE NDOPS_PLUGIN_DIR="${plugin_dir}"

@@ -11,7 +11,7 @@ namespace nd4j::testing {
 const char* const kTutorialPlugin = "libfiring_counts.so";
 
 // The runtime is asked, not ndops, so that a broken module fails where there is a device.
-Bench bench() {
+Subject subject() {
   int count = 0;
   if (const cudaError_t result = cudaGetDeviceCount(&count); result != cudaSuccess) {
     int driver = 0;

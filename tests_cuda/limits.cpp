@@ -7,14 +7,14 @@
 #include <stdexcept>
 #include <utility>
 
-#include "tests_cpu/cases/bench.h"
+#include "tests_cpu/cases/subject.h"
 #include "tests_cpu/support/listener.h"
 
 namespace nd4j::testing {
 namespace {
 
 cuda::Limits& limitsOfModule() {
-  const NDArray loadsModule(Shape{BOOL, {1}}, bench().device);
+  const NDArray loadsModule(Shape{BOOL, {1}}, subject().device);
   const link_map* loaded = nullptr;
   dlinfo(dlopen(nullptr, RTLD_NOW), RTLD_DI_LINKMAP, &loaded);
   for (; loaded != nullptr; loaded = loaded->l_next) {

@@ -63,7 +63,7 @@ TEST_CASE("a report on a device equals the CPU's, and brings back only its figur
 
 TEST_CASE("a report on a device notes groups that hold along another axis") {
   const auto inEvenRows = [](int64_t place) { return place / 16 % 2 == 0; };
-  const Model model{{"a.weight", twinOf(HALF, {{8, 16}}, inEvenRows, bench().device)}};
+  const Model model{{"a.weight", twinOf(HALF, {{8, 16}}, inEvenRows, subject().device)}};
   CHECK(checkReport(model).rows.at(0).holdsAlong == 0);
 }
 
@@ -135,7 +135,7 @@ TEST_CASE("pruning a model waits for its device only to rank several tensors tog
 }
 
 TEST_CASE("a report's threads see what the caller queued on its per-thread stream") {
-  Device device = bench().device;
+  Device device = subject().device;
   device.stream = cudaStreamPerThread;
   NDArray x(Shape{FLOAT32, {8, 8}}, device);
   x.assign(1);
@@ -146,7 +146,7 @@ TEST_CASE("a report's threads see what the caller queued on its per-thread strea
 }
 
 TEST_CASE("ties go in the order of the tensors, on one device or across several") {
-  const Device first = bench().device;
+  const Device first = subject().device;
   for (const auto& [second, third] : {std::pair{first, first}, {devices().back(), Device{}}}) {
     for (const double sparsity : {0.3, 0.6, 0.9}) {
       // A bool has two magnitudes, so every cut falls among ties.

@@ -120,7 +120,7 @@ TEST_CASE("an array may be dropped after its stream is destroyed, or while it is
   for (const bool blocking : {false, true}) {
     const OwnStream stream(blocking);
     const NDArray x(Shape{BOOL, {100}}, stream.device());
-    std::vector<NDArray> garbage{filledLate(stream), NDArray(x.shapeInfo(), bench().device)};
+    std::vector<NDArray> garbage{filledLate(stream), NDArray(x.shapeInfo(), subject().device)};
     const auto replay = stream.capture([&] {
       garbage.clear();
       stream.fill(x, 1);
@@ -131,9 +131,9 @@ TEST_CASE("an array may be dropped after its stream is destroyed, or while it is
 }
 
 TEST_CASE("an array on a thread's own stream may be dropped by another thread") {
-  Device device = bench().device;
+  Device device = subject().device;
   device.stream = cudaStreamPerThread;
-  const Shape shape{UINT8, {bench().largest}};
+  const Shape shape{UINT8, {subject().largest}};
   NDArray x(shape, device);
   REQUIRE(x.e<int>(0) == 0);
   const NDArray total = x.reduceNumber(reduce::CountNonZero);

@@ -10,7 +10,7 @@ namespace nd4j::testing {
 /// Unless it is `blocking`, the default stream neither waits for it nor holds it up.
 class OwnStream {
  public:
-  explicit OwnStream(bool blocking = false) : device_(bench().device) {
+  explicit OwnStream(bool blocking = false) : device_(subject().device) {
     REQUIRE(cudaStreamCreateWithFlags(
                 &handle_, blocking ? cudaStreamDefault : cudaStreamNonBlocking) == cudaSuccess);
     device_.stream = handle_;
@@ -28,7 +28,7 @@ class OwnStream {
 
   /// Queues enough that a real device is still at it when the next few calls have returned.
   void delay() const {
-    const NDArray ballast(Shape{UINT8, {64 * bench().largest}}, device_);
+    const NDArray ballast(Shape{UINT8, {64 * subject().largest}}, device_);
     for (int byte = 0; byte < 32; ++byte) fill(ballast, byte);
   }
 

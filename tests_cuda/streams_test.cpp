@@ -148,7 +148,7 @@ TEST_CASE("the caller's current device is put back, and inputs must share a devi
     REQUIRE(cudaGetDevice(&current) == cudaSuccess);
     CHECK(current == 0);
 
-    const NDArray elsewhere = x.device.to(device.id == 0 ? Device{} : bench().device);
+    const NDArray elsewhere = x.device.to(device.id == 0 ? Device{} : subject().device);
     checkSame(elsewhere, x.host);
     const ResultSet refused = op("boolean_mask").evaluate({&x.device, &elsewhere});
     CHECK(refused.status() == NDOPS_BAD_INPUT);

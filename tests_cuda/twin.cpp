@@ -58,11 +58,11 @@ Twin twinOf(DataType type, const View& view, const Pattern& pattern, const Devic
 }
 
 Twin twinOf(DataType type, const View& view, double density) {
-  return twinOf(type, view, withDensity(density), bench().device);
+  return twinOf(type, view, withDensity(density), subject().device);
 }
 
 std::vector<Device> devices() {
-  std::vector<Device> found{bench().device};
+  std::vector<Device> found{subject().device};
   const char* lines = nullptr;
   REQUIRE(ndops_backend("cuda", &lines) == NDOPS_OK);
   if (std::strchr(lines, '\n') != nullptr) found.push_back({Device::CUDA, 1});

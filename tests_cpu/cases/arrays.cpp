@@ -84,7 +84,7 @@ bool liesInOrder(const Sample& x, const Lengths& lengths, char order) {
 
 TEST_CASE("reshape keeps the order of the elements, and copies only if it must", "[cases]") {
   Random random(71);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(kLargest));
     const Lengths lengths = regrouped(random, x.lengths);
     Lengths asked = lengths;
@@ -107,7 +107,7 @@ TEST_CASE("reshape keeps the order of the elements, and copies only if it must",
 
 TEST_CASE("permute, transpose and dup keep each element at its coordinates", "[cases]") {
   Random random(72);
-  for (int round = 0; round < bench().rounds / 4; ++round) {
+  for (int round = 0; round < subject().rounds / 4; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(kLargest));
     const auto rank = std::ssize(x.lengths);
     Lengths axes;
@@ -138,7 +138,7 @@ TEST_CASE("permute, transpose and dup keep each element at its coordinates", "[c
 
 TEST_CASE("a sub-range views the elements between its ends", "[cases]") {
   Random random(73);
-  for (int round = 0; round < bench().rounds / 4; ++round) {
+  for (int round = 0; round < subject().rounds / 4; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(kLargest));
     const bool stepped = random.oneIn(2);
     Dims ranges;
@@ -176,7 +176,7 @@ void settleNans(Sample& x) {
 
 TEST_CASE("assign and cast convert each element as p does", "[cases]") {
   Random random(74);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const Lengths lengths = random.lengths(round % 16 == 0 ? 40 * kLargest : kLargest);
     Lengths own(lengths.begin() + (random.oneIn(4) ? random.below(std::ssize(lengths) + 1) : 0),
                 lengths.end());
@@ -203,7 +203,7 @@ TEST_CASE("assign and cast convert each element as p does", "[cases]") {
 
     if (own != lengths) continue;
     const NDArray cast = x.array().cast(target.type);
-    REQUIRE(cast.device().kind == bench().device.kind);
+    REQUIRE(cast.device().kind == subject().device.kind);
     checkHolds(cast, lengths, Sample::of(target.type, expected.bytes),
                [&](const Lengths& place) { return indexOf(place, lengths); });
   }
@@ -245,7 +245,7 @@ void checkLambdas(Random& random) {
 
 TEST_CASE("a lambda meets every element once, whatever the layouts", "[cases]") {
   Random random(75);
-  for (int round = 0; round < bench().rounds / 8; ++round) {
+  for (int round = 0; round < subject().rounds / 8; ++round) {
     checkLambdas<uint32_t, uint32_t>(random);
     checkLambdas<uint8_t, uint64_t>(random);
     checkLambdas<uint64_t, uint16_t>(random);
@@ -254,7 +254,7 @@ TEST_CASE("a lambda meets every element once, whatever the layouts", "[cases]") 
 
 TEST_CASE("an array may be assigned, or mapped, from a view that overlaps it", "[cases]") {
   const auto fresh = [] {
-    return NDArrayFactory::create<int>('c', {2, 2}, {1, 2, 3, 4}).to(bench().device);
+    return NDArrayFactory::create<int>('c', {2, 2}, {1, 2, 3, 4}).to(subject().device);
   };
   NDArray x = fresh();
   x.assign(x.transpose());

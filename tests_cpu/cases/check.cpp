@@ -16,7 +16,7 @@ void checkFresh(const NDArray& result, const Expected& expected) {
   REQUIRE(result.dataType() == expected.type);
   REQUIRE(Lengths(result.lengths().begin(), result.lengths().end()) == expected.lengths);
   REQUIRE(result.isContiguous());
-  REQUIRE(result.device().kind == bench().device.kind);
+  REQUIRE(result.device().kind == subject().device.kind);
   REQUIRE(result.lengthOf() * result.sizeOfT() == expected.bytes.size());
   const NDArray host = result.device().kind == Device::CPU ? result : result.to({});
   REQUIRE(firstDifference(static_cast<const uint8_t*>(host.buffer()), expected.bytes) == -1);

@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "tests_cpu/cases/bench.h"
 #include "tests_cpu/cases/sample.h"
+#include "tests_cpu/cases/subject.h"
 #include "tests_cpu/support/catch.h"
 
 namespace nd4j::testing {

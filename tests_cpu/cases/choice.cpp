@@ -31,7 +31,7 @@ void checkSelect(Random& random, const Lengths& lengths) {
 
 TEST_CASE("select on any layouts equals a plain loop", "[cases]") {
   Random random(21);
-  for (int round = 0; round < bench().rounds / 2; ++round)
+  for (int round = 0; round < subject().rounds / 2; ++round)
     checkSelect(random, random.lengths(random.size() / 4));
   for (const int64_t length : boundaryLengths()) {
     if (length <= 1 << 16) checkSelect(random, {length});
@@ -40,7 +40,7 @@ TEST_CASE("select on any layouts equals a plain loop", "[cases]") {
 
 TEST_CASE("select is right when all inputs share one layout", "[cases]") {
   Random random(22);
-  for (int round = 0; round < bench().rounds / 4; ++round) {
+  for (int round = 0; round < subject().rounds / 4; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(random.size() / 2));
     Sample y = x;
     for (uint8_t& byte : y.memory) byte ^= 0x5a;
@@ -50,7 +50,7 @@ TEST_CASE("select is right when all inputs share one layout", "[cases]") {
 
 TEST_CASE("a vector picks whole rows, in each of its three spellings", "[cases]") {
   Random random(23);
-  for (int round = 0; round < bench().rounds / 4; ++round) {
+  for (int round = 0; round < subject().rounds / 4; ++round) {
     Lengths lengths = random.lengths(random.size() / 4);
     if (lengths.empty()) lengths = {3};
     const int64_t rows = lengths[0];
@@ -65,7 +65,7 @@ TEST_CASE("a vector picks whole rows, in each of its three spellings", "[cases]"
 
 TEST_CASE("where_np broadcasts all three inputs", "[cases]") {
   Random random(24);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     const Lengths full = random.lengths(random.size() / 4);
     Expected out{random.type(), {}};
     std::vector<Sample> inputs;
@@ -90,7 +90,7 @@ TEST_CASE("where_np broadcasts all three inputs", "[cases]") {
 
 TEST_CASE("select works in place, on x or on y", "[cases]") {
   Random random(25);
-  for (int round = 0; round < bench().rounds / 4; ++round) {
+  for (int round = 0; round < subject().rounds / 4; ++round) {
     const Sample cond = random.sample(random.type(), random.lengths(random.size() / 4));
     const Sample x = random.target(random.type(), cond.lengths);
     const Sample y = random.target(x.type, cond.lengths);
@@ -117,9 +117,9 @@ TEST_CASE("select and boolean_mask keep -0 and a NaN's payload", "[cases]") {
 
 TEST_CASE("boolean_mask on any axes of any layout equals a plain loop", "[cases]") {
   Random random(27);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     Lengths lengths = random.lengths(random.size() / 2);
-    if (lengths.empty()) lengths = round % 2 == 0 ? Lengths{3, bench().largest / 4} : Lengths{1};
+    if (lengths.empty()) lengths = round % 2 == 0 ? Lengths{3, subject().largest / 4} : Lengths{1};
     const Sample x = random.sample(random.type(), lengths);
     const int64_t axis = random.below(std::ssize(lengths));
     const auto end = lengths.begin() + axis + 1 + random.below(std::ssize(lengths) - axis);

@@ -31,7 +31,7 @@ void checkFixed(Random& random, const Sample& cond, int64_t capacity) {
 
 TEST_CASE("Where and where_np on any layout equal a plain loop", "[cases]") {
   Random random(11);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const Sample cond = random.sample(random.type(), random.lengths(random.size() / 2), true);
     checkWhere(random, cond);
     if (!cond.lengths.empty() && random.oneIn(2)) checkVectors(random, cond);
@@ -41,14 +41,14 @@ TEST_CASE("Where and where_np on any layout equal a plain loop", "[cases]") {
 TEST_CASE("Where is right either side of every boundary", "[cases]") {
   Random random(12);
   for (const int64_t length : boundaryLengths()) {
-    const int64_t rows = length * 3 <= std::min<int64_t>(bench().largest, 1 << 18) ? 3 : 1;
+    const int64_t rows = length * 3 <= std::min<int64_t>(subject().largest, 1 << 18) ? 3 : 1;
     checkWhere(random, random.sample(random.type(), {rows, length}, true));
   }
 }
 
 TEST_CASE("where_fixed is right at capacity 0, below, at and above the count", "[cases]") {
   Random random(13);
-  for (int round = 0; round < bench().rounds / 5; ++round) {
+  for (int round = 0; round < subject().rounds / 5; ++round) {
     const Sample cond = random.sample(random.type(), random.lengths(random.size() / 4), true);
     const int64_t count = coordinatesOf(cond).lengths[0];
     for (const int64_t capacity :
@@ -60,7 +60,7 @@ TEST_CASE("where_fixed is right at capacity 0, below, at and above the count", "
 
 TEST_CASE("pack_mask of any type and layout equals a plain loop", "[cases]") {
   Random random(15);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(random.size() / 2), true);
     Expected bits{UINT8, {(x.length() + 7) / 8}};
     for (int64_t first = 0; first < x.length(); first += 8) {
@@ -88,10 +88,10 @@ TEST_CASE("coordinates take ranks 0 and 64", "[cases]") {
 }
 
 TEST_CASE("a caller's Where output of the wrong length is refused and untouched", "[cases]") {
-  const NDArray cond = NDArrayFactory::create<float>('c', {4}, {1, 0, 2, 3}).to(bench().device);
+  const NDArray cond = NDArrayFactory::create<float>('c', {4}, {1, 0, 2, 3}).to(subject().device);
   for (const int64_t rows : {2, 4}) {
     NDArray out =
-        NDArrayFactory::create('c', {rows, 1}, std::vector<int64_t>(rows, 77)).to(bench().device);
+        NDArrayFactory::create('c', {rows, 1}, std::vector<int64_t>(rows, 77)).to(subject().device);
     const Status status = op("Where").execute({&cond}, {&out});
     CHECK(status.status() == NDOPS_BAD_OUTPUT);
     CHECK(status.message() ==

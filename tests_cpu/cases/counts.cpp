@@ -40,7 +40,7 @@ void checkViolations(Random& random, const Sample& x, int64_t n, int64_t m, int6
 
 TEST_CASE("counts along any axes of any layout equal a plain loop's", "[cases]") {
   Random random(1);
-  for (int round = 0; round < 2 * bench().rounds; ++round) {
+  for (int round = 0; round < 2 * subject().rounds; ++round) {
     const Sample x = random.sample(random.type(), random.lengths(random.size()), true);
     checkCounts(random, x, axesIn(random.below(256), x.lengths.size()));
   }
@@ -51,7 +51,7 @@ TEST_CASE("counts are right either side of every boundary", "[cases]") {
   for (const int64_t length : boundaryLengths()) {
     checkCounts(random, random.sample(random.type(), {length}, true), {});
     const int64_t others =
-        std::min<int64_t>(std::min<int64_t>(bench().largest, 1 << 19) / length, 600);
+        std::min<int64_t>(std::min<int64_t>(subject().largest, 1 << 19) / length, 600);
     if (others < 2) continue;
     const Sample matrix = random.sample(random.type(), {others, length});
     checkCounts(random, matrix, {0});
@@ -62,25 +62,26 @@ TEST_CASE("counts are right either side of every boundary", "[cases]") {
 TEST_CASE("counts are right along every set of axes of a convolution's weights", "[cases]") {
   Random random(3);
   const auto side =
-      static_cast<int64_t>(std::sqrt(std::min<int64_t>(bench().largest, 1 << 18) / 9));
+      static_cast<int64_t>(std::sqrt(std::min<int64_t>(subject().largest, 1 << 18) / 9));
   const Sample x = random.sample(FLOAT32, {side, side, 3, 3});
   for (uint64_t set = 0; set < 16; ++set) checkCounts(random, x, axesIn(set, 4));
 }
 
 TEST_CASE("a count of many ones does not overflow a narrow counter", "[cases]") {
   Random random(4);
-  Sample ones = Sample::of(BOOL, Bytes(bench().largest / 70 * 70, 1));
+  Sample ones = Sample::of(BOOL, Bytes(subject().largest / 70 * 70, 1));
   ones.lengths = {ones.length() / 70, 70};
   ones.strides = {70, 1};
   for (const uint64_t set : {1, 2, 3}) checkCounts(random, ones, axesIn(set, 2));
 }
 
 TEST_CASE("zero_fraction rounds once more into a caller's narrower float", "[cases]") {
-  const NDArray x = NDArrayFactory::create<int>('c', {2, 3}, {0, 1, 1, 0, 0, 0}).to(bench().device);
-  const NDArray none = NDArrayFactory::create<int>('c', {2, 0}).to(bench().device);
+  const NDArray x =
+      NDArrayFactory::create<int>('c', {2, 3}, {0, 1, 1, 0, 0, 0}).to(subject().device);
+  const NDArray none = NDArrayFactory::create<int>('c', {2, 0}).to(subject().device);
   for (const auto& [type, third] :
        {std::pair{HALF, 0x1.554p-2}, {BFLOAT16, 0x1.56p-2}, {FLOAT32, 0x1.555556p-2}}) {
-    NDArray out(Shape{type, {2}}, bench().device);
+    NDArray out(Shape{type, {2}}, subject().device);
     REQUIRE(op("zero_fraction").execute({&x}, {&out}, {}, {1}).status() == NDOPS_OK);
     CHECK(out.e<double>(0) == third);
     CHECK(out.e<double>(1) == 1);
@@ -91,7 +92,7 @@ TEST_CASE("zero_fraction rounds once more into a caller's narrower float", "[cas
 
 TEST_CASE("N:M violations along any axis equal a plain loop's", "[cases]") {
   Random random(5);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const int64_t m =
         random.oneIn(2) ? random.among<int64_t>({1, 2, 4, 4, 8, 64}) : 1 + random.below(64);
     Lengths lengths = random.lengths(random.size() / m + 1);
@@ -101,7 +102,7 @@ TEST_CASE("N:M violations along any axis equal a plain loop's", "[cases]") {
     const int64_t n = random.oneIn(2) ? m / 2 : random.below(m + 1);
     checkViolations(random, random.sample(random.type(), lengths, true), n, m, axis);
   }
-  checkViolations(random, random.sample(INT8, {8, bench().largest / 8 - 1}), 2, 4, 0);
+  checkViolations(random, random.sample(INT8, {8, subject().largest / 8 - 1}), 2, 4, 0);
 }
 
 TEST_CASE("counts take rank 64", "[cases]") {

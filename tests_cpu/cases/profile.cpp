@@ -54,7 +54,7 @@ Lengths argumentsFor(Random& random, int64_t m, int64_t axis) {
 
 TEST_CASE("sparsity_profile of any type and layout equals plain loops", "[cases]") {
   Random random(60);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const int64_t m = random.oneIn(3) ? 1 + random.below(64) : random.among<int64_t>({1, 4, 4, 64});
     Lengths lengths = random.lengths(random.size() / m + 1);
     if (lengths.size() == 1 && !random.oneIn(3)) lengths.push_back(1);

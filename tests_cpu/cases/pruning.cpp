@@ -123,7 +123,7 @@ void checkVector(Random& random, const Sample& x) {
 
 TEST_CASE("kth_magnitude of mixed types and layouts equals a sort's", "[pruning]") {
   Random random(40);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     std::vector<Sample> samples(round == 0 ? 3000 : random.oneIn(2) ? 1 : 2 + random.below(5));
     std::vector<const Sample*> inputs;
     std::vector<double> all;
@@ -141,9 +141,9 @@ TEST_CASE("kth_magnitude of mixed types and layouts equals a sort's", "[pruning]
 
 TEST_CASE("prune_smallest of a whole array equals a stable sort's", "[cases][pruning]") {
   Random random(41);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     const Lengths lengths = random.lengths(
-        round % 16 == 0 ? std::min<int64_t>(400000, bench().largest) : random.size() / 2);
+        round % 16 == 0 ? std::min<int64_t>(400000, subject().largest) : random.size() / 2);
     const int64_t k = countUpTo(random, product(lengths));
     checkPruning(random, "prune_smallest", lengths, k, std::max<int64_t>(product(lengths), 1), -1,
                  {k});
@@ -152,7 +152,7 @@ TEST_CASE("prune_smallest of a whole array equals a stable sort's", "[cases][pru
 
 TEST_CASE("prune_smallest along any axis equals a stable sort's", "[cases][pruning]") {
   Random random(42);
-  for (int round = 0; round < bench().rounds / 2; ++round) {
+  for (int round = 0; round < subject().rounds / 2; ++round) {
     Lengths lengths = random.lengths(random.size() / 2);
     if (lengths.empty()) lengths = {1};
     const auto longest = std::ranges::max_element(lengths) - lengths.begin();
@@ -173,7 +173,7 @@ TEST_CASE("lines are ranked right either side of the CPU's limits", "[.][pruning
 
 TEST_CASE("prune_nm along any axis equals a stable sort's", "[cases][pruning]") {
   Random random(43);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const int64_t m =
         random.oneIn(3) ? 1 + random.below(64) : random.among<int64_t>({1, 2, 4, 4, 8, 16, 64});
     Lengths lengths = random.lengths(random.size() / 4 / m + 1);
@@ -225,7 +225,7 @@ TEST_CASE("every 8-bit and 16-bit pattern has its rank", "[pruning]") {
 
 TEST_CASE("equal, sparse, sorted, periodic and infinite inputs are ranked right", "[pruning]") {
   Random random(45);
-  const int64_t length = std::min<int64_t>(300007, bench().largest);
+  const int64_t length = std::min<int64_t>(300007, subject().largest);
   const auto noise = [&] { return static_cast<double>(random.below(1 << 30) - (1 << 29)); };
   checkVector(random, floats(length, [](int64_t k) { return k % 2 == 0 ? 1.5 : -1.5; }));
   checkVector(random, floats(length, [&](int64_t k) { return k % 2 == 0 ? -0.0 : noise(); }));

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "tests_cpu/cases/bench.h"
 #include "tests_cpu/cases/reference.h"
+#include "tests_cpu/cases/subject.h"
 
 namespace nd4j::testing {
 
@@ -23,7 +23,7 @@ void advance(Lengths& at, const Lengths& lengths) {
 
 Lengths boundaryLengths() {
   Lengths lengths{1, 2, 3, 5, 6, 12, 13, 56, 57, 58, 191};
-  for (int64_t edge = 8; edge < bench().largest; edge *= 2) {
+  for (int64_t edge = 8; edge < subject().largest; edge *= 2) {
     lengths.insert(lengths.end(), {edge - 1, edge, edge + 1});
   }
   return lengths;
@@ -49,7 +49,7 @@ void Sample::appendElement(int64_t index, Bytes& to) const {
 
 NDArray Sample::array() const {
   auto* data = const_cast<uint8_t*>(memory.data());
-  const Device device = bench().device;
+  const Device device = subject().device;
   if (device.kind == Device::CPU) return {data + first, type, lengths, strides};
   auto owner = std::make_shared<NDArray>(NDArray(data, UINT8, {std::ssize(memory)}).to(device));
   return {static_cast<uint8_t*>(owner->buffer()) + first, type, lengths, strides, device, owner};
@@ -73,7 +73,10 @@ std::string Sample::describe() const {
 DataType Random::type() { return among(everyType()); }
 
 int64_t Random::size() {
-  return std::min<int64_t>(oneIn(25) ? bench().largest : oneIn(4) ? 40000 : 2000, bench().largest);
+  return std::min<int64_t>(oneIn(25)  ? subject().largest
+                           : oneIn(4) ? 40000
+                                      : 2000,
+                           subject().largest);
 }
 
 Lengths Random::lengths(int64_t largest) {

@@ -36,7 +36,7 @@ struct Sample {
   void appendElement(int64_t index, Bytes& to) const;
   List<double> tArgs() const { return threshold == 0 ? List<double>{} : List<double>{threshold}; }
 
-  /// On the bench's device. On the CPU it views `memory`, so that a sanitizer sees any overrun.
+  /// On the subject's device. On the CPU it views `memory`, so that a sanitizer sees any overrun.
   NDArray array() const;
   /// All of `memory` as it now is behind `view`, which came from array().
   Bytes memoryBehind(const NDArray& view) const;
@@ -68,7 +68,7 @@ class Random {
   DataType type();
   /// Rank 0 to 8, with lengths either side of the kernels' boundaries, and now and then 0.
   Lengths lengths(int64_t largest);
-  /// How many elements the next array may have: mostly few, sometimes the bench's most.
+  /// How many elements the next array may have: mostly few, sometimes the subject's most.
   int64_t size();
 
   /// Contiguous, transposed, reversed, stepped, broadcast or unaligned; from all zero to all set.
@@ -83,7 +83,7 @@ class Random {
   std::mt19937_64 engine_;
 };
 
-/// Lengths either side of every vector, word, tile and thread boundary, up to the bench's most.
+/// Lengths either side of every vector, word, tile and thread boundary, up to the subject's most.
 Lengths boundaryLengths();
 
 }  // namespace nd4j::testing

@@ -25,7 +25,7 @@ void checkCsr(Random& random, const Sample& x) {
 
 TEST_CASE("to_csr of any type and layout equals a plain loop", "[cases][pruning]") {
   Random random(50);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     Lengths lengths = random.lengths(random.size());
     const auto middle = lengths.begin() + random.below(std::ssize(lengths) + 1);
     lengths = {product({lengths.begin(), middle}), product({middle, lengths.end()})};
@@ -44,7 +44,7 @@ TEST_CASE("streamed columns are right", "[.][pruning]") {
 
 TEST_CASE("count_overlap of any two types and layouts equals a plain loop", "[cases][pruning]") {
   Random random(52);
-  for (int round = 0; round < bench().rounds; ++round) {
+  for (int round = 0; round < subject().rounds; ++round) {
     const Sample b = random.sample(random.type(), random.lengths(random.size()));
     const Sample a = random.sample(random.type(), b.lengths, !isComplex(b.type));
     int64_t counts[2][2] = {};

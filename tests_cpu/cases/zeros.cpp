@@ -55,7 +55,7 @@ TEST_CASE("every bit pattern of the 8-bit and 16-bit types, under thresholds", "
       patterns.push_back(pattern % 256);
       if (sizeOf(type) == 2) patterns.push_back(pattern / 256);
     }
-    checkThresholds(random, type, patterns, 1 + bench().rounds / (sizeOf(type) == 1 ? 10 : 100));
+    checkThresholds(random, type, patterns, 1 + subject().rounds / (sizeOf(type) == 1 ? 10 : 100));
   }
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("the wide types' denormals, NaNs and most negative integers, under thr
           "[cases]") {
   Random random(32);
   for (const DataType type : {INT32, UINT32, FLOAT32, INT64, UINT64, DOUBLE}) {
-    checkThresholds(random, type, edgePatterns(sizeOf(type)), 2 + bench().rounds / 10);
+    checkThresholds(random, type, edgePatterns(sizeOf(type)), 2 + subject().rounds / 10);
   }
 }
 
@@ -87,7 +87,7 @@ TEST_CASE("a complex number is zero only if both parts are", "[cases]") {
 
 TEST_CASE("float32's 0.1 is above the threshold 0.1", "[cases]") {
   const NDArray x = NDArrayFactory::create<float>('c', {2}, {0.1F, std::nextafter(0.1F, 0.0F)})
-                        .to(bench().device);
+                        .to(subject().device);
   CHECK(op("count_zero").evaluate({&x}, {0.1}).at(0)->e<int>(0) == 1);
 }
 

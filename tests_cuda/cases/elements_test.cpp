@@ -25,7 +25,7 @@ DECLARE_TYPES(last_less_zeros) {
 namespace nd4j::testing {
 
 TEST_CASE("an op that reads and writes elements with e and p works on a device") {
-  const NDArray x = NDArrayFactory::create<float>('f', {2, 2}, {0, 5, 0, 9}).to(bench().device);
+  const NDArray x = NDArrayFactory::create<float>('f', {2, 2}, {0, 5, 0, 9}).to(subject().device);
   const ResultSet result = op("last_less_zeros").evaluate({&x});
   CHECK(result.at(0)->device().kind == Device::CUDA);
   checkSame(*result.at(0), NDArrayFactory::create<int32_t>('c', {3}, {0, 7, 0}));

@@ -97,7 +97,7 @@ TEST_CASE("every value of 1 and 2 bytes meets a threshold as on the CPU") {
       if (widthOf(type) == 1) static_cast<uint8_t*>(x.buffer())[i] = value;
       if (widthOf(type) == 2) static_cast<uint16_t*>(x.buffer())[i] = value;
     }
-    const Twin twin{x, x.to(bench().device)};
+    const Twin twin{x, x.to(subject().device)};
     for (const double threshold : {0., 0.3, 1., 127., 128., 300., 32767., HUGE_VAL}) {
       CAPTURE(threshold);
       checkAgrees("Where", {twin}, {}, {threshold});
@@ -118,7 +118,7 @@ TEST_CASE("coordinates are right on either side of a chunk, from no hits to all"
 TEST_CASE("a chunk's hits are right on either side of what its list holds") {
   for (const int64_t hits : {8191, 8192, 8193, 8250}) {
     const Pattern last = [hits](int64_t i) { return i % kChunk >= kChunk - hits; };
-    const Twin x = twinOf(UINT8, {{2, kChunk}}, last, bench().device);
+    const Twin x = twinOf(UINT8, {{2, kChunk}}, last, subject().device);
     checkAgrees("Where", {x});
     checkAgrees("boolean_mask", {x, x});
     for (const int64_t capacity : {hits - 1, hits, hits + 1, 2 * hits + 1}) {
@@ -130,7 +130,7 @@ TEST_CASE("a chunk's hits are right on either side of what its list holds") {
 TEST_CASE("coordinates are right where a tile has several chunks, some of them empty") {
   const LowLimits low({.blocks = 4});
   const Pattern patchy = [](int64_t i) { return i / kChunk % 5 > 1 && i % 29 == 0; };
-  const Twin x = twinOf(BOOL, {{13, kChunk + 5}}, patchy, bench().device);
+  const Twin x = twinOf(BOOL, {{13, kChunk + 5}}, patchy, subject().device);
   checkAgrees("Where", {x});
   checkAgrees("boolean_mask", {x, x});
   checkAgrees("where_fixed", {x}, {1500});

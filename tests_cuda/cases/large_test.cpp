@@ -19,7 +19,7 @@ std::vector<int64_t> valuesOf(const NDArray& x) {
 }
 
 TEST_CASE("indices, counts and offsets pass 2^31 and 2^32", "[.large]") {
-  const Device device = bench().device;
+  const Device device = subject().device;
   try {
     const NDArray room(Shape{UINT8, {2 * kLength + kLength / 4}}, device);
   } catch (const Error& error) {

@@ -5,8 +5,8 @@ namespace nd4j::testing {
 namespace {
 
 TEST_CASE("an op that has no CUDA kernel refuses device arrays, even empty ones") {
-  const NDArray x(Shape{FLOAT32, {GENERATE(4, 0), 4}}, bench().device);
-  const NDArray square(Shape{FLOAT32, {4, 4}}, bench().device);
+  const NDArray x(Shape{FLOAT32, {GENERATE(4, 0), 4}}, subject().device);
+  const NDArray square(Shape{FLOAT32, {4, 4}}, subject().device);
   const ResultSet refused = op("matmul").evaluate({&x, &square});
   CHECK(refused.status() == NDOPS_BAD_INPUT);
   CHECK(refused.message() ==

@@ -8,7 +8,7 @@ namespace nd4j::testing {
 
 const char* const kTutorialPlugin = "libfiring_counts_emulated.so";
 
-Bench bench() {
+Subject subject() {
   [[maybe_unused]] static const int once = setenv("NDOPS_MODULE_DIR", NDOPS_EMULATED_DIR, 1);
   return {{Device::CUDA}, 40000, 400};
 }
@@ -61,7 +61,7 @@ const Call kCalls[] = {
 };
 
 TEST_CASE("the devices are listed, one a line") {
-  bench();
+  subject();
   CHECK(describe().message() ==
         "cuda:0 Emulator, compute capability 9.0, 16384 MiB\n"
         "cuda:1 Emulator, compute capability 9.0, 16384 MiB");
@@ -167,14 +167,14 @@ TEST_CASE("only an op whose shape depends on the data waits, once, for 8 bytes")
 TEST_CASE("a missing module is named, and is found once it is there", "[.no-module]") {
   setenv("NDOPS_MODULE_DIR", NDOPS_SOURCE_DIR, 1);
   checkRefusal(describe(), NDOPS_BACKEND_UNAVAILABLE, "libndops_cuda.so");
-  bench();
+  subject();
   CHECK(describe().status() == NDOPS_OK);
 }
 
 TEST_CASE("a pool that could not be made is tried again", "[.no-pool]") {
   for (const char* function : {"cudaMemPoolCreate", "cudaMemPoolSetAttribute"}) {
     machine() = {.failing = function};
-    CHECK_THROWS_AS(NDArray(Shape{BOOL, {1}}, bench().device), Error);
+    CHECK_THROWS_AS(NDArray(Shape{BOOL, {1}}, subject().device), Error);
   }
   checkAgrees("Where", {twinOf(BOOL, {{10}})});
 }

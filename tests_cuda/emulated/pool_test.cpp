@@ -10,7 +10,7 @@ using emulator::usage;
 
 /// Asking for too much frees whatever has been dropped.
 size_t bytesInUse() {
-  CHECK_THROWS_AS(NDArray(Shape{UINT8, {int64_t{1} << 50}}, bench().device), Error);
+  CHECK_THROWS_AS(NDArray(Shape{UINT8, {int64_t{1} << 50}}, subject().device), Error);
   return usage().bytesHeld;
 }
 

@@ -5,16 +5,17 @@
 
 namespace nd4j::testing {
 
-struct Bench {
+/// The device under test, and how much work its cases may be.
+struct Subject {
   Device device;
   int64_t largest;  ///< The most elements in a random array.
   int rounds;       ///< Random arrays for each property.
 };
 
 /// Each test binary defines this.
-Bench bench();
+Subject subject();
 
-/// The name of the file in which the tutorial's op has been built for the bench's device.
+/// The name of the file in which the tutorial's op has been built for the subject's device.
 extern const char* const kTutorialPlugin;
 
 }  // namespace nd4j::testing

@@ -1,4 +1,4 @@
-#include "tests_cpu/cases/bench.h"
+#include "tests_cpu/cases/subject.h"
 
 #include <cstdlib>
 
@@ -9,7 +9,7 @@ namespace nd4j::testing {
 const char* const kTutorialPlugin = "libfiring_counts.so";
 
 /// NDOPS_TEST_ROUNDS makes a run longer, or short enough for an emulator.
-Bench bench() {
+Subject subject() {
   static const char* const kRounds = std::getenv("NDOPS_TEST_ROUNDS");
   return {{}, (1 << 20) + 2, kRounds ? std::atoi(kRounds) : 400};
 }
