@@ -147,7 +147,7 @@ void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
                          const ProfileOutputs& out) const {
   const int64_t length = x.lengthOf();
   if (x.rankOf() < 2) {
-    count(x, request.test, x.rankOf(), Tally::kZeros, {out.zeros, INT64, {}});
+    count(x, request.test, allAxes(x.rankOf()), Tally::kZeros, {out.zeros, INT64, {}});
     *out.violations = -1;
     return;
   }

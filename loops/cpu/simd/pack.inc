@@ -76,8 +76,9 @@ int64_t packRun(const std::byte* x, int64_t length, const ZeroTest test, uint64_
 
 template <size_t Width>
 int64_t packWidth(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words) {
-  return test.isPlain() ? packRun<Width, true>(x, length, test, words) : packRun < Width,
-         Width == 16 > (x, length, test, words);
+  constexpr bool kOnlyPlain = Width == 16;  // complex numbers take no threshold
+  const auto run = test.isPlain() ? packRun<Width, true> : packRun<Width, kOnlyPlain>;
+  return run(x, length, test, words);
 }
 
 int64_t pack(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words) {
