@@ -19,6 +19,7 @@ TALL = (2**18, 128)
 SQUARE = (4096, 4096)
 POINTS = (5_600_000, 3)
 FILTERS = (2048, 1024, 3, 3)
+GOAL_DENSITIES = (0.01, 0.5)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,13 @@ class Case:
     """"transposed"; "rows", a mask of the first axis; "scalar", a y of one element; or "score"."""
 
     def __str__(self) -> str:
-        words = [self.op, self.dtype, str(list(self.shape)), f"{100 * self.density:g}%", self.form]
+        return self.describe()
+
+    def describe(self, without: str = "") -> str:
+        """`without` may be "dtype" or "density", for a table that has a column for each."""
+        dtype = "" if without == "dtype" else self.dtype
+        density = "" if without == "density" else f"{100 * self.density:g}%"
+        words = [self.op, dtype, str(list(self.shape)), density, self.form]
         words += [f"{name}={list(v)}" for name, v in (("i", self.i), ("t", self.t)) if v]
         return " ".join(filter(None, words))
 
@@ -83,13 +90,35 @@ def normal(dtype: str, size: int, density: float, seed: int) -> Array:
     return np.where(sparse("bool", size, density, seed), draws, 0).astype(dtype)
 
 
+def every_op(density: float) -> Iterator[Case]:
+    """The cases that are held to a share of the limit at each of GOAL_DENSITIES."""
+
+    def case(op: str, *i: int, group: str = "", shape: tuple[int, ...] = MATRIX) -> Case:
+        return Case(group or op, op, "float32", shape, density, i)
+
+    yield case("zero_fraction")
+    yield from (case("count_nonzero", axis, group="counts along axes") for axis in (0, 1))
+    yield case("count_nm_violations", 2, 4, group="N:M")
+    yield case("count_overlap")
+    yield case("pack_mask")
+    for dtype in ("float32", "bool"):
+        yield Case("Where, where_np", "Where", dtype, MATRIX, density)
+    yield case("where_np", group="Where, where_np", shape=VECTOR)
+    yield case("select", shape=VECTOR)
+    for dtype in ("float32", "bool"):
+        yield Case("boolean_mask", "boolean_mask", dtype, VECTOR, density)
+    yield case("to_csr")
+    yield case("kth_magnitude", math.prod(MATRIX) // 2)
+    yield case("prune_smallest", math.prod(MATRIX) // 2)
+    yield case("prune_nm", 2, 4, 1)
+
+
 def headline(dtype: str) -> Iterator[Case]:
     yield Case("zero_fraction", "zero_fraction", dtype, MATRIX)
     if dtype != "float64":
         yield from (Case("Where, where_np", "Where", dtype, MATRIX, share) for share in (0.01, 0.5))
     if dtype == "float32":
         yield Case("threshold", "zero_fraction", dtype, MATRIX, t=(0.25,))
-        yield Case("N:M", "count_nm_violations", dtype, MATRIX, i=(2, 4))
 
 
 def counts(dtype: str) -> Iterator[Case]:
@@ -147,7 +176,16 @@ def sizes(dtype: str) -> Iterator[Case]:
         yield Case("sizes", "count_nonzero", dtype, shape, 0.1, i=(0,))
 
 
-def all_cases() -> Iterator[Case]:
+def goal_cases() -> list[Case]:
+    return [case for density in GOAL_DENSITIES for case in every_op(density)]
+
+
+def all_cases() -> list[Case]:
+    return list(dict.fromkeys(cases_with_repeats()))
+
+
+def cases_with_repeats() -> Iterator[Case]:
+    yield from goal_cases()
     for dtype in TYPES:
         yield from headline(dtype)
         # To keep a run to minutes, each other case has two of the four types, by turns.

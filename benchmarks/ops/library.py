@@ -1,15 +1,25 @@
-"""Native loops on NumPy's own buffers: ndops without Python, and a plain read and copy."""
+"""Native loops on NumPy's own buffers: ndops without Python, and the limit."""
 
 import ctypes as c
+import os
+import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
 Repeat = Callable[[int], object]
 """Does a piece of work as many times as it is told."""
+
+KEPT_FROM = 4 << 20
+"""The size in bytes from which ndops recycles an output."""
+LINE = 64
+READINGS = ((1, 0, 16), (1, 32, 16), (2, 32, 16), (4, 0, 16))
+"""The streams, linesAhead and stepLines of each Manner of timing.cpp that is tried."""
 
 TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
 """DLPack's code for each kind of NumPy type. That of ml_dtypes' bfloat16 is V."""
@@ -63,37 +73,62 @@ def arguments(i: Sequence[int], t: Sequence[float]) -> Any:
     return c.pointer(Arguments(longs(i), len(i), (c.c_double * len(t))(*t), len(t)))
 
 
+def check(api: c.CDLL, status: int) -> None:
+    if status != 0:
+        api.ndops_last_error.restype = c.c_char_p
+        raise RuntimeError(api.ndops_last_error().decode())
+
+
+def lines_in(x: Array, size: int) -> tuple[int, int]:
+    """The address and the number of the whole cache lines in the first `size` bytes of x."""
+    skipped = -x.ctypes.data % LINE
+    return x.ctypes.data + skipped, max(size - skipped, 0) // LINE
+
+
 class Library:
     def __init__(self, build: Path) -> None:
         self.api = c.CDLL(str(build / "lib/libndops.so"))
-        self.api.ndops_last_error.restype = c.c_char_p
         self.timing = c.CDLL(str(build / "lib/libndops_timing.so"))
-
-    def check(self, status: int) -> None:
-        if status != 0:
-            raise RuntimeError(self.api.ndops_last_error().decode())
+        with tempfile.TemporaryDirectory(dir=build) as folder:
+            self.fresh_api = c.CDLL(shutil.copy(build / "lib/libndops.so", folder))
+        # Each copy reads NDOPS_KEEP_MB once, when it first frees a large output.
+        large = [np.ones(KEPT_FROM // 8, bool)]
+        self.evaluating("Where", large, (), ())(1)
+        with mock.patch.dict(os.environ, NDOPS_KEEP_MB="0"):
+            self.evaluating("Where", large, (), (), fresh=True)(1)
 
     def describe(self) -> str:
         isa = c.c_char_p()
-        self.check(self.api.ndops_backend(b"cpu", c.byref(isa)))
+        check(self.api, self.api.ndops_backend(b"cpu", c.byref(isa)))
         return f"{(isa.value or b'').decode()}, {self.api.ndops_threads()} threads"
 
     def evaluating(
-        self, op: str, inputs: Sequence[Array], i: Sequence[int], t: Sequence[float]
+        self,
+        op: str,
+        inputs: Sequence[Array],
+        i: Sequence[int],
+        t: Sequence[float],
+        *,
+        fresh: bool = False,
     ) -> Repeat:
-        given = (op.encode(), tensors(inputs), c.c_size_t(len(inputs)), arguments(i, t))
-        return lambda times: self.check(self.timing.repeat_evaluate(*given, c.c_size_t(times)))
+        """With `fresh`, the calls go to a copy of the library that recycles no output."""
+        api = self.fresh_api if fresh else self.api
+        call = (op.encode(), tensors(inputs), c.c_size_t(len(inputs)), arguments(i, t))
+        loop = self.timing.repeat_evaluate
+        return lambda times: check(api, loop(api.ndops_evaluate, *call, c.c_size_t(times)))
 
-    def reading(self, x: Array) -> Repeat:
-        words = (c.c_void_p(x.ctypes.data), c.c_size_t(x.nbytes // 8))
-        return lambda times: [self.timing.plain_read(*words) for _ in range(times)]
+    def moving(self, reads: Sequence[tuple[Array, int]], written: int) -> list[Repeat]:
+        """Each manner of reading so many bytes of each dense array, and of writing `written`."""
+        inputs = longs([word for x, size in reads for word in lines_in(x, size)])
+        out = np.ones(written + LINE, np.uint8)
 
-    def copying(self, x: Array) -> Repeat:
-        out = np.empty_like(x)
+        def loop(*manner: int) -> Repeat:
+            def repeat(times: int) -> None:
+                given = (inputs, c.c_size_t(len(reads)), longs(lines_in(out, out.size)))
+                for _ in range(times):
+                    self.timing.move_plainly(*given, longs(manner))
 
-        def repeat(times: int) -> None:
-            for _ in range(times):
-                addresses = (c.c_void_p(array.ctypes.data) for array in (out, x))
-                self.timing.plain_copy(*addresses, c.c_size_t(x.nbytes))
+            return repeat
 
-        return repeat
+        stores = (False, True) if written >= LINE else (False,)
+        return [loop(*reading, streaming) for reading in READINGS for streaming in stores]

@@ -35,6 +35,7 @@ def ndops_work(case: Case, inputs: list[Array]) -> Work:
         "prune_nm": lambda: ndops.prune_nm(x, i[0], i[1], axis=i[2], score=score),
         "to_csr": partial(ndops.to_csr, x),
         "count_overlap": partial(ndops.call, "count_overlap", *inputs),
+        "pack_mask": partial(ndops.call, "pack_mask", x),
     }
     return works[case.op]
 
@@ -55,11 +56,12 @@ def numpy_work(case: Case, inputs: list[Array]) -> Work:
         "where_np": x.nonzero,
         "select": functools.partial(np.where, *inputs),
         "boolean_mask": functools.partial(x.__getitem__, inputs[-1]),
+        "pack_mask": lambda: np.packbits(x != 0, bitorder="little"),
     }
     return works[case.op]
 
 
-def torch_work(case: Case, inputs: list[Array]) -> Work:
+def torch_work(case: Case, inputs: list[Array]) -> Work | None:
     if case.op in pruning.OPS:
         return pruning.torch_work(case, inputs)
     torch = importlib.import_module("torch")
@@ -76,7 +78,7 @@ def torch_work(case: Case, inputs: list[Array]) -> Work:
         "select": functools.partial(torch.where, *tensors),
         "boolean_mask": functools.partial(x.__getitem__, tensors[-1]),
     }
-    return works[case.op]
+    return works.get(case.op)
 
 
 def tensorflow_work(case: Case, inputs: list[Array]) -> Work | None:
@@ -100,7 +102,8 @@ def tensorflow_work(case: Case, inputs: list[Array]) -> Work | None:
 
 def onnx_work(case: Case, inputs: list[Array]) -> Work | None:
     """A graph of the fewest nodes, with the default arena, which reuses the outputs' memory."""
-    if case.form == "transposed" or case.t or case.op in ("count_nm_violations", *pruning.OPS):
+    lacking = ("count_nm_violations", "pack_mask", *pruning.OPS)
+    if case.form == "transposed" or case.t or case.op in lacking:
         return None
     onnx = importlib.import_module("onnx")
     runtime = importlib.import_module("onnxruntime")
@@ -137,11 +140,39 @@ def onnx_work(case: Case, inputs: list[Array]) -> Work | None:
     return functools.partial(session.run, None, feed)
 
 
+def numba_work(case: Case, inputs: list[Array]) -> Work | None:
+    work: Work | None = importlib.import_module("numba_loops").work(case, inputs)
+    return work
+
+
+def polars_work(case: Case, inputs: list[Array]) -> Work | None:
+    """A Series has one axis. It is made before the clock starts, which packs Booleans into bits."""
+    if case.form in ("transposed", "rows") or case.op in pruning.OPS:
+        return None
+    polars = importlib.import_module("polars")
+    series = [polars.Series(array.reshape(-1)) for array in inputs]
+    x, is_bool = series[0], case.dtype == "bool"
+    match case.op:
+        case "zero_fraction" if case.t:
+            return lambda: (x.abs() > case.t[0]).sum()
+        case "zero_fraction" if not is_bool:  # A Boolean Series remembers its count.
+            return lambda: (x != 0).sum()
+        case "Where" | "where_np" if len(case.shape) == 1:
+            return lambda: (x if is_bool else x != 0).arg_true()
+        case "select":
+            return functools.partial(series[1].zip_with, x, series[2])
+        case "boolean_mask":
+            return functools.partial(x.filter, series[1])
+    return None
+
+
 PEERS: dict[str, tuple[str, Peer]] = {
     "NumPy": ("numpy", numpy_work),
     "TensorFlow": ("tensorflow", tensorflow_work),
     "ONNX Runtime": ("onnxruntime", onnx_work),
     "PyTorch": ("torch", torch_work),
+    "Numba": ("numba", numba_work),
+    "Polars": ("polars", polars_work),
 }
 
 

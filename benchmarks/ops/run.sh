@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 if [[ -z ${PYTHON:-} ]]; then
   PYTHON=$root/build/peers/bin/python
   [[ -x $PYTHON ]] || micromamba create -y -p "$root/build/peers" -c conda-forge python=3.12 \
-    numpy ml_dtypes pytorch-cpu tensorflow-cpu onnx onnxruntime matplotlib-base
+    numpy ml_dtypes pytorch-cpu tensorflow-cpu onnx onnxruntime numba polars matplotlib-base
 fi
 cmake -S "$root" --preset release -DNDOPS_BENCHMARKS=ON -DNDOPS_PYTHON=ON >/dev/null
 cmake --build "$root/build/release" --target ndops_timing ndops_python_package >&2

@@ -1,0 +1,81 @@
+"""Times contenders by turns, so that a burst of other work on the machine falls on all of them."""
+
+import contextlib
+import ctypes
+import math
+import os
+import statistics
+import threading
+import time
+from pathlib import Path
+
+from library import Repeat
+
+SHORTEST_SAMPLE = 0.003
+WARM_BELOW = 0.03
+"""A call that takes longer than this gains too little from warm caches and threads to notice."""
+LONGEST_SPIN = 1.0
+OMP_PAUSE_SOFT = 1
+
+
+def rest_openmp() -> None:
+    """LLVM's OpenMP, which PyTorch uses, would spin for 0.2 s. Its next call wakes it as usual."""
+    try:
+        openmp = ctypes.CDLL("libomp.so", os.RTLD_NOLOAD)
+    except OSError:
+        return
+    openmp.omp_pause_resource_all(OMP_PAUSE_SOFT)
+
+
+def others_are_running() -> bool:
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+            state = (thread / "stat").read_bytes().rpartition(b") ")[2][:1]
+            if state == b"R" and int(thread.name) != threading.get_native_id():
+                return True
+    return False
+
+
+def wait_for_quiet() -> None:
+    """Thread pools spin after a call, on processors that the next contender needs."""
+    rest_openmp()
+    deadline = time.perf_counter() + LONGEST_SPIN
+    while others_are_running():
+        if time.perf_counter() > deadline:
+            raise RuntimeError("a thread pool never stops spinning; is OMP_WAIT_POLICY set?")
+
+
+def seconds(repeat: Repeat, times: int = 1) -> float:
+    start = time.perf_counter()
+    repeat(times)
+    return (time.perf_counter() - start) / times
+
+
+def take_turns(contenders: dict[str, Repeat], samples: int) -> dict[str, list[float]]:
+    """The time of one call in each sample."""
+    taken: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(samples):
+        for name, repeat in contenders.items():
+            wait_for_quiet()
+            taken[name].append(sample(repeat))
+    return taken
+
+
+def fastest(candidates: list[Repeat]) -> Repeat:
+    """The choice has samples of its own, so that luck in them does not flatter the one chosen."""
+    wait_for_quiet()
+    rounds = [[seconds(candidate) for candidate in candidates] for _ in range(3)]
+    times = [statistics.median(own) for own in zip(*rounds, strict=True)]
+    return candidates[times.index(min(times))]
+
+
+def sample(repeat: Repeat) -> float:
+    """A short call is first repeated untimed, to warm the caches and to wake its threads."""
+    start = time.perf_counter()
+    if (call := seconds(repeat)) > WARM_BELOW:
+        return call
+    times = 1
+    while time.perf_counter() - start < SHORTEST_SAMPLE:
+        call = seconds(repeat, times)
+        times *= 2
+    return seconds(repeat, math.ceil(SHORTEST_SAMPLE / call))
