@@ -18,8 +18,8 @@ Repeat = Callable[[int], object]
 KEPT_FROM = 4 << 20
 """The size in bytes from which ndops recycles an output."""
 LINE = 64
-READINGS = ((1, 0, 16), (1, 32, 16), (2, 32, 16), (4, 0, 16))
-"""The streams, linesAhead and stepLines of each Manner of timing.cpp that is tried."""
+READINGS = ((1, 0), (2, 0), (4, 0), (8, 0), (1, 32), (4, 32))
+"""The streams and linesAhead of each Manner of timing.cpp that is tried."""
 
 TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
 """DLPack's code for each kind of NumPy type. That of ml_dtypes' bfloat16 is V."""

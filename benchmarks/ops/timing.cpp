@@ -29,8 +29,7 @@ struct Buffer {
 struct Manner {
   size_t streams;     ///< How many distant parts of each buffer a thread works on at once.
   size_t linesAhead;  ///< How far ahead it prefetches the inputs. 0 leaves that to the processor.
-  size_t stepLines;  ///< How many lines of the longest buffer it moves before it turns to the next.
-  bool streaming;    ///< Whether its stores go past the caches.
+  bool streaming;     ///< Whether its stores go past the caches.
 };
 
 /// The work is cut into steps, each of which moves the same share of every buffer.
@@ -91,7 +90,8 @@ extern "C" NDOPS_API uint64_t move_plainly(const Buffer* inputs, size_t count, c
   Traffic traffic{{inputs, count}, *output, *manner, 0};
   size_t longest = output->count;
   for (const Buffer& input : traffic.inputs) longest = std::max(longest, input.count);
-  traffic.steps = longest / manner->stepLines + 1;
+  constexpr size_t kLinesPerStep = 8;  // Longer steps overlap the buffers less, and are slower.
+  traffic.steps = longest / kLinesPerStep + 1;
 
   // Each thread draws several parts, so that one which starts late takes fewer.
   const size_t threads = ndops_threads();
