@@ -35,6 +35,7 @@ def contenders(library: Library, case: Case, peers: list[str]) -> dict[str, Repe
         repeats[NATIVE] = library.evaluating(*call)
         if any(output.nbytes >= KEPT_FROM for output in outputs):
             repeats[FRESH] = library.evaluating(*call, fresh=True)
+        repeats[NATIVE](1)
     if peers:
         exact = exact_answer(case, inputs)
         check_ours(case, outputs, exact)

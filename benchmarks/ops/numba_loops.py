@@ -1,7 +1,8 @@
 """The ops as parallel Numba loops, written for speed.
 
 Short lengths are constants of the compiled loop, so that it is unrolled. Indices that the compiler
-cannot prove positive are unsigned, which spares a test for a negative one.
+cannot prove positive are unsigned, which spares a test for a negative one. Large outputs come
+from NumPy, which asks for huge pages where Numba does not.
 """
 
 import functools
@@ -15,8 +16,9 @@ from library import Array
 from numba import prange
 
 CHUNKS = 8 * numba.get_num_threads()
+ONE, EIGHT = np.uint64(1), np.uint64(8)
 SPARSE = 32
-"""With fewer than one element in this many set, a branch is faster than a store of each."""
+"""With fewer than one element in this many set, skipping zeros is faster than storing each."""
 
 Loop = Callable[..., Any]
 
@@ -27,7 +29,7 @@ def parallel(loop: Loop) -> Loop:
 
 
 def serial(loop: Loop) -> Loop:
-    compiled: Loop = numba.njit(loop)
+    compiled: Loop = numba.njit(loop, forceinline=True)
     return compiled
 
 
@@ -49,8 +51,7 @@ def count_above(x: Array, threshold: float) -> int:
 
 @functools.cache
 def row_counter(width: int) -> Loop:
-    def count_rows(x: Array) -> Array:
-        counts = np.empty(x.size // width, np.int64)
+    def count_rows(x: Array, counts: Array) -> Array:
         for row in prange(counts.size):
             total = 0
             for k in range(width):
@@ -93,8 +94,7 @@ def violation_counter(n: int, m: int) -> Loop:
 
 
 @parallel
-def select(cond: Array, x: Array, y: Array) -> Array:
-    out = np.empty_like(x)
+def select(cond: Array, x: Array, y: Array, out: Array) -> Array:
     for k in prange(x.size):
         a, b = x[k], y[k]  # Both are loaded, so that the choice needs no branch.
         out[k] = a if cond[k] else b
@@ -102,8 +102,7 @@ def select(cond: Array, x: Array, y: Array) -> Array:
 
 
 @parallel
-def select_or_fill(cond: Array, x: Array, fill: float) -> Array:
-    out = np.empty_like(x)
+def select_or_fill(cond: Array, x: Array, fill: float, out: Array) -> Array:
     for k in prange(x.size):
         a = x[k]
         out[k] = a if cond[k] else fill
@@ -129,74 +128,88 @@ def chunk_starts(x: Array, width: int) -> Array:
     return counts.cumsum()
 
 
-@parallel
-def places(x: Array) -> Array:
-    starts = chunk_starts(x, 1)
-    out = np.empty(starts[-1], np.int64)
-    for chunk in prange(CHUNKS):
-        at, end = starts[chunk], starts[chunk + 1]
-        first, last = chunk_of(x.size, chunk)
-        if (end - at) * SPARSE < last - first:
-            for k in range(first, last):
-                if x[k]:
-                    out[at] = k
-                    at += np.uint64(1)
-        else:
-            while at < end:
-                out[at] = first
-                at += np.uint64(x[first] != 0)
-                first += np.uint64(1)
-    return out
+@serial
+def next_set(x: Array, k: np.uint64, end: np.uint64) -> np.uint64:
+    """The first nonzero from k on, or `end`. It skips zeros eight at a time."""
+    while k + EIGHT <= end:
+        found = False
+        for step in range(EIGHT):
+            found |= x[k + step] != 0
+        if found:
+            break
+        k += EIGHT
+    while k < end and not x[k]:
+        k += ONE
+    return k
 
 
 @parallel
-def coordinates(x: Array, width: int) -> Array:
-    starts = chunk_starts(x, width)
-    out = np.empty((np.int64(starts[-1]), 2), np.int64)
+def places(x: Array, starts: Array, out: Array) -> None:
     for chunk in prange(CHUNKS):
         at, end = starts[chunk], starts[chunk + 1]
-        first, last = chunk_of(x.size // width, chunk)
+        k, last = chunk_of(x.size, chunk)
+        sparse = (end - at) * SPARSE < last - k
+        while at < end:
+            if sparse:
+                k = next_set(x, k, last)
+            out[at] = k
+            at += np.uint64(x[k] != 0)
+            k += ONE
+
+
+@parallel
+def coordinates(x: Array, starts: Array, out: Array) -> None:
+    width = np.uint64(x.shape[1])
+    flat = x.reshape(-1)
+    for chunk in prange(CHUNKS):
+        at, end = starts[chunk], starts[chunk + 1]
+        first, last = chunk_of(len(x), chunk)
         sparse = (end - at) * SPARSE < (last - first) * width
         for row in range(first, last):
-            start = row * np.uint64(width)
-            if sparse:
-                for k in range(np.uint64(width)):
-                    if x[start + k]:
-                        out[at, 0], out[at, 1] = row, k
-                        at += np.uint64(1)
-            else:
-                for k in range(np.uint64(width)):
-                    if at == end:
-                        break
-                    out[at, 0], out[at, 1] = row, k
-                    at += np.uint64(x[start + k] != 0)
-    return out
+            start = k = row * width
+            stop = start + width
+            while at < end:
+                if sparse:
+                    k = next_set(flat, k, stop)
+                if k == stop:
+                    break
+                out[at + at], out[at + at + ONE] = row, k - start
+                at += np.uint64(flat[k] != 0)
+                k += ONE
 
 
 @functools.cache
 def masker(width: int) -> Loop:
-    def mask_rows(x: Array, mask: Array) -> Array:
-        starts = chunk_starts(mask, 1)
-        step = np.uint64(width)
-        out = np.empty(starts[-1] * step, x.dtype)
+    def mask_rows(x: Array, mask: Array, starts: Array, out: Array) -> None:
         for chunk in prange(CHUNKS):
+            step = np.uint64(width)  # Outside the parallel loop it would not be a constant.
             at, end = starts[chunk], starts[chunk + 1]
-            first, last = chunk_of(mask.size, chunk)
-            if width > 16 or (end - at) * SPARSE < last - first:
-                for row in range(first, last):
-                    if mask[row]:
-                        for k in range(step):
-                            out[at * step + k] = x[row * step + k]
-                        at += np.uint64(1)
-            else:
-                while at < end:
-                    for k in range(step):
-                        out[at * step + k] = x[first * step + k]
-                    at += np.uint64(mask[first])
-                    first += np.uint64(1)
-        return out
+            row, last = chunk_of(mask.size, chunk)
+            # Scattered reads of x wait for memory, so skipping pays later than it does above.
+            sparse = width > 16 or (end - at) * 8 * SPARSE < last - row
+            while at < end:
+                if sparse:
+                    row = next_set(mask, row, last)
+                for k in range(step):
+                    out[at * step + k] = x[row * step + k]
+                at += np.uint64(mask[row])
+                row += ONE
 
     return parallel(mask_rows)
+
+
+def nonzero(x: Array) -> Array:
+    starts = chunk_starts(x.reshape(-1), x.size // len(x))
+    out = np.empty((starts[-1], x.ndim), np.int64)
+    (places if x.ndim == 1 else coordinates)(x, starts, out.reshape(-1))
+    return out
+
+
+def boolean_mask(x: Array, mask: Array) -> Array:
+    width, starts = x.size // mask.size, chunk_starts(mask, 1)
+    out = np.empty(int(starts[-1]) * width, x.dtype)
+    masker(width)(x, mask, starts, out)
+    return out
 
 
 def work(case: Case, inputs: list[Array]) -> Callable[[], Any] | None:
@@ -212,18 +225,17 @@ def work(case: Case, inputs: list[Array]) -> Callable[[], Any] | None:
         case "zero_fraction":
             return partial(count, x)
         case "count_nonzero" if rank == 2:
-            counter = row_counter if (case.i == (1,)) != transposed else column_counter
-            return partial(counter(case.shape[0 if transposed else 1]), x)
+            rows, width = case.shape[::-1] if transposed else case.shape
+            if (case.i == (0,)) != transposed:
+                return partial(column_counter(width), x)
+            return lambda: row_counter(width)(x, np.empty(rows, np.int64))
         case "count_nm_violations":
             return partial(violation_counter(*case.i), x)
-        case "Where" | "where_np" if rank == 1:
-            return partial(places, x)
-        case "Where" if rank == 2:
-            return partial(coordinates, x, case.shape[1])
-        case "select" if case.form == "scalar":
-            return partial(select_or_fill, x, flat[1], flat[2][0])
+        case "Where" | "where_np" if rank <= 2:
+            return partial(nonzero, x.reshape(case.shape))
         case "select":
-            return partial(select, *flat)
+            loop, y = (select_or_fill, flat[2][0]) if case.form == "scalar" else (select, flat[2])
+            return lambda: loop(x, flat[1], y, np.empty_like(flat[1]))
         case "boolean_mask":
-            return partial(masker(x.size // flat[1].size), *flat)
+            return partial(boolean_mask, *flat)
     return None

@@ -28,12 +28,12 @@ def exact_answer(case: Case, inputs: list[Array]) -> list[Array]:
         return list(numpy_work(case, inputs)())
     shape, axis, k = lines_of(case)
     sizes = np.abs(inputs[-1].astype(np.float32)).reshape(shape)
+    cut = np.sort(sizes, axis).take([k - 1], axis)
     if case.op == "kth_magnitude":
-        return [np.asarray(np.sort(sizes)[k - 1], np.float64)]
-    smallest = np.argsort(sizes, axis, kind="stable").take(np.arange(k), axis)
-    pruned = x.reshape(shape).copy()
-    np.put_along_axis(pruned, smallest, 0, axis)
-    return [pruned.reshape(x.shape)]
+        return [np.asarray(cut[0], np.float64)]
+    below, ties = sizes < cut, sizes == cut
+    first_ties = ties & (ties.cumsum(axis, np.int32) <= k - below.sum(axis, keepdims=True))
+    return [np.where((below | first_ties).reshape(x.shape), np.zeros((), x.dtype), x)]
 
 
 def numpy_work(case: Case, inputs: list[Array]) -> Callable[[], Any]:

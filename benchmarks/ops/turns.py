@@ -1,7 +1,6 @@
 """Times contenders by turns, so that a burst of other work on the machine falls on all of them."""
 
 import contextlib
-import ctypes
 import math
 import os
 import statistics
@@ -15,16 +14,9 @@ SHORTEST_SAMPLE = 0.003
 WARM_BELOW = 0.03
 """A call that takes longer than this gains too little from warm caches and threads to notice."""
 LONGEST_SPIN = 1.0
-OMP_PAUSE_SOFT = 1
 
-
-def rest_openmp() -> None:
-    """LLVM's OpenMP, which PyTorch uses, would spin for 0.2 s. Its next call wakes it as usual."""
-    try:
-        openmp = ctypes.CDLL("libomp.so", os.RTLD_NOLOAD)
-    except OSError:
-        return
-    openmp.omp_pause_resource_all(OMP_PAUSE_SOFT)
+# PyTorch's OpenMP threads would spin for 200 ms. This still spans the gaps between its calls.
+os.environ.setdefault("KMP_BLOCKTIME", "10")
 
 
 def others_are_running() -> bool:
@@ -38,7 +30,6 @@ def others_are_running() -> bool:
 
 def wait_for_quiet() -> None:
     """Thread pools spin after a call, on processors that the next contender needs."""
-    rest_openmp()
     deadline = time.perf_counter() + LONGEST_SPIN
     while others_are_running():
         if time.perf_counter() > deadline:
