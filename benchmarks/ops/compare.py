@@ -35,7 +35,6 @@ def contenders(library: Library, case: Case, peers: list[str]) -> dict[str, Repe
         repeats[NATIVE] = library.evaluating(*call)
         if any(output.nbytes >= KEPT_FROM for output in outputs):
             repeats[FRESH] = library.evaluating(*call, fresh=True)
-        repeats[NATIVE](1)
     if peers:
         exact = exact_answer(case, inputs)
         check_ours(case, outputs, exact)
@@ -53,7 +52,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a regular expression for 'group: case'")
     parser.add_argument("--goal", action="store_true", help="only every op at 1%% and 50%% set")
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
-    parser.add_argument("--samples", type=int, default=7, help="for each case and contender")
+    parser.add_argument("--samples", type=int, default=6, help="for each case and contender")
     parser.add_argument("--json", type=Path, help="save every sample into this file")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this SVG file")
     options = parser.parse_args()

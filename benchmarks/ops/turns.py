@@ -11,8 +11,8 @@ from pathlib import Path
 from library import Repeat
 
 SHORTEST_SAMPLE = 0.003
-WARM_BELOW = 0.03
-"""A call that takes longer than this gains too little from warm caches and threads to notice."""
+ALWAYS_WARM_BELOW = 0.03
+NEVER_WARM_ABOVE = 0.2
 LONGEST_SPIN = 1.0
 
 # PyTorch's OpenMP threads would spin for 200 ms. This still spans the gaps between its calls.
@@ -42,16 +42,6 @@ def seconds(repeat: Repeat, times: int = 1) -> float:
     return (time.perf_counter() - start) / times
 
 
-def take_turns(contenders: dict[str, Repeat], samples: int) -> dict[str, list[float]]:
-    """The time of one call in each sample."""
-    taken: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(samples):
-        for name, repeat in contenders.items():
-            wait_for_quiet()
-            taken[name].append(sample(repeat))
-    return taken
-
-
 def fastest(candidates: list[Repeat]) -> Repeat:
     """The choice has samples of its own, so that luck in them does not flatter the one chosen."""
     wait_for_quiet()
@@ -60,13 +50,34 @@ def fastest(candidates: list[Repeat]) -> Repeat:
     return candidates[times.index(min(times))]
 
 
-def sample(repeat: Repeat) -> float:
-    """A short call is first repeated untimed, to warm the caches and to wake its threads."""
-    start = time.perf_counter()
-    if (call := seconds(repeat)) > WARM_BELOW:
-        return call
-    times = 1
+def gains_from_warming(repeat: Repeat, cold: float) -> bool:
+    """A long call may: an allocator can give its pages back while the others have their turns."""
+    return cold < NEVER_WARM_ABOVE and seconds(repeat) < max(ALWAYS_WARM_BELOW, 0.8 * cold)
+
+
+def warm_sample(repeat: Repeat) -> float:
+    """The call is first repeated untimed, to warm the caches and to wake its threads."""
+    start, times = time.perf_counter(), 1
+    call = seconds(repeat)
     while time.perf_counter() - start < SHORTEST_SAMPLE:
         call = seconds(repeat, times)
         times *= 2
     return seconds(repeat, math.ceil(SHORTEST_SAMPLE / call))
+
+
+def take_turns(contenders: dict[str, Repeat], samples: int) -> dict[str, list[float]]:
+    """The time of one call in each sample."""
+    taken: dict[str, list[float]] = {name: [] for name in contenders}
+    warmed = set()
+    for turn in range(samples):
+        for name, repeat in contenders.items():
+            wait_for_quiet()
+            if name in warmed:
+                taken[name].append(warm_sample(repeat))
+                continue
+            call = seconds(repeat)
+            if turn == 0 and gains_from_warming(repeat, cold=call):
+                warmed.add(name)
+                call = warm_sample(repeat)
+            taken[name].append(call)
+    return taken
