@@ -3,28 +3,10 @@
 #include "loops/cpu/kernels.h"
 
 namespace nd4j::cpu {
-namespace {
-
-/// Removes the axis with the least `key`, or gives one of length 1 if none is left.
-template <class Key>
-Axis<2> takeAxis(Layout<2>& axes, const Key& key) {
-  if (axes.empty()) return {1, {0, 0}};
-  Axis<2>* found = std::ranges::min_element(axes, {}, key);
-  const Axis<2> axis = *found;
-  std::shift_left(found, axes.end(), 1);
-  axes.pop_back();
-  return axis;
-}
-
-}  // namespace
 
 void copyBox(Layout<2> axes, std::byte* to, const std::byte* from, int width, bool streaming) {
-  // The inner loop follows the target, unless that makes it too short to pay for itself.
-  static constexpr int64_t kShortestLoop = 16;
   mergeAxes(axes);
-  const Axis<2> inner = takeAxis(axes, [](const Axis<2>& axis) {
-    return std::pair(-std::min(axis.length, kShortestLoop), coarseness(axis.strides[0]));
-  });
+  const Axis<2> inner = takeAxis(axes, [](const Axis<2>& axis) { return innerLoopOrder(axis, 0); });
   const Axis<2> outer =
       takeAxis(axes, [](const Axis<2>& axis) { return coarseness(axis.strides[1]); });
   const Plane plane{outer.length,     inner.length,     outer.strides[0], inner.strides[0],

@@ -11,6 +11,25 @@ constexpr int64_t kBoxBytes = 128 << 10;
 /// Where two arrays disagree on the order of axes, neither is read in runs of fewer bytes.
 constexpr int64_t kShortestRun = 256;
 
+/// Removes the axis with the least `key`, or gives one of length 1 if none is left.
+template <size_t N, class Key>
+Axis<N> takeAxis(Layout<N>& axes, const Key& key) {
+  if (axes.empty()) return {1, {}};
+  Axis<N>* found = std::ranges::min_element(axes, {}, key);
+  const Axis<N> axis = *found;
+  std::shift_left(found, axes.end(), 1);
+  axes.pop_back();
+  return axis;
+}
+
+/// Least for the axis that makes the best inner loop: the finest of array `which`, unless that is
+/// too short to pay for itself.
+template <size_t N>
+std::pair<int64_t, uint64_t> innerLoopOrder(const Axis<N>& axis, size_t which) {
+  constexpr int64_t kShortestLoop = 8;
+  return {-std::min(axis.length, kShortestLoop), coarseness(axis.strides[which])};
+}
+
 /// Copies between any two layouts: strides[0] are the target's and strides[1] the source's.
 void copyBox(Layout<2> axes, std::byte* to, const std::byte* from, int width,
              bool streaming = false);
@@ -57,6 +76,24 @@ struct Box {
     Layout<2> pair = denseFrom(which, width);
     for (Axis<2>& axis : pair) std::swap(axis.strides[0], axis.strides[1]);
     return pair;
+  }
+
+  /// Orders the axes for a buffer that is filled from array `lead` and then turned into array 0.
+  /// Only the finest few follow `lead`. The rest follow array 0, and so can be joined in the turn.
+  void orderToTurn(size_t lead) {
+    constexpr int64_t kLongEnough = 32;
+    sortAxes(axes, lead);
+    Layout<N> finest;
+    for (; !axes.empty() && lengthOf(finest) < kLongEnough; axes.pop_back()) {
+      finest.push_back(axes.back());
+    }
+    sortAxes(axes, 0);
+    for (; !finest.empty(); finest.pop_back()) axes.push_back(finest.back());
+  }
+
+  /// Puts that buffer in the array's place.
+  void makeDense(size_t which, int64_t width) {
+    for (size_t k = axes.size(); k-- > 0; width *= axes[k].length) axes[k].strides[which] = width;
   }
 };
 

@@ -3,10 +3,11 @@
 // summed; any of them may have length 1, and the rest are loops around those.
 //
 // A task owns a block of at most kTileColumns sums, and adds tiles of bits into it. Only when there
-// are too few blocks to go round are the summed axes split as well.
+// are too few blocks to go round are the summed axes split as well. A broadcast axis is read once.
 #include <atomic>
 #include <cstring>
 
+#include "core/views.h"
 #include "loops/cpu/backend.h"
 #include "loops/cpu/sheets.h"
 #include "loops/cpu/threads.h"
@@ -61,31 +62,38 @@ struct Nest {
   Layout<1> summed;
 };
 
+/// What the count of one output's nonzeros is turned into.
+struct Figure {
+  DataType type;
+  Tally tally;
+  int64_t elements;
+  int64_t repeats;  ///< How many of those each element that is read stands for.
+};
+
 /// Writes finished counts to their places in the output.
 class Results {
  public:
-  Results(Run places, DataType type, Tally tally, int64_t elements)
-      : places_(std::move(places)), type_(type), tally_(tally), elements_(elements) {}
+  Results(Run places, const Figure& figure) : places_(std::move(places)), figure_(figure) {}
 
   /// Overwrites `nonzeros`.
   void write(int64_t begin, int64_t length, int64_t* nonzeros) const {
+    const auto [type, tally, elements, repeats] = figure_;
+    for (int64_t k = 0; repeats > 1 && k < length; ++k) nonzeros[k] *= repeats;
     const int width = places_.width();
     if (std::byte* data = places_.contiguous(); data && width == sizeof(int64_t)) {
-      return kernels().tally(nonzeros, length, elements_, tally_, data + begin * width);
+      return kernels().tally(nonzeros, length, elements, tally, data + begin * width);
     }
-    kernels().tally(nonzeros, length, elements_, tally_, nonzeros);
+    kernels().tally(nonzeros, length, elements, tally, nonzeros);
     auto* values = reinterpret_cast<std::byte*>(nonzeros);
     for (int64_t k = 0; width < 8 && k < length; ++k) {
-      detail::convert(nonzeros + k, DOUBLE, values + k * width, type_);
+      detail::convert(nonzeros + k, DOUBLE, values + k * width, type);
     }
     places_.scatter(begin, length, values);
   }
 
  private:
   Run places_;
-  DataType type_;
-  Tally tally_;
-  int64_t elements_;
+  Figure figure_;
 };
 
 class Counter {
@@ -194,7 +202,16 @@ void countNothing(Tally tally, const NDArray& out) {
   copyBox({{out.lengthOf(), {width, 0}}}, bytesOf(out), element, width);
 }
 
-/// Most small calls: all of a contiguous array, into an int64 or a float64.
+/// Whether the elements fill the memory from the first one on, in any order.
+bool hasNoGaps(const NDArray& x) {
+  if (x.isContiguous()) return true;
+  Layout<1> layout = layoutOf(x);
+  sortAxes(layout, 0);
+  mergeAxes(layout);
+  return layout.size() == 1 && std::cmp_equal(layout[0].strides[0], x.sizeOfT());
+}
+
+/// Most small calls: all of an array without gaps, into an int64 or a float64.
 [[gnu::noinline]] void countSmall(const NDArray& x, const ZeroTest& test, Tally tally,
                                   const NDArray& out) {
   BitTile tile;
@@ -203,32 +220,98 @@ void countNothing(Tally tally, const NDArray& out) {
   std::memcpy(out.buffer(), &bits, sizeof bits);
 }
 
+/// A count, or a part of one. Its axes are in the input's memory order, with the input's strides
+/// and then the output's, which are 0 where they are summed.
+struct Counts {
+  const ZeroTest& test;
+  Figure figure;
+  int outWidth;
+
+  void run(const Layout<2>& axes, std::byte* x, std::byte* out, const Team& team) const {
+    Layout<1> elements;
+    Layout<1> places;
+    for (const Axis<2>& axis : axes) {
+      elements.push_back({axis.length, {axis.strides[0]}});
+      if (axis.strides[1] != 0) places.push_back({axis.length, {axis.strides[1]}});
+    }
+    const int64_t outputs = lengthOf(places);
+    const SheetReader reader({x, std::move(elements), test.width}, test);
+    const Nest nest(axes);
+    countBlocks(Counter(reader, nest, test.width), {{out, std::move(places), outWidth}, figure},
+                outputs, team);
+  }
+
+  /// For many outputs whose order is not the input's. Each box of them is counted in the input's
+  /// order, and then turned.
+  void runByBoxes(const Layout<2>& axes, std::byte* x, std::byte* out, const Team& team) const {
+    Layout<2> kept;
+    Layout<2> summed;
+    for (const auto& [length, strides] : axes) {
+      if (strides[1] == 0) summed.push_back({length, strides});
+      if (strides[1] != 0) kept.push_back({length, {strides[1], strides[0]}});
+    }
+    const int64_t budget = std::min(kBoxBytes / outWidth, team.shareOf(lengthOf(kept)));
+    const Boxes<2> boxes(kept, 1, budget, 4 * kShortestRun / outWidth);
+    Scratch scratch(team.size(), budget * outWidth);
+    team.run(boxes.count(), [&](int64_t task, int worker) {
+      Box<2> box = boxes.at(task);
+      box.orderToTurn(1);
+      Layout<2> result = box.denseTo(0, outWidth);
+      box.makeDense(0, outWidth);
+      Layout<2> part = summed;
+      for (const auto& [length, strides] : box.axes) {
+        if (length > 1) part.push_back({length, {strides[1], strides[0]}});
+      }
+      sortAxes(part, 0);
+      run(part, x + box.offsets[1], scratch.of(worker), Team(0));
+      copyBox(std::move(result), out + box.offsets[0], scratch.of(worker), outWidth);
+    });
+  }
+};
+
+/// No axis of `x` that is kept may be broadcast.
 [[gnu::noinline]] void countAlong(const NDArray& x, const ZeroTest& test, AxisSet axes, Tally tally,
                                   const NDArray& out) {
   const auto outWidth = static_cast<int>(out.sizeOfT());
+  const int64_t outBytes = out.lengthOf() * outWidth;
+  Counts counts{test, {out.dataType(), tally, x.lengthOf() / out.lengthOf(), 1}, outWidth};
   Layout<2> layout;
-  int64_t outStride = out.lengthOf() * outWidth;
+  int64_t outStride = outBytes;
   for (int k = 0; k < x.rankOf(); ++k) {
     const int64_t length = x.lengths()[k];
-    if (length == 1) continue;
     const bool summed = (axes >> k & 1) != 0;
+    if (length == 1 || x.strides()[k] == 0) {
+      counts.figure.repeats *= length;
+      continue;
+    }
     if (!summed) outStride /= length;
     layout.push_back({length, {x.strides()[k] * test.width, summed ? 0 : outStride}});
   }
   const auto [firstElement, firstPlace] = toMemoryOrder(layout);
-  Layout<1> elements;
-  Layout<1> places;
-  for (const Axis<2>& axis : layout) {
-    elements.push_back({axis.length, {axis.strides[0]}});
-    if (axis.strides[1] != 0) places.push_back({axis.length, {axis.strides[1]}});
-  }
+  int64_t placeStep = 0;  // between the outputs that are finished one after another
+  for (const Axis<2>& axis : layout) placeStep = axis.strides[1] != 0 ? axis.strides[1] : placeStep;
+  const bool turned = outBytes > 2 * kBoxBytes && std::abs(placeStep) > outWidth;
+  (counts.*(turned ? &Counts::runByBoxes : &Counts::run))(
+      layout, bytesOf(x) + firstElement, bytesOf(out) + firstPlace,
+      Team(lengthOf(layout) * test.width + outBytes));
+}
 
-  const SheetReader reader({bytesOf(x) + firstElement, std::move(elements), test.width}, test);
-  const Results results({bytesOf(out) + firstPlace, std::move(places), outWidth}, out.dataType(),
-                        tally, x.lengthOf() / out.lengthOf());
-  const Nest nest(layout);
-  countBlocks(Counter(reader, nest, test.width), results, out.lengthOf(),
-              Team(x.lengthOf() * test.width + out.lengthOf() * outWidth));
+/// Along a broadcast axis that is kept, every count is the same. The first is made, and copied.
+[[gnu::noinline]] void countAndRepeat(const NDArray& x, const ZeroTest& test, AxisSet axes,
+                                      Tally tally, const NDArray& out) {
+  Dims distinct;
+  Dims counted;
+  Dims kept;
+  for (int k = 0; k < x.rankOf(); ++k) {
+    const bool summed = (axes >> k & 1) != 0;
+    distinct.push_back(summed || x.strides()[k] != 0 ? x.lengths()[k] : 1);
+    if (summed) continue;
+    counted.push_back(distinct.back());
+    kept.push_back(x.lengths()[k]);
+  }
+  const NDArray counts = allocateArray({out.dataType(), counted}, {});
+  countAlong({x.buffer(), x.dataType(), distinct, x.strides()}, test, axes, tally, counts);
+  memoryOf({}).copy(broadcastTo(counts, kept), {out.buffer(), out.dataType(), kept});
 }
 
 }  // namespace
@@ -236,8 +319,12 @@ void countNothing(Tally tally, const NDArray& out) {
 void CpuBackend::count(const NDArray& x, const ZeroTest& test, AxisSet axes, Tally tally,
                        const NDArray& out) const {
   if (x.isEmpty()) return countNothing(tally, out);
-  const bool small = x.isContiguous() && x.lengthOf() * test.width <= kTileBits;
-  if (small && out.lengthOf() == 1 && out.sizeOfT() == 8) return countSmall(x, test, tally, out);
+  const bool small = x.lengthOf() * test.width <= kTileBits && out.lengthOf() == 1;
+  if (small && out.sizeOfT() == 8 && hasNoGaps(x)) return countSmall(x, test, tally, out);
+  for (int k = 0; k < x.rankOf(); ++k) {
+    const bool repeats = (axes >> k & 1) == 0 && x.strides()[k] == 0 && x.lengths()[k] > 1;
+    if (repeats) return countAndRepeat(x, test, axes, tally, out);
+  }
   countAlong(x, test, axes, tally, out);
 }
 

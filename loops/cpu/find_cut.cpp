@@ -81,7 +81,7 @@ class Pool {
     if (first >= capacity_) return;
     positions = positions.first(std::min(std::ssize(positions), capacity_ - first));
     std::byte* const to = static_cast<std::byte*>(memory_.get()) + first * width_;
-    if (type == type_) return takerOf(width_, false)(positions, 0, x, to, width_);
+    if (type == type_) return takeAt(positions, x, to, static_cast<int>(width_));
     const size_t width = infoOf(type).width;
     auto* next = reinterpret_cast<Magnitude*>(to);
     for (const uint16_t position : positions) {

@@ -17,6 +17,8 @@
 
 #include <hwy/detect_compiler_arch.h>
 
+#include "loops/cpu/bit_tables.h"
+
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_DISABLE_F16C
 #if HWY_ARCH_X86_64
@@ -42,11 +44,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 // These are fragments, included here once for each instruction set.
 #include "loops/cpu/simd/lanes.inc"
 
+#include "loops/cpu/simd/copy.inc"
 #include "loops/cpu/simd/keys.inc"
 
 #include "loops/cpu/simd/blend.inc"
 #include "loops/cpu/simd/columns.inc"
-#include "loops/cpu/simd/copy.inc"
+#include "loops/cpu/simd/compress.inc"
 #include "loops/cpu/simd/expand.inc"
 #include "loops/cpu/simd/groups.inc"
 #include "loops/cpu/simd/pack.inc"
@@ -59,10 +62,11 @@ constexpr const char* kIsa = HWY_TARGET == HWY_AVX3                    ? "avx512
                              : HWY_ARCH_ARM && HWY_TARGET < HWY_EMU128 ? "neon"
                                                                        : "scalar";
 
-constexpr Kernels kKernels{
-    kIsa,          pack,   countColumns, countCrowdedColumns, tally,    findHits, coordinates,
-    blend,         keep,   countShared,  countAhead,          makeKeys, split,    markLargest,
-    pruneAdjacent, stream, copyPlane};
+constexpr Kernels kKernels{kIsa,     pack,     countColumns, countCrowdedColumns,
+                           tally,    findHits, coordinates,  blend,
+                           keep,     compress, countShared,  countAhead,
+                           makeKeys, split,    markLargest,  pruneAdjacent,
+                           copyRun,  copyPlane};
 
 }  // namespace
 }  // namespace nd4j::cpu::HWY_NAMESPACE

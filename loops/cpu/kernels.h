@@ -108,6 +108,10 @@ struct Kernels {
   void (*keep)(const uint64_t* words, const std::byte* x, std::byte* out, int64_t length, int width,
                bool streaming);
 
+  /// Writes the elements whose bits are set, side by side.
+  void (*compress)(const uint64_t* words, const std::byte* x, std::byte* out, int64_t length,
+                   int width, bool streaming);
+
   /// How many bits are set in both runs of words.
   int64_t (*countShared)(const uint64_t* a, const uint64_t* b, int64_t wordCount);
 
@@ -133,8 +137,7 @@ struct Kernels {
   void (*pruneAdjacent)(const std::byte* x, std::byte* out, int64_t length, const KeyRule& rule,
                         int n, int m, bool streaming);
 
-  /// memcpy, streaming.
-  void (*stream)(std::byte* to, const std::byte* from, int64_t bytes);
+  void (*copyRun)(std::byte* to, const std::byte* from, int64_t bytes, bool streaming);
 
   void (*copyPlane)(const Plane& plane, std::byte* to, const std::byte* from, int width);
 };

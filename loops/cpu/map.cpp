@@ -53,7 +53,7 @@ struct Runner {
       const int64_t count = std::min(most, length - done);
       into(piece, done, count);
       if (streaming) {
-        kernels().stream(out + done * outputWidth, piece, count * outputWidth);
+        kernels().copyRun(out + done * outputWidth, piece, count * outputWidth, true);
       } else {
         std::memcpy(out + done * outputWidth, piece, count * outputWidth);
       }

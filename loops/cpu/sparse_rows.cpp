@@ -1,4 +1,4 @@
-// Compressed sparse rows from a Mask. A tile's set bits are listed once, and give both its values
+// Compressed sparse rows from a Mask. A tile's set bits give both its values
 // and their columns. A row's offset is that of the tile in which it starts, plus the set bits ahead
 // of it in that tile.
 #include "loops/cpu/backend.h"
@@ -11,13 +11,13 @@ void CpuBackend::compressRows(const NDArray& x, const Mask& mask, const Csr& out
   auto* const offsets = static_cast<int64_t*>(out.offsets.buffer());
   const int64_t hitCount = out.values.lengthOf();
   if (hitCount == 0) return clear({}, offsets, out.offsets.lengthOf() * sizeof *offsets);
-  if (!x.isContiguous()) compress(x, mask, 1, out.values);  // which gathers larger pieces
+  if (!x.isContiguous()) compress(x, mask, 1, out.values);  // which suits any strides
 
-  const auto width = static_cast<int64_t>(x.sizeOfT());
+  const auto width = static_cast<int>(x.sizeOfT());
   const int64_t rows = x.sizeAt(0);
   const int64_t rowLength = x.sizeAt(1);
   int64_t* const columns[] = {static_cast<int64_t*>(out.columns.buffer())};
-  const Taker takeValues = takerOf(width, false);
+  const bool streaming = worthStreaming(hitCount * (width + 8));
   const Team team(mask.length * width + (hitCount + rows) * 8);
   team.run(ceilDiv(mask.length, kMaskTile), [&](int64_t tile, int /*worker*/) {
     const int64_t begin = tile * kMaskTile;
@@ -31,11 +31,10 @@ void CpuBackend::compressRows(const NDArray& x, const Mask& mask, const Csr& out
     const auto positions = tileHits.of(tile);
     if (positions.empty()) return;
     if (x.isContiguous()) {
-      takeValues(positions, 0, bytesOf(x) + begin * width, bytesOf(out.values) + firstHit * width,
-                 width);
+      tileHits.take(tile, bytesOf(x) + begin * width, bytesOf(out.values), width, streaming);
     }
     kernels().coordinates(positions.data(), std::ssize(positions), begin, x.lengths(),
-                          {columns, 1, hitCount}, firstHit, worthStreaming(hitCount * 8));
+                          {columns, 1, hitCount}, firstHit, streaming);
   });
   offsets[rows] = hitCount;
 }

@@ -1,4 +1,4 @@
-// Listing the set bits of a tile, and copying the entries at those positions.
+// The set bits of a Mask, a tile at a time: their positions, and the elements that they keep.
 #pragma once
 
 #include <span>
@@ -9,32 +9,37 @@
 
 namespace nd4j::cpu {
 
-/// The positions of the set bits within one tile of a mask.
+/// Copies the elements at these positions side by side.
+void takeAt(std::span<const uint16_t> positions, const std::byte* from, std::byte* to, int width);
+
 class TileHits {
  public:
   explicit TileHits(const Mask& mask) : mask_(mask) {}
 
+  /// The positions of the set bits within the tile.
   std::span<const uint16_t> of(int64_t tile) {
-    const int64_t hits = mask_.offsets[tile + 1] - mask_.offsets[tile];
-    if (std::exchange(tile_, tile) != tile && hits > 0) {
-      const int64_t length = std::min(kMaskTile, mask_.length - tile * kMaskTile);
-      kernels().findHits(mask_.words + tile * (kMaskTile / 64), ceilDiv(length, 64), hits,
-                         positions_);
+    if (std::exchange(tile_, tile) != tile && hitsIn(tile) > 0) {
+      kernels().findHits(wordsOf(tile), ceilDiv(lengthOf(tile), 64), hitsIn(tile), positions_);
     }
-    return {positions_, static_cast<size_t>(hits)};
+    return {positions_, static_cast<size_t>(hitsIn(tile))};
   }
 
+  /// Copies the tile's kept elements to their place in `out`. `from` has all the tile's elements.
+  void take(int64_t tile, const std::byte* from, std::byte* out, int width, bool streaming);
+
  private:
+  const uint64_t* wordsOf(int64_t tile) const { return mask_.words + tile * (kMaskTile / 64); }
+  int64_t hitsIn(int64_t tile) const { return mask_.offsets[tile + 1] - mask_.offsets[tile]; }
+  int64_t lengthOf(int64_t tile) const {
+    return std::min(kMaskTile, mask_.length - tile * kMaskTile);
+  }
+
   const Mask& mask_;
   int64_t tile_ = -1;
   uint16_t positions_[kMaskTile + kHitSlack];
 };
 
-/// Copies entries of `size` bytes, side by side. `from` is the entry at position `first`. The
-/// positions ascend, and there is at least one.
-using Taker = void (*)(std::span<const uint16_t> positions, int64_t first, const std::byte* from,
-                       std::byte* to, int64_t size);
-
-Taker takerOf(int64_t size, bool streaming);
+/// Whether it is quicker to pass over every element than to fetch each hit.
+constexpr bool isDense(int64_t hits, int64_t length) { return 12 * hits >= length; }
 
 }  // namespace nd4j::cpu

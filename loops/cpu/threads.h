@@ -37,6 +37,12 @@ class Team {
 
   int size() const { return size_; }
 
+  /// How much of some work a task may have, if there are to be enough tasks to go round.
+  int64_t shareOf(int64_t work) const {
+    constexpr int64_t kTasksPerWorker = 8;
+    return size_ == 1 ? work : (work - 1) / (kTasksPerWorker * size_) + 1;
+  }
+
   /// Calls `body(begin, end, worker)` on ranges that together cover [0, tasks). Calls that run at
   /// the same time have different workers, below size(). The body must not throw.
   template <class Body>

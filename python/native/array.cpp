@@ -256,6 +256,21 @@ void addArrayType(PyObject* module) {
 
 Object toPython(NDArray array) { return wrap(std::move(array), nullptr, true); }
 
+Object toNumpy(NDArray array) {
+  // NumPy takes a dtype faster than its name. They are never freed.
+  static std::array<PyObject*, kTypes.size()> dtypes;
+  PyObject*& dtype = dtypes[array.dataType()];
+  if (dtype == nullptr) {
+    const Object numpy(PyImport_ImportModule("numpy"));
+    dtype =
+        Object(PyObject_CallMethod(numpy.get(), "dtype", "s", nameOf(array.dataType()))).release();
+  }
+  const Object memory = toPython(std::move(array));
+  const Object shape(shapeOf(memory.get(), nullptr));
+  const Object arguments(PyTuple_Pack(3, shape.get(), dtype, memory.get()));
+  return Object(PyObject_Call(reinterpret_cast<PyObject*>(numpyType), arguments.get(), nullptr));
+}
+
 const NDArray& arrayOf(PyObject* object) { return selfOf(object).array; }
 
 NDArray& writableArrayOf(PyObject* object) {

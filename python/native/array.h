@@ -12,6 +12,9 @@ void addArrayType(PyObject* module);
 /// `array` owns its memory.
 Object toPython(NDArray array);
 
+/// The same as a NumPy array, once quickViewOf has given a view. NumPy must have its type.
+Object toNumpy(NDArray array);
+
 /// Throws unless the object is an Array. The result lives as long as the object.
 const NDArray& arrayOf(PyObject* object);
 

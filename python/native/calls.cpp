@@ -2,8 +2,6 @@
 
 #include <ndops/op.h>
 
-#include <algorithm>
-
 #include "core/refuse.h"
 #include "python/native/array.h"
 #include "report/figures.h"
@@ -23,14 +21,6 @@ struct Call {
     b = itemsOf<List<bool>>(tuples[3], truthOf);
   }
 
-  // Small inputs can be many, or can broadcast to a large output.
-  bool isLong() const {
-    double product = 1;
-    for (const NDArray* x : inputs)
-      product *= static_cast<double>(std::max<int64_t>(x->lengthOf(), 1));
-    return inputs.empty() || isLongWork(*inputs[0]) || product > 1 << 20;
-  }
-
   const ops::DeclarableOp* op;
   ops::DeclarableOp::Inputs inputs;
   List<int64_t> i;
@@ -45,7 +35,7 @@ PyObject* evaluate(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
     const Call call(arguments);
     ResultSet results = [&] {
-      const WithoutGil unlocked(call.isLong());
+      const WithoutGil unlocked(isLongWork(call.inputs));
       return call.op->evaluate(call.inputs, call.t, call.i, call.b);
     }();
     check(results);
@@ -58,7 +48,7 @@ PyObject* execute(PyObject* /*module*/, PyObject* arguments) {
     const Call call(arguments);
     NDArray& output = writableArrayOf(call.output);
     {
-      const WithoutGil unlocked(call.isLong());
+      const WithoutGil unlocked(isLongWork(call.inputs));
       check(call.op->execute(call.inputs, {&output}, call.t, call.i, call.b));
     }
     return Object(Py_NewRef(Py_None));

@@ -5,6 +5,7 @@
 
 #include <ndops/ndarray.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,6 +36,16 @@ class Object {
 /// Whether to give up the GIL, for which a thread may then wait milliseconds.
 inline bool isLongWork(const NDArray& array) {
   return array.lengthOf() > 1 << 14 || array.device().kind != Device::CPU;
+}
+
+/// Small inputs can be many, or can broadcast to a large output.
+inline bool isLongWork(const List<const NDArray*>& inputs) {
+  double product = 1;
+  for (const NDArray* x : inputs) {
+    const bool stretches = x == inputs[0] || !x->isSameShape(*inputs[0]);
+    if (stretches) product *= static_cast<double>(std::max<int64_t>(x->lengthOf(), 1));
+  }
+  return inputs.empty() || inputs.size() > 3 || isLongWork(*inputs[0]) || product > 1 << 20;
 }
 
 /// Lets other Python threads run while it lives.

@@ -1,5 +1,5 @@
-// A whole count of a small array takes less time than one frame of Python does. So each count is a
-// built-in function, which does that case itself and hands any other to the one in Python.
+// An op on a small array takes less time than one frame of Python does. So the functions that NumPy
+// also has are built in. Each does the usual call itself, and hands any other to the one in Python.
 #pragma once
 
 #include "python/native/objects.h"

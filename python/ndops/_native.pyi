@@ -43,11 +43,11 @@ def execute(
     out: Array,
     /,
 ) -> None: ...
-def with_shortcut(op: str, general: Callable[..., Any], documentation: str, /) -> Any:
-    """A function that counts a whole NumPy array itself, and hands other calls to `general`."""
+def with_shortcut(name: str, general: Callable[..., Any], documentation: str, /) -> Any:
+    """A function that takes plain NumPy arrays and an axis, and leaves the rest to `general`."""
 
 def add_shortcut_class(tensor: type, exchange: object, /) -> None:
-    """Has those functions count this class's tensors too, through DLPack's table for it."""
+    """Has the counts take this class's tensors too, through DLPack's table for it."""
 
 def count_of_share(share: float, length: int, /) -> int: ...
 def load_plugin(path: str, /) -> None: ...

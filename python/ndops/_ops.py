@@ -16,10 +16,16 @@ Axes: TypeAlias = int | Sequence[int] | None
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def with_shortcut(function: Function) -> Function:
-    name = function.__name__
-    signature = f"{name}(x, axis=None, *, threshold=0.0, keepdims=False)\n--\n\n"
-    return cast(Function, _native.with_shortcut(name, function, f"{signature}{function.__doc__}"))
+def with_shortcut(parameters: str) -> Callable[[Function], Function]:
+    def wrap(function: Function) -> Function:
+        name = function.__name__
+        documentation = f"{name}({parameters})\n--\n\n{function.__doc__}"
+        return cast(Function, _native.with_shortcut(name, function, documentation))
+
+    return wrap
+
+
+counting = with_shortcut("x, axis=None, *, threshold=0.0, keepdims=False")
 
 
 def share_of(number: Any) -> float:
@@ -39,7 +45,7 @@ def count(op: str, x: Tensor, axis: Any, threshold: float, keepdims: bool) -> An
     return library.number(_native.evaluate(op, (array,), axes, (threshold,), (keepdims,))[0])
 
 
-@with_shortcut
+@counting
 def zero_fraction(
     x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
 ) -> Any:
@@ -53,7 +59,7 @@ def zero_fraction(
     return count("zero_fraction", x, axis, threshold, keepdims)
 
 
-@with_shortcut
+@counting
 def count_zero(
     x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
 ) -> Any:
@@ -65,7 +71,7 @@ def count_zero(
     return count("count_zero", x, axis, threshold, keepdims)
 
 
-@with_shortcut
+@counting
 def count_nonzero(
     x: Tensor, axis: Axes = None, *, threshold: float = 0.0, keepdims: bool = False
 ) -> Any:
@@ -99,6 +105,7 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
     _native.load_plugin(os.fspath(path))
 
 
+@with_shortcut("x, *, threshold=0.0")
 def argwhere(x: Tensor, *, threshold: float = 0.0) -> Tensor:
     """The coordinates of the nonzero elements, one row for each, in row-major order.
 
@@ -109,6 +116,7 @@ def argwhere(x: Tensor, *, threshold: float = 0.0) -> Tensor:
     return call("Where", x, t=(threshold,))[0]
 
 
+@with_shortcut("x, *, threshold=0.0")
 def nonzero(x: Tensor, *, threshold: float = 0.0) -> tuple[Tensor, ...]:
     """The coordinates of the nonzero elements, as one vector for each axis.
 
@@ -130,6 +138,7 @@ def where_fixed(x: Tensor, size: int, fill_value: int = -1) -> tuple[Tensor, Any
     return library.array(rows), library.number(total)
 
 
+@with_shortcut("cond, x, y")
 def where(cond: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """`x` where `cond` is nonzero, else `y`. All three broadcast, and `x` and `y` have one type.
 
@@ -150,6 +159,7 @@ def where(cond: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return library_for((x, y, cond)).array(result)
 
 
+@with_shortcut("x, mask, axis=0")
 def boolean_mask(x: Tensor, mask: Tensor, axis: int = 0) -> Tensor:
     """The entries of `x` where `mask` is nonzero. `mask` has `x`'s shape from `axis` on.
 

@@ -1,16 +1,30 @@
 // Copying a strided matrix. A transposition goes through registers, in square blocks whose rows are
 // 16 bytes: interleaving the first half of the rows with the second, log2(side) times, transposes.
 
-void stream(std::byte* to, const std::byte* from, int64_t bytes) {
+template <bool Streaming>
+HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
   const Tag<uint8_t> d;
-  int64_t done = std::min<int64_t>(bytes, -reinterpret_cast<uintptr_t>(to) % 64);
-  std::memcpy(to, from, done);
-  for (; done + 64 <= bytes; done += 64) {
-    __builtin_prefetch(from + done + kPrefetchBytes, 0, 2);
-    for (int k = 0; k < 64; k += kLanes<decltype(d)>)
-      emit<true>(load(d, from + done + k), d, to + done + k);
+  for (int k = 0; k < 64; k += kLanes<decltype(d)>) emit<Streaming>(load(d, from + k), d, to + k);
+}
+
+/// The C library's memcpy would use `rep movsb`, which on AMD's processors is several times slower
+/// when the two sides are aligned differently.
+void copyRun(std::byte* to, const std::byte* from, int64_t bytes, bool streaming) {
+  if (bytes < 256) {
+    std::memcpy(to, from, bytes);
+    return;
   }
-  std::memcpy(to + done, from + done, bytes - done);
+  int64_t done = -reinterpret_cast<uintptr_t>(to) % 64;
+  if (done > 0) std::memcpy(to, from, done);
+  if (streaming) {
+    for (; done + 64 <= bytes; done += 64) {
+      __builtin_prefetch(from + done + kPrefetchBytes, 0, 2);
+      copyLine<true>(to + done, from + done);
+    }
+  }
+#pragma GCC unroll 2
+  for (; done + 64 <= bytes; done += 64) copyLine<false>(to + done, from + done);
+  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
 }
 
 template <size_t Width>
@@ -22,6 +36,7 @@ void copyElements(const Plane plane, std::byte* HWY_RESTRICT to,
     const std::byte* const source = from + row * plane.fromRow;
     // Each call with constant strides is a loop of its own, which the compiler vectorises.
     const auto copyRow = [&](int64_t toStep, int64_t fromStep) HWY_ATTR {
+#pragma GCC unroll 4
       for (int64_t k = 0; k < plane.columns; ++k) {
         Unsigned<std::min<size_t>(Width, 8)> element[(Width + 7) / 8];
         std::memcpy(element, source + k * fromStep, Width);
@@ -30,18 +45,16 @@ void copyElements(const Plane plane, std::byte* HWY_RESTRICT to,
     };
     const bool dense = plane.toColumn == kWidth;
     if (dense && plane.fromColumn == kWidth) {
-      if (plane.streaming) {
-        stream(target, source, plane.columns * kWidth);
-        continue;
-      }
       // The hardware finds a new row too late.
       for (int64_t k = 0; k < std::min<int64_t>(plane.columns * kWidth, kPrefetchBytes); k += 64)
         __builtin_prefetch(source + 2 * plane.fromRow + k, 0, 2);
-      std::memcpy(target, source, plane.columns * kWidth);
+      copyRun(target, source, plane.columns * kWidth, plane.streaming);
     } else if (dense && plane.fromColumn == 0) {
       copyRow(kWidth, 0);
     } else if (dense && plane.fromColumn == -kWidth) {
       copyRow(kWidth, -kWidth);
+    } else if (dense && plane.fromColumn == 2 * kWidth) {
+      copyRow(kWidth, 2 * kWidth);
     } else {
       copyRow(plane.toColumn, plane.fromColumn);
     }

@@ -4,17 +4,6 @@
 // coordinates of the tile's start, with the carry from each axis found by multiplying by the
 // reciprocal of its length. Short rows therefore cost no more than long ones.
 
-/// The positions of the set bits of each byte.
-constexpr auto kBytePositions = [] {
-  std::array<std::array<uint16_t, 8>, 256> table{};
-  for (int byte = 0; byte < 256; ++byte) {
-    for (int bit = 0, found = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) table[byte][found++] = bit;
-    }
-  }
-  return table;
-}();
-
 /// Writes `Batch` positions for a word whether it has that many or not, which beats guessing.
 template <int Batch>
 void findSparseHits(const uint64_t* words, int64_t wordCount, uint16_t* HWY_RESTRICT positions) {

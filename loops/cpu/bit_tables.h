@@ -1,0 +1,29 @@
+// Tables that the SIMD loops look a few bits up in. All instruction sets share them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace nd4j::cpu {
+
+/// For each value of `Bits` bits, the places of its set bits, if each bit takes `Width` places.
+template <class Place, size_t Width, size_t Bits>
+constexpr auto placesOfSetBits() {
+  std::array<std::array<Place, Bits * Width>, 1 << Bits> table{};
+  for (size_t bits = 0; bits < table.size(); ++bits) {
+    for (size_t place = 0, found = 0; place < Bits * Width; ++place) {
+      if ((bits >> place / Width & 1) != 0) table[bits][found++] = static_cast<Place>(place);
+    }
+  }
+  return table;
+}
+
+/// The positions of the set bits of each byte.
+inline constexpr auto kBytePositions = placesOfSetBits<uint16_t, 1, 8>();
+
+/// The shuffles of bytes that keep some of `Elements` elements.
+template <size_t Width, size_t Elements>
+inline constexpr auto kShuffles = placesOfSetBits<uint8_t, Width, Elements>();
+
+}  // namespace nd4j::cpu

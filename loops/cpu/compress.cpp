@@ -1,0 +1,258 @@
+// The entries of an array that a Mask keeps. A mask of single elements goes through the array tile
+// by tile. Otherwise only the kept entries are read: the hits are one more axis of a strided copy,
+// whose offsets come from a list, and that copy is cut into boxes like any other.
+#include <bit>
+#include <cstring>
+#include <functional>
+
+#include "loops/cpu/backend.h"
+#include "loops/cpu/boxes.h"
+#include "loops/cpu/take.h"
+#include "loops/cpu/threads.h"
+
+namespace nd4j::cpu {
+namespace {
+
+void compressTiles(const Run& x, const Mask& mask, const NDArray& out) {
+  // A transposed array is gathered in runs only if a piece spans many of its rows.
+  constexpr int64_t kStridedPiece = 1 << 20;
+  const int width = x.width();
+  const int64_t piece = x.contiguous() ? kMaskTile : std::min(kStridedPiece / width, mask.length);
+  const bool streaming = worthStreaming(out.lengthOf() * width);
+  const Team team((mask.length + out.lengthOf()) * width);
+  Scratch scratch(team.size(), x.contiguous() ? 0 : piece * width);
+  team.run(ceilDiv(mask.length, piece), [&](int64_t task, int worker) {
+    const int64_t begin = task * piece;
+    const int64_t length = std::min(piece, mask.length - begin);
+    const std::byte* const from = x.view(begin, length, scratch.of(worker));
+    TileHits tileHits(mask);
+    for (int64_t at = 0; at < length; at += kMaskTile) {
+      tileHits.take((begin + at) / kMaskTile, from + at * width, bytesOf(out), width, streaming);
+    }
+  });
+}
+
+/// The strides of the copy. Only the axis of the hits has the third, which is 1. Its stride in x is
+/// just the usual distance between two hits, by which it is ordered among the others.
+enum Side : uint8_t { kOut, kX, kHits };
+
+struct Copy {
+  Copy(const NDArray& x, int64_t maskLength, int64_t hits, int64_t inner) {
+    const Layout<1> all = layoutOf(x);
+    const Axis<1>* next = all.begin();
+    int64_t stride = x.lengthOf() / maskLength * hits * static_cast<int64_t>(x.sizeOfT());
+    int64_t left = x.lengthOf();
+    const auto addUntil = [&](int64_t rest) {
+      for (; left > rest; left /= next++->length) {
+        axes.push_back({next->length, {stride /= next->length, next->strides[0], 0}});
+      }
+    };
+    addUntil(maskLength * inner);
+    for (; left > inner; left /= next++->length) masked.push_back(*next);
+    mergeAxes(masked);
+    if (masked.empty()) masked.push_back({1, {0}});
+    const Axis<1>& last = masked.back();
+    hitDistance = last.strides[0] * std::min(maskLength / hits, last.length);
+    stride /= hits;
+    if (hits > 1) axes.push_back({hits, {stride, hitDistance, 1}});
+    addUntil(1);
+  }
+
+  Layout<3> axes;
+  Layout<1> masked;  ///< The axes of x that the mask covers.
+  int64_t hitDistance;
+};
+
+/// Lists where in x the hits lie. Successive boxes often have the same ones.
+class HitOffsets {
+ public:
+  HitOffsets(const Mask& mask, const Layout<1>& masked, std::byte* room)
+      : mask_(mask), masked_(masked), tileHits_(mask), list_(reinterpret_cast<int64_t*>(room)) {}
+
+  /// For one `first`, `count` is always the same.
+  std::span<const int64_t> of(int64_t first, int64_t count) {
+    if (std::exchange(first_, first) != first) list(first, first + count);
+    return {list_, static_cast<size_t>(count)};
+  }
+
+ private:
+  void list(int64_t hit, int64_t end) {
+    const int64_t rowLength = masked_.back().length;
+    const int64_t stride = masked_.back().strides[0];
+    int64_t rowStart = 0;
+    int64_t rowOffset = 0;
+    int64_t* next = list_;
+    const std::span starts(mask_.offsets, ceilDiv(mask_.length, kMaskTile));
+    for (int64_t tile = std::ranges::upper_bound(starts, hit) - starts.begin() - 1; hit < end;
+         ++tile) {
+      const auto rest = tileHits_.of(tile).subspan(hit - starts[tile]);
+      const int64_t count = std::min(std::ssize(rest), end - hit);
+      for (const uint16_t position : rest.first(count)) {
+        const int64_t index = tile * kMaskTile + position;
+        if (index - rowStart >= rowLength) {
+          rowStart = index - index % rowLength;
+          rowOffset = offsetsAt(masked_, rowStart)[0];
+        }
+        *next++ = rowOffset + (index - rowStart) * stride;
+      }
+      hit += count;
+    }
+  }
+
+  const Mask& mask_;
+  const Layout<1>& masked_;
+  TileHits tileHits_;
+  int64_t* list_;
+  int64_t first_ = -1;
+};
+
+/// The hits of a box by one other axis of it. Each cell is `size` adjacent bytes.
+struct HitPlane {
+  std::span<const int64_t> offsets;
+  int64_t hitStep;  ///< In the target.
+  Axis<3> other;
+  int64_t size;
+  bool hitsInside;  ///< Which of the two is the inner loop.
+  bool streaming;
+};
+
+/// A cell is `Move` bytes. If it is `Longer`, by less than that again, two moves overlap.
+template <int64_t Move, bool Longer>
+void copyCells(const HitPlane plane, std::byte* to, const std::byte* from) {
+  const auto [toStep, fromStep, unused] = plane.other.strides;
+  const auto copy = [size = plane.size](std::byte* target, const std::byte* source) {
+    std::memcpy(target, source, Move);
+    if (Longer) std::memcpy(target + size - Move, source + size - Move, Move);
+  };
+  if (plane.hitsInside) {
+    for (int64_t k = 0; k < plane.other.length; ++k) {
+      const std::byte* const source = from + k * fromStep;
+      int64_t at = k * toStep;
+#pragma GCC unroll 4
+      for (const int64_t offset : plane.offsets) {
+        copy(to + std::exchange(at, at + plane.hitStep), source + offset);
+      }
+    }
+    return;
+  }
+  for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
+    std::byte* const target = to + static_cast<int64_t>(hit) * plane.hitStep;
+    const std::byte* const source = from + plane.offsets[hit];
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < plane.other.length; ++k)
+      copy(target + k * toStep, source + k * fromStep);
+  }
+}
+
+void copyLongCells(const HitPlane plane, std::byte* to, const std::byte* from) {
+  constexpr int64_t kShortestStreamed = 1024;
+  const bool streaming = plane.streaming && plane.size >= kShortestStreamed;
+  const auto copyRun = kernels().copyRun;
+  for (int64_t k = 0; k < plane.other.length; ++k) {
+    for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
+      std::byte* const target =
+          to + k * plane.other.strides[kOut] + static_cast<int64_t>(hit) * plane.hitStep;
+      const std::byte* const source = from + k * plane.other.strides[kX] + plane.offsets[hit];
+      copyRun(target, source, plane.size, streaming);
+    }
+  }
+}
+
+/// Each hit is a strided row of elements, long enough for the vector loops to pay.
+void copyRows(const HitPlane plane, std::byte* to, const std::byte* from) {
+  const Plane row{1, plane.other.length,      0,    plane.other.strides[kOut],
+                  0, plane.other.strides[kX], false};
+  const auto copyPlane = kernels().copyPlane;
+  for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
+    copyPlane(row, to + static_cast<int64_t>(hit) * plane.hitStep, from + plane.offsets[hit],
+              static_cast<int>(plane.size));
+  }
+}
+
+auto copierOf(const HitPlane& plane) {
+  constexpr std::array kExact{copyCells<1, false>, copyCells<2, false>, copyCells<4, false>,
+                              copyCells<8, false>, copyCells<16, false>};
+  constexpr std::array kLonger{copyCells<2, true>, copyCells<4, true>, copyCells<8, true>,
+                               copyCells<16, true>, copyCells<32, true>};
+  const auto size = static_cast<uint64_t>(plane.size);
+  if (size > 64) return &copyLongCells;
+  if (size > 16 || !std::has_single_bit(size)) return kLonger[std::bit_width(size - 1) - 2];
+  return !plane.hitsInside && plane.other.length >= 32 ? &copyRows : kExact[std::countr_zero(size)];
+}
+
+/// `axes` are a box's, less that of the hits, which is `hits`.
+void copyHits(Layout<3> axes, const Axis<3>& hits, std::span<const int64_t> offsets, std::byte* to,
+              const std::byte* from, int64_t size, bool streaming) {
+  mergeAxes(axes);
+  if (!axes.empty() && axes.back().strides[kOut] == size && axes.back().strides[kX] == size) {
+    size *= axes.back().length;
+    axes.pop_back();
+  }
+  const auto innermostFirst = [](const Axis<3>& axis) { return innerLoopOrder(axis, kX); };
+  const Axis<3> other = takeAxis(axes, innermostFirst);
+  const HitPlane plane{
+      offsets,  hits.strides[kOut], other, size, innermostFirst(hits) < innermostFirst(other),
+      streaming};
+  const auto copy = copierOf(plane);
+  for (int64_t index = 0, planes = lengthOf(axes); index < planes; ++index) {
+    const auto at = offsetsAt(axes, index);
+    copy(plane, to + at[kOut], from + at[kX]);
+  }
+}
+
+/// Whether the output's order would have x read across its cache lines, or the other way round.
+bool isTurned(Layout<3> axes) {
+  constexpr int64_t kLine = 64;
+  sortAxes(axes, kX);
+  return !axes.empty() && axes.back().strides[kOut] >= kLine && axes.back().strides[kX] != 0;
+}
+
+void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const NDArray& out) {
+  const auto width = static_cast<int>(x.sizeOfT());
+  const int64_t length = out.lengthOf();
+  const bool streaming = worthStreaming(length * width);
+  const bool turned = isTurned(copy.axes);
+  const Team team(std::min<int64_t>(x.lengthOf() * width, 64 * length) + length * width);
+  const int64_t budget = std::min(kBoxBytes / std::max(width, 4), team.shareOf(length));
+  const Boxes<3> boxes(copy.axes, kX, budget, kShortestRun / width);
+  const int64_t room = turned ? ceilDiv(budget * width, 64) * 64 : 0;
+  const int64_t mostHits = std::min(budget, mask.offsets[ceilDiv(mask.length, kMaskTile)]);
+  Scratch scratch(team.size(), 2 * room + mostHits * 8);
+
+  team.runRanges(boxes.count(), [&](int64_t first, int64_t end, int worker) {
+    std::byte* const buffer = scratch.of(worker);
+    HitOffsets hitOffsets(mask, copy.masked, buffer + 2 * room);
+    for (int64_t task = first; task < end; ++task) {
+      Box<3> box = boxes.at(task);
+      const std::byte* from =
+          bytesOf(x) + (box.offsets[kX] - box.offsets[kHits] * copy.hitDistance);
+      std::byte* const target = bytesOf(out) + box.offsets[kOut];
+      Layout<2> result;
+      if (turned) {
+        box.orderToTurn(kX);
+        result = box.denseTo(kOut, width);
+        box.makeDense(kOut, width);
+      }
+      const auto isHits = [](const Axis<3>& axis) { return axis.strides[kHits] != 0; };
+      const Axis<3> hits = std::ranges::any_of(box.axes, isHits)
+                               ? takeAxis(box.axes, std::not_fn(isHits))
+                               : Axis<3>{1, {}};
+      copyHits(std::move(box.axes), hits, hitOffsets.of(box.offsets[kHits], hits.length),
+               turned ? buffer : target, from, width, streaming && !turned);
+      if (turned) layOut(std::move(result), target, buffer, buffer + room, width, streaming);
+    }
+  });
+}
+
+}  // namespace
+
+void CpuBackend::compress(const NDArray& x, const Mask& mask, int64_t inner,
+                          const NDArray& out) const {
+  const int64_t hitCount = hits(x.device(), mask);
+  if (mask.length == x.lengthOf() && (x.isContiguous() || isDense(hitCount, mask.length))) {
+    return compressTiles({bytesOf(x), layoutOf(x), static_cast<int>(x.sizeOfT())}, mask, out);
+  }
+  compressBoxes(x, mask, {x, mask.length, hitCount, inner}, out);
+}
+
+}  // namespace nd4j::cpu
