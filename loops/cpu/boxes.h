@@ -2,6 +2,8 @@
 // through the same kernels as contiguous data.
 #pragma once
 
+#include <span>
+
 #include "core/host_memory.h"
 #include "loops/layout.h"
 
@@ -168,6 +170,13 @@ class Run {
     if (contiguous_) return data_ + begin * width_;
     gather(begin, length, buffer);
     return buffer;
+  }
+
+  /// The elements from `begin` on that lie side by side, to the end of their row.
+  std::span<const std::byte> rowFrom(int64_t begin) const {
+    const auto [length, strides] = layout_.back();
+    const int64_t count = strides[0] == width_ ? length - begin % length : 1;
+    return {data_ + offsetsAt(layout_, begin)[0], static_cast<size_t>(count * width_)};
   }
 
   void gather(int64_t begin, int64_t length, std::byte* to) const;

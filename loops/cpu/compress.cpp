@@ -116,12 +116,15 @@ struct HitPlane {
   bool streaming;
 };
 
-/// A cell is `Move` bytes. If it is `Longer`, by less than that again, two moves overlap.
+/// A cell is `Move` bytes. If it is `Longer`, its last move overlaps the one before.
 template <int64_t Move, bool Longer>
 void copyCells(const HitPlane plane, std::byte* to, const std::byte* from) {
   const auto [toStep, fromStep, unused] = plane.other.strides;
   const auto copy = [size = plane.size](std::byte* target, const std::byte* source) {
     std::memcpy(target, source, Move);
+    for (int64_t at = Move; Longer && Move == 16 && at < size - Move; at += Move) {
+      std::memcpy(target + at, source + at, Move);
+    }
     if (Longer) std::memcpy(target + size - Move, source + size - Move, Move);
   };
   if (plane.hitsInside) {
@@ -158,63 +161,70 @@ void copyLongCells(const HitPlane plane, std::byte* to, const std::byte* from) {
   }
 }
 
-/// Each hit is a strided row of elements, long enough for the vector loops to pay.
-void copyRows(const HitPlane plane, std::byte* to, const std::byte* from) {
-  const Plane row{1, plane.other.length,      0,    plane.other.strides[kOut],
-                  0, plane.other.strides[kX], false};
-  const auto copyPlane = kernels().copyPlane;
-  for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
-    copyPlane(row, to + static_cast<int64_t>(hit) * plane.hitStep, from + plane.offsets[hit],
-              static_cast<int>(plane.size));
-  }
-}
-
-auto copierOf(const HitPlane& plane) {
+auto copierOf(uint64_t size) {
   constexpr std::array kExact{copyCells<1, false>, copyCells<2, false>, copyCells<4, false>,
                               copyCells<8, false>, copyCells<16, false>};
-  constexpr std::array kLonger{copyCells<2, true>, copyCells<4, true>, copyCells<8, true>,
-                               copyCells<16, true>, copyCells<32, true>};
-  const auto size = static_cast<uint64_t>(plane.size);
-  if (size > 64) return &copyLongCells;
-  if (size > 16 || !std::has_single_bit(size)) return kLonger[std::bit_width(size - 1) - 2];
-  return !plane.hitsInside && plane.other.length >= 32 ? &copyRows : kExact[std::countr_zero(size)];
+  constexpr std::array kLonger{copyCells<2, true>, copyCells<4, true>, copyCells<8, true>};
+  if (size > 16) return size > 256 ? &copyLongCells : &copyCells<16, true>;
+  if (!std::has_single_bit(size)) return kLonger[std::bit_width(size) - 2];
+  return kExact[std::countr_zero(size)];
 }
 
 /// `axes` are a box's, less that of the hits, which is `hits`.
 void copyHits(Layout<3> axes, const Axis<3>& hits, std::span<const int64_t> offsets, std::byte* to,
-              const std::byte* from, int64_t size, bool streaming) {
+              const std::byte* from, int width, bool streaming) {
   mergeAxes(axes);
-  if (!axes.empty() && axes.back().strides[kOut] == size && axes.back().strides[kX] == size) {
+  int64_t size = width;
+  if (!axes.empty() && axes.back().strides[kOut] == width && axes.back().strides[kX] == width) {
     size *= axes.back().length;
     axes.pop_back();
   }
-  const auto innermostFirst = [](const Axis<3>& axis) { return innerLoopOrder(axis, kX); };
-  const Axis<3> other = takeAxis(axes, innermostFirst);
-  const HitPlane plane{
-      offsets,  hits.strides[kOut], other, size, innermostFirst(hits) < innermostFirst(other),
-      streaming};
-  const auto copy = copierOf(plane);
+  const auto order = [](const Axis<3>& axis) { return innerLoopOrder(axis, kOut); };
+  const bool hitsInside =
+      std::ranges::all_of(axes, [&](const Axis<3>& axis) { return order(hits) < order(axis); });
+
+  // An entry this large is worth a strided copy of its own, which has vector loops.
+  constexpr int64_t kLargeEntry = 128;
+  if (size == width && !hitsInside && lengthOf(axes) >= kLargeEntry) {
+    Layout<2> entry;
+    for (const auto& [length, strides] : axes)
+      entry.push_back({length, {strides[kOut], strides[kX]}});
+    for (int64_t hit = 0; hit < hits.length; ++hit) {
+      copyBox(entry, to + hit * hits.strides[kOut], from + offsets[hit], width);
+    }
+    return;
+  }
+  const HitPlane plane{offsets, hits.strides[kOut], takeAxis(axes, order),
+                       size,    hitsInside,         streaming};
+  const auto copy = copierOf(size);
   for (int64_t index = 0, planes = lengthOf(axes); index < planes; ++index) {
     const auto at = offsetsAt(axes, index);
     copy(plane, to + at[kOut], from + at[kX]);
   }
 }
 
-/// Whether the output's order would have x read across its cache lines, or the other way round.
+/// Whether a loop in the order of either array would cross the other's cache lines.
 bool isTurned(Layout<3> axes) {
   constexpr int64_t kLine = 64;
-  sortAxes(axes, kX);
-  return !axes.empty() && axes.back().strides[kOut] >= kLine && axes.back().strides[kX] != 0;
+  const Axis<3> inner =
+      takeAxis(axes, [](const Axis<3>& axis) { return innerLoopOrder(axis, kOut); });
+  const auto isFiner = [&](const Axis<3>& axis) {
+    return axis.strides[kOut] >= kLine &&
+           coarseness(axis.strides[kX]) < coarseness(inner.strides[kX]);
+  };
+  return std::abs(inner.strides[kX]) >= kLine && std::ranges::any_of(axes, isFiner);
 }
 
 void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const NDArray& out) {
+  constexpr int64_t kMostUnturned = 4096;  // whose cache lines all stay in the cache
   const auto width = static_cast<int>(x.sizeOfT());
   const int64_t length = out.lengthOf();
   const bool streaming = worthStreaming(length * width);
-  const bool turned = isTurned(copy.axes);
+  const bool turned = length > kMostUnturned && isTurned(copy.axes);
   const Team team(std::min<int64_t>(x.lengthOf() * width, 64 * length) + length * width);
   const int64_t budget = std::min(kBoxBytes / std::max(width, 4), team.shareOf(length));
-  const Boxes<3> boxes(copy.axes, kX, budget, kShortestRun / width);
+  const size_t lead = turned ? size_t{kX} : leadOf(copy.axes, {kX});
+  const Boxes<3> boxes(copy.axes, lead, budget, kShortestRun / width);
   const int64_t room = turned ? ceilDiv(budget * width, 64) * 64 : 0;
   const int64_t mostHits = std::min(budget, mask.offsets[ceilDiv(mask.length, kMaskTile)]);
   Scratch scratch(team.size(), 2 * room + mostHits * 8);

@@ -104,9 +104,9 @@ class Counter {
     int64_t length;
   };
 
-  Counter(const SheetReader& reader, const Nest& nest, int width)
+  /// `tile` is the most elements in one.
+  Counter(const SheetReader& reader, const Nest& nest, int64_t tile)
       : reader_(reader), nest_(nest), inner_(nest.inner) {
-    const int64_t tile = tileLength(width);
     tile_.columns = std::min(inner_.columns, kTileColumns);
     tile_.rows = std::min(inner_.rows, tile / tile_.columns);
     tile_.sheets =
@@ -237,8 +237,10 @@ struct Counts {
     const int64_t outputs = lengthOf(places);
     const SheetReader reader({x, std::move(elements), test.width}, test);
     const Nest nest(axes);
-    countBlocks(Counter(reader, nest, test.width), {{out, std::move(places), outWidth}, figure},
-                outputs, team);
+    const int64_t tile =
+        std::clamp(team.shareOf(lengthOf(axes)), tileLength(test.width), kTileBits);
+    countBlocks(Counter(reader, nest, tile), {{out, std::move(places), outWidth}, figure}, outputs,
+                team);
   }
 
   /// For many outputs whose order is not the input's. Each box of them is counted in the input's

@@ -27,7 +27,7 @@ namespace {
 /// Up to this many elements are ranked by their keys, with no sample.
 constexpr int64_t kFew = 16384;
 constexpr int64_t kPiece = 8192;
-constexpr size_t kMostEdges = 5;
+constexpr size_t kMostEdges = Level::kMost;
 
 /// With Knuth's MMIX constants.
 using Dice = std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0>;
@@ -150,13 +150,13 @@ struct Round {
     for (int64_t start = begin; start < end; start += kPiece) {
       const int64_t length = std::min(kPiece, end - start);
       const std::byte* piece = compares ? elements.view(start, length, buffer) : nullptr;
-      uint64_t words[kMostEdges][kPiece / 64];
-      for (size_t e = 0; e < levels.size(); ++e) {
-        above[e] += levels[e].packAbove(piece, length, words[e]);
-      }
-      for (int64_t w = 0; w < ceilDiv(length, 64); ++w) words[0][w] &= ~words[1][w];
+      constexpr int64_t kWords = kPiece / 64;
+      uint64_t words[kMostEdges * kWords];
+      const auto counts = Level::packAbove(levels, piece, length, words, kWords);
+      for (size_t e = 0; e < levels.size(); ++e) above[e] += counts[e];
+      for (int64_t w = 0; w < ceilDiv(length, 64); ++w) words[w] &= ~words[kWords + w];
       uint16_t positions[kPiece + kHitSlack];
-      const std::span picked(positions, pick(words[0], length, dice, positions));
+      const std::span picked(positions, pick(words, length, dice, positions));
       if (!compares) piece = viewAt(elements, start, length, picked, buffer);
       pool.add(x.dataType(), piece, picked);
     }

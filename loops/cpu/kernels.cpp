@@ -46,13 +46,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "loops/cpu/simd/copy.inc"
 #include "loops/cpu/simd/keys.inc"
+#include "loops/cpu/simd/pack.inc"
 
 #include "loops/cpu/simd/blend.inc"
 #include "loops/cpu/simd/columns.inc"
 #include "loops/cpu/simd/compress.inc"
 #include "loops/cpu/simd/expand.inc"
 #include "loops/cpu/simd/groups.inc"
-#include "loops/cpu/simd/pack.inc"
 #include "loops/cpu/simd/popcounts.inc"
 #include "loops/cpu/simd/split.inc"
 
@@ -62,22 +62,37 @@ constexpr const char* kIsa = HWY_TARGET == HWY_AVX3                    ? "avx512
                              : HWY_ARCH_ARM && HWY_TARGET < HWY_EMU128 ? "neon"
                                                                        : "scalar";
 
-constexpr Kernels kKernels{kIsa,     pack,     countColumns, countCrowdedColumns,
-                           tally,    findHits, coordinates,  blend,
-                           keep,     compress, countShared,  countAhead,
-                           makeKeys, split,    markLargest,  pruneAdjacent,
-                           copyRun,  copyPlane};
+constexpr Kernels kKernels{
+    kIsa,        pack,          packTogether, countColumns, countCrowdedColumns,
+    tally,       findHits,      coordinates,  blend,        keep,
+    compress,    countShared,   countAhead,   makeKeys,     split,
+    markLargest, pruneAdjacent, copyRun,      copyPlane};
 
 }  // namespace
 }  // namespace nd4j::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+namespace nd4j::cpu {
+constexpr const Kernels* compiledFor(std::integral_constant<int64_t, HWY_TARGET> /*target*/) {
+  return &HWY_NAMESPACE::kKernels;
+}
+}  // namespace nd4j::cpu
+
 #if HWY_ONCE
 namespace nd4j::cpu {
 namespace {
 
+/// Null if that instruction set was not compiled.
+template <int64_t Target>
+constexpr const Kernels* kernelsFor() {
+  if constexpr ((HWY_TARGETS & Target) != 0) {
+    return compiledFor(std::integral_constant<int64_t, Target>());
+  }
+  return nullptr;
+}
+
 const Kernels& choose() {
-  const Kernels* best = &HWY_STATIC_DISPATCH(kKernels);
+  const Kernels* best = kernelsFor<HWY_STATIC_TARGET>();
 #if HWY_ARCH_X86_64
   __builtin_cpu_init();
   const bool sse4 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
@@ -86,9 +101,9 @@ const Kernels& choose() {
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
                       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
-  const std::pair<const Kernels*, bool> ladder[] = {{HWY_CHOOSE_SSE4(kKernels), sse4},
-                                                    {HWY_CHOOSE_AVX2(kKernels), avx2},
-                                                    {HWY_CHOOSE_AVX3(kKernels), avx512}};
+  const std::pair<const Kernels*, bool> ladder[] = {{kernelsFor<HWY_SSE4>(), sse4},
+                                                    {kernelsFor<HWY_AVX2>(), avx2},
+                                                    {kernelsFor<HWY_AVX3>(), avx512}};
   const char* cap = std::getenv("NDOPS_ISA");
   for (const auto& [candidate, supported] : ladder) {
     if (cap && strcasecmp(cap, best->isa) == 0) break;

@@ -13,6 +13,9 @@ namespace nd4j::cpu {
 /// The bits in each tile of a Mask.
 constexpr int64_t kMaskTile = 8192;
 
+/// How far ahead of a single run of reads to prefetch.
+constexpr int kPrefetchBytes = 2048;
+
 /// A stack of `count` sheets, each a matrix of bits: row r of sheet s starts at bit (s * rows + r)
 /// * pitch. One word past the last may be read, and is ignored.
 struct Sheets {
@@ -21,6 +24,14 @@ struct Sheets {
   int64_t rows;
   int64_t columns;
   int64_t pitch;
+};
+
+/// One of the runs of Kernels::packTogether.
+struct Packing {
+  const std::byte* x;
+  const ZeroTest* test;
+  uint64_t* words;
+  int64_t nonzeros = 0;  ///< The result.
 };
 
 /// The bits of the int64 or float64 that a count gives.
@@ -83,6 +94,11 @@ struct Kernels {
   /// The rest of the last word is cleared.
   int64_t (*pack)(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words);
 
+  /// `pack` for runs of one length and width, a word of each by turns. Distant runs are read faster
+  /// together than alone, and further tests of one run cost little while it comes from memory. It
+  /// prefetches `ahead` bytes ahead in each.
+  void (*packTogether)(std::span<Packing> runs, int64_t length, int64_t ahead);
+
   /// Adds the set bits in each column of each sheet to `sums[sheet * columns + column]`.
   void (*countColumns)(const Sheets& sheets, int64_t* sums);
 
@@ -92,7 +108,7 @@ struct Kernels {
   /// `tallied` for each count. `out` may be `nonzeros`.
   void (*tally)(const int64_t* nonzeros, int64_t length, int64_t elements, Tally tally, void* out);
 
-  /// Lists the positions of the `hits` set bits in at most 1024 words.
+  /// Lists the positions of the `hits` set bits among at most kMaskTile.
   void (*findHits)(const uint64_t* words, int64_t wordCount, int64_t hits, uint16_t* positions);
 
   /// Writes the coordinates of the row-major indices `start + positions[h]`, from row `firstHit`.

@@ -16,8 +16,12 @@ class Level {
   /// Whether packAbove looks at the elements, which below zero and at NaN it need not.
   bool reads() const { return above_ == kSome; }
 
-  /// Sets one bit for each element above the level, and returns how many there are.
-  int64_t packAbove(const std::byte* x, int64_t length, uint64_t* words) const;
+  static constexpr size_t kMost = 5;
+
+  /// For each of at most kMost levels, sets one bit for each element above it, and counts those.
+  /// Each level's words are `pitch` after the last one's.
+  static std::array<int64_t, kMost> packAbove(std::span<const Level> levels, const std::byte* x,
+                                              int64_t length, uint64_t* words, int64_t pitch);
 
  private:
   enum Above : uint8_t { kAll, kSome, kNone };

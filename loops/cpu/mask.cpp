@@ -11,6 +11,8 @@
 namespace nd4j::cpu {
 namespace {
 
+constexpr int64_t kTileWords = kMaskTile / 64;
+
 /// Copies `length` bits into cleared words. Other threads may share the first and the last word.
 void layBits(const uint64_t* from, int64_t source, int64_t length, uint64_t* words,
              int64_t target) {
@@ -57,6 +59,25 @@ void packStrided(const NDArray& x, const ZeroTest& test, const Team& team, uint6
   });
 }
 
+/// Leaves each tile's count where its end's offset will be. The two halves of the range are read
+/// together, but for the last tile or two, which may be short.
+void packTiles(const std::byte* x, const ZeroTest& test, int64_t first, int64_t end, Mask& mask) {
+  const auto runOf = [&](int64_t tile) {
+    return Packing{x + tile * kMaskTile * test.width, &test, mask.words + tile * kTileWords};
+  };
+  const int64_t half = (std::min(end, mask.length / kMaskTile) - first) / 2;
+  for (int64_t tile = first; tile < first + half; ++tile) {
+    std::array runs{runOf(tile), runOf(tile + half)};
+    kernels().packTogether(runs, kMaskTile, kPrefetchBytes / 2);
+    mask.offsets[tile + 1] = runs[0].nonzeros;
+    mask.offsets[tile + half + 1] = runs[1].nonzeros;
+  }
+  for (int64_t tile = first + 2 * half; tile < end; ++tile) {
+    const int64_t length = std::min(kMaskTile, mask.length - tile * kMaskTile);
+    mask.offsets[tile + 1] = kernels().pack(runOf(tile).x, length, test, runOf(tile).words);
+  }
+}
+
 }  // namespace
 
 void CpuBackend::pack(const NDArray& x, const ZeroTest& test, Mask& mask) const {
@@ -70,19 +91,18 @@ void CpuBackend::pack(const NDArray& x, const ZeroTest& test, Mask& mask) const 
   mask.offsets = reinterpret_cast<int64_t*>(mask.words + wordCount);
 
   const Team team(length * test.width);
-  if (!x.isContiguous()) packStrided(x, test, team, mask.words);
-  const Kernels& simd = kernels();
-  team.run(tiles, [&](int64_t tile, int /*worker*/) {
-    const int64_t begin = tile * kMaskTile;
-    const int64_t part = std::min(kMaskTile, length - begin);
-    int64_t count = 0;
-    if (x.isContiguous()) {
-      count = simd.pack(bytesOf(x) + begin * test.width, part, test, mask.words + begin / 64);
-    } else {
-      simd.countColumns({mask.words + begin / 64, 1, part, 1, 1}, &count);
-    }
-    mask.offsets[tile + 1] = count;
-  });
+  if (x.isContiguous()) {
+    team.runRanges(tiles, [&](int64_t first, int64_t end, int /*worker*/) {
+      packTiles(bytesOf(x), test, first, end, mask);
+    });
+  } else {
+    packStrided(x, test, team, mask.words);
+    team.run(tiles, [&](int64_t tile, int /*worker*/) {
+      const uint64_t* const words = mask.words + tile * kTileWords;
+      mask.offsets[tile + 1] =
+          kernels().countShared(words, words, std::min(kTileWords, wordCount - tile * kTileWords));
+    });
+  }
   mask.offsets[0] = 0;
   std::partial_sum(mask.offsets, mask.offsets + tiles + 1, mask.offsets);
 }

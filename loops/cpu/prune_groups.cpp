@@ -50,9 +50,11 @@ void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& til
   const int64_t tileBytes = tileLength * rule.width;
 
   Scratch places(1, tileBytes);
+  std::byte* const lowBytes = places.of(0);
+  std::memset(lowBytes, 0, tileBytes);
   for (int64_t k = 0, place = 0; k < tileLength; place = place + 1 == m ? 0 : place + 1) {
     for (const int64_t end = std::min(k + tiling.step, tileLength); k < end; ++k) {
-      std::memcpy(places.of(0) + k * rule.width, &place, rule.width);
+      lowBytes[k * rule.width] = static_cast<std::byte>(place);
     }
   }
   // The keys have a tile's room on each side, which is read and ignored. Scores are gathered there.
@@ -79,9 +81,31 @@ void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& til
   });
 }
 
+/// The array with `axis` split in two, of which the second has length `m`.
+NDArray grouped(const NDArray& array, int axis, int m) {
+  Dims lengths;
+  Dims strides;
+  for (int k = 0; k < array.rankOf(); ++k) {
+    if (k == axis) {
+      lengths.push_back(array.lengths()[k] / m);
+      strides.push_back(array.strides()[k] * m);
+    }
+    lengths.push_back(k == axis ? m : array.lengths()[k]);
+    strides.push_back(array.strides()[k]);
+  }
+  return {array.buffer(), array.dataType(), std::move(lengths), std::move(strides)};
+}
+
 }  // namespace
 
 void CpuBackend::pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const {
+  // Marking a group takes m * m comparisons. Past this many bytes of them, a search is quicker.
+  constexpr size_t kMostCompared = 6400;
+  if (n < m && arrays.score.sizeOfT() * m * m > kMostCompared && arrays.x.rankOf() < kMaxRank) {
+    return pruneSmallest(
+        {grouped(arrays.x, axis, m), grouped(arrays.score, axis, m), grouped(arrays.out, axis, m)},
+        m - n, axis + 1);
+  }
   const Operands operands(arrays);
   const KeyRule rule = keyRule(arrays.score.dataType());
   const int64_t length = arrays.x.lengthOf();

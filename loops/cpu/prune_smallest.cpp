@@ -19,25 +19,23 @@ constexpr int64_t kLongestShortLine = 1 << 17;
 
 /// The elements above `low` and not above `high` are the ties.
 struct Boundary {
-  Level low;
-  Level high;
+  Level lowAndHigh[2];
 
   /// Sets the bits of what stays: all above `high`, and the ties after the first `pruned`. Returns
-  /// the number of ties, unless it prunes Cut::kEveryTie. `spare` is as long as `words`.
-  int64_t packKept(const std::byte* scores, int64_t length, int64_t pruned, uint64_t* words,
-                   uint64_t* spare) const {
+  /// the number of ties, unless it prunes Cut::kEveryTie. `words` has room for the bits twice.
+  int64_t packKept(const std::byte* scores, int64_t length, int64_t pruned, uint64_t* words) const {
     if (pruned == Cut::kEveryTie) {
-      high.packAbove(scores, length, words);
+      Level::packAbove({&lowAndHigh[1], 1}, scores, length, words, 0);
       return 0;
     }
-    const int64_t ties =
-        low.packAbove(scores, length, words) - high.packAbove(scores, length, spare);
+    const uint64_t* const spare = words + ceilDiv(length, 64);
+    const auto above = Level::packAbove(lowAndHigh, scores, length, words, spare - words);
     for (int64_t w = 0; pruned > 0 && 64 * w < length; ++w) {
       uint64_t left = words[w] & ~spare[w];
       for (; left != 0 && pruned > 0; --pruned) left &= left - 1;
       words[w] = spare[w] | left;
     }
-    return ties;
+    return above[0] - above[1];
   }
 };
 
@@ -74,8 +72,8 @@ void pruneShortLines(const Operands& operands, const KeyRule& rule, int64_t leng
       const Split split = kernels().split(keys, length, rule, k, guess, false);
       guess = split.high;
       const int64_t ties = split.atMostHigh == k ? Cut::kEveryTie : k - split.atMostLow;
-      const Boundary boundary{{rule, split.low}, {rule, split.high}};
-      boundary.packKept(keys, length, ties, words, words + wordCount);
+      const Boundary boundary{{{rule, split.low}, {rule, split.high}}};
+      boundary.packKept(keys, length, ties, words);
       return words;
     };
     for (int64_t line = first * piece; line < std::min(end * piece, lines); line += piece) {
@@ -101,15 +99,15 @@ class LongLines {
 
   /// As pruneUpTo does.
   int64_t prune(int64_t line, Magnitude magnitude, int64_t ties) {
-    const Boundary boundary{{type_, magnitude - 1}, {type_, magnitude}};
+    const Boundary boundary{{{type_, magnitude - 1}, {type_, magnitude}}};
     const auto pruneTile = [&](int64_t tile, int64_t pruned, int worker) {
       const int64_t part = std::min(kTile, length_ - tile * kTile);
-      uint64_t words[2][kTile / 64];
+      uint64_t words[2 * kTile / 64];
       operands_.rewrite(line * length_ + tile * kTile, part, part, buffers_.of(worker),
                         [&](const std::byte* scores) {
-                          tiesIn_[tile] = static_cast<int16_t>(
-                              boundary.packKept(scores, part, pruned, words[0], words[1]));
-                          return words[0];
+                          tiesIn_[tile] =
+                              static_cast<int16_t>(boundary.packKept(scores, part, pruned, words));
+                          return words;
                         });
     };
     const bool every = ties == Cut::kEveryTie;

@@ -56,6 +56,29 @@ Source sourceOf(const Box<4>& box, const NDArray& array, Operand operand, std::b
   return {buffer, repeated ? 0 : width};
 }
 
+/// For wide elements, fetching each chosen one is quicker than gathering both x and y.
+template <int Width>
+void chooseEach(const uint64_t* words, Layout<4> axes, const std::byte* x, const std::byte* y,
+                std::byte* out) {
+  mergeAxes(axes);
+  const auto finest = [](const Axis<4>& axis) { return axis.strides[kOut]; };
+  const Axis<4> columns = takeAxis(axes, finest);
+  const Axis<4> rows = takeAxis(axes, finest);
+  uint64_t bit = 0;
+  for (int64_t plane = 0, planes = lengthOf(axes); plane < planes; ++plane) {
+    const auto corner = offsetsAt(axes, plane);
+    for (int64_t row = 0; row < rows.length; ++row) {
+      const std::byte* const yes = x + corner[kX] + row * rows.strides[kX];
+      const std::byte* const no = y + corner[kY] + row * rows.strides[kY];
+      for (int64_t k = 0; k < columns.length; ++k, ++bit) {
+        const std::byte* const sources[] = {no + k * columns.strides[kY],
+                                            yes + k * columns.strides[kX]};
+        std::memmove(out + bit * Width, sources[words[bit / 64] >> bit % 64 & 1], Width);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void CpuBackend::select(const NDArray& cond, const ZeroTest& test, const NDArray& x,
@@ -76,6 +99,11 @@ void CpuBackend::select(const NDArray& cond, const ZeroTest& test, const NDArray
   const size_t lead = leadOf(layout, {kX, kY, kCond});
   const int64_t budget = std::min(length, kBoxBytes / std::max(width, test.width));
   const Boxes<4> boxes(layout, lead, budget, kShortestRun / width);
+  const auto hasGaps = [&](Operand operand) {
+    return !layout.empty() && std::abs(layout.back().strides[operand]) > width;
+  };
+  const bool choosesEach =
+      !direct.streaming && (width == 16 || (width == 8 && (hasGaps(kX) || hasGaps(kY))));
   const int64_t room = ceilDiv(budget * width, 64) * 64;
   Scratch scratch(team.size(), 3 * room + budget * test.width);
 
@@ -84,10 +112,17 @@ void CpuBackend::select(const NDArray& cond, const ZeroTest& test, const NDArray
     sortAxes(box.axes, lead);
     std::byte* const buffer = scratch.of(worker);
     const Source condPart = sourceOf(box, cond, kCond, buffer + 3 * room);
-    const Source xPart = sourceOf(box, x, kX, buffer + room);
-    const Source yPart = sourceOf(box, y, kY, buffer + 2 * room);
     std::byte* const target = bytesOf(out) + box.offsets[kOut];
     Layout<2> result = box.denseTo(kOut, width);
+    if (choosesEach && isDense(result) && condPart.step != 0) {
+      uint64_t words[kBoxBytes / 8 / 64];
+      kernels().pack(condPart.data, lengthOf(box.axes), test, words);
+      return (width == 8 ? chooseEach<8> : chooseEach<16>)(words, box.axes,
+                                                           bytesOf(x) + box.offsets[kX],
+                                                           bytesOf(y) + box.offsets[kY], target);
+    }
+    const Source xPart = sourceOf(box, x, kX, buffer + room);
+    const Source yPart = sourceOf(box, y, kY, buffer + 2 * room);
     if (isDense(result)) return direct.run(condPart, xPart, yPart, target, 0, lengthOf(box.axes));
     Selection{test, width, false}.run(condPart, xPart, yPart, buffer, 0, lengthOf(box.axes));
     layOut(std::move(result), target, buffer, buffer + room, width, direct.streaming);

@@ -8,12 +8,17 @@ int64_t SheetReader::pack(int64_t begin, int64_t length, uint64_t* words) const 
     return packRun(data + begin * test_.width, length, test_, words);
   }
   alignas(64) std::byte buffer[16 << 10];
-  const int64_t step = static_cast<int64_t>(sizeof buffer) / test_.width;
+  // Long rows are packed where they lie. Only the words that straddle two of them are gathered.
+  constexpr size_t kShortestInPlace = 2048;
+  const bool inPlace = elements_.rowFrom(0).size() >= kShortestInPlace;
+  const int64_t step = inPlace ? 64 : static_cast<int64_t>(sizeof buffer) / test_.width;
   int64_t count = 0;
-  for (int64_t done = 0; done < length; done += step) {
-    const int64_t part = std::min(step, length - done);
-    elements_.gather(begin + done, part, buffer);
-    count += packRun(buffer, part, test_, words + done / 64);
+  for (int64_t done = 0, part = 0; done < length; done += part) {
+    const auto row = inPlace ? elements_.rowFrom(begin + done) : std::span<const std::byte>();
+    const int64_t lying = std::ssize(row) / test_.width / 64 * 64;
+    part = std::min(lying > 0 ? lying : step, length - done);
+    if (lying == 0) elements_.gather(begin + done, part, buffer);
+    count += packRun(lying > 0 ? row.data() : buffer, part, test_, words + done / 64);
   }
   return count;
 }
@@ -23,6 +28,17 @@ Sheets SheetReader::read(int64_t begin, int64_t count, int64_t rows, int64_t col
   const int64_t pitch = columns == rowLength ? columns : ceilDiv(columns, 64) * 64;
   if (columns == rowLength) {
     pack(begin, count * rows * columns, tile.words);
+  } else if (const std::byte* data = elements_.contiguous()) {
+    // A prefetch would run on into the columns that are cut off. Several rows at once need none.
+    constexpr int64_t kTogether = 4;
+    for (int64_t first = 0; first < rows; first += kTogether) {
+      List<Packing, kTogether> runs;
+      for (int64_t row = first; row < std::min(first + kTogether, rows); ++row) {
+        runs.push_back({data + (begin + row * rowLength) * test_.width, &test_,
+                        tile.words + row * pitch / 64});
+      }
+      kernels().packTogether(runs, columns, 0);
+    }
   } else {
     for (int64_t row = 0; row < rows; ++row) {
       pack(begin + row * rowLength, columns, tile.words + row * pitch / 64);

@@ -4,46 +4,45 @@
 // coordinates of the tile's start, with the carry from each axis found by multiplying by the
 // reciprocal of its length. Short rows therefore cost no more than long ones.
 
-/// Writes `Batch` positions for a word whether it has that many or not, which beats guessing.
-template <int Batch>
-void findSparseHits(const uint64_t* words, int64_t wordCount, uint16_t* HWY_RESTRICT positions) {
-  for (int64_t w = 0; w < wordCount; ++w) {
-    uint64_t word = words[w];
-    uint16_t* next = std::exchange(positions, positions + popcount(word));
-    do {
-      for (int k = 0; k < Batch; ++k) {
-        *next++ = static_cast<uint16_t>(64 * w + __builtin_ctzll(word | 1ULL << 63));
-        word &= word - 1;
-      }
-    } while (word != 0);
+using Positions = hn::CappedTag<uint16_t, 8>;
+
+/// Writes 8 positions whether the byte has that many or not, which beats guessing. `start` is the
+/// position of its lowest bit, in every lane. Returns the end of those that count.
+HWY_INLINE uint16_t* listByte(uint8_t byte, hn::Vec<Positions> start, uint16_t* positions) {
+  const Positions d;
+  for (int k = 0; k < 8; k += kLanes<Positions>) {
+    hn::StoreU(hn::Add(start, hn::LoadU(d, &kBytePositions[byte][k])), d, positions + k);
   }
+  return positions + popcount(byte);
 }
 
 void findDenseHits(const uint64_t* words, int64_t wordCount, uint16_t* HWY_RESTRICT positions) {
-  const hn::CappedTag<uint16_t, 8> d;
   const auto* bytes = reinterpret_cast<const uint8_t*>(words);
-  auto start = hn::Zero(d);
+  auto start = hn::Zero(Positions());
 #pragma GCC unroll 8
   for (int64_t b = 0; b < 8 * wordCount; ++b) {
-    const uint8_t byte = bytes[b];
-    for (int k = 0; k < 8; k += kLanes<decltype(d)>) {
-      hn::StoreU(hn::Add(start, hn::LoadU(d, &kBytePositions[byte][k])), d, positions + k);
-    }
-    positions += popcount(byte);
-    start = hn::Add(start, hn::Set(d, 8));
+    positions = listByte(bytes[b], start, positions);
+    start = hn::Add(start, hn::Set(Positions(), 8));
+  }
+}
+
+/// The bytes that have any hit are found first, in the same way, from a mask of the mask.
+void findSparseHits(const uint64_t* words, int64_t wordCount, uint16_t* HWY_RESTRICT positions) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(words);
+  uint64_t summary[kMaskTile / 8 / 64];
+  uint16_t busy[kMaskTile / 8 + 8];
+  const int64_t count = packRun<1, true>(reinterpret_cast<const std::byte*>(words), 8 * wordCount,
+                                         {.mask = 0xff}, summary);
+  findDenseHits(summary, (wordCount + 7) / 8, busy);
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < count; ++k) {
+    positions =
+        listByte(bytes[busy[k]], hn::ShiftLeft<3>(hn::Set(Positions(), busy[k])), positions);
   }
 }
 
 void findHits(const uint64_t* words, int64_t wordCount, int64_t hits, uint16_t* positions) {
-  if (hits * 6 <= wordCount) {
-    findSparseHits<1>(words, wordCount, positions);
-  } else if (hits * 5 <= wordCount * 4) {
-    findSparseHits<2>(words, wordCount, positions);
-  } else if (hits <= wordCount * 2) {
-    findSparseHits<4>(words, wordCount, positions);
-  } else {
-    findDenseHits(words, wordCount, positions);
-  }
+  (hits <= 4 * wordCount ? findSparseHits : findDenseHits)(words, wordCount, positions);
   std::memset(positions + hits, 0, kHitSlack * sizeof *positions);
 }
 

@@ -1,8 +1,6 @@
 // Between vectors and words of bits. Element memory is only ever read and written as bytes, so it
 // need not be aligned.
 
-constexpr int kPrefetchBytes = 2048;
-
 template <size_t Width>
 using Unsigned = hwy::UnsignedFromSize<Width>;
 

@@ -74,13 +74,64 @@ int64_t packRun(const std::byte* x, int64_t length, const ZeroTest test, uint64_
   return count + popcount(words[whole]);
 }
 
+/// Complex numbers take no threshold.
+template <size_t Width>
+constexpr bool kOnlyPlain = Width == 16;
+
 template <size_t Width>
 int64_t packWidth(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words) {
-  constexpr bool kOnlyPlain = Width == 16;  // complex numbers take no threshold
-  const auto run = test.isPlain() ? packRun<Width, true> : packRun<Width, kOnlyPlain>;
+  const auto run = test.isPlain() ? packRun<Width, true> : packRun<Width, kOnlyPlain<Width>>;
   return run(x, length, test, words);
 }
 
+template <size_t Width, bool Plain>
+void packRuns(std::span<Packing> runs, int64_t length, int64_t ahead) {
+  constexpr int64_t kWordBytes = 64 * Width;
+  constexpr int64_t kBatch = std::max<int64_t>(256 / kWordBytes, 1);  // words
+  const int64_t whole = length / (64 * kBatch) * kBatch;
+  for (int64_t w = 0; w < whole; w += kBatch) {
+    for (Packing& run : runs) {
+      const std::byte* const from = run.x + w * kWordBytes;
+      const ZeroTest test = *run.test;
+      uint64_t* const words = run.words + w;
+      int64_t count = 0;
+      for (int line = 0; line < kBatch * kWordBytes; line += 64) {
+        __builtin_prefetch(from + ahead + line);
+      }
+      for (int64_t k = 0; k < kBatch; ++k) {
+        words[k] = packWord<Width, Plain>(from + k * kWordBytes, test);
+        count += popcount(words[k]);
+      }
+      run.nonzeros += count;
+    }
+  }
+  if (64 * whole == length) return;
+  for (Packing& run : runs) {
+    run.nonzeros += packRun<Width, Plain>(run.x + whole * kWordBytes, length - 64 * whole,
+                                          *run.test, run.words + whole);
+  }
+}
+
+template <size_t Width>
+void packRunsOfWidth(std::span<Packing> runs, int64_t length, int64_t ahead) {
+  const bool plain = std::ranges::all_of(runs, &ZeroTest::isPlain, &Packing::test);
+  (plain ? packRuns<Width, true> : packRuns<Width, kOnlyPlain<Width>>)(runs, length, ahead);
+}
+
+void packTogether(std::span<Packing> runs, int64_t length, int64_t ahead) {
+  NDOPS_BY_WIDTH(runs[0].test->width, packRunsOfWidth)(runs, length, ahead);
+}
+
 int64_t pack(const std::byte* x, int64_t length, const ZeroTest& test, uint64_t* words) {
-  return NDOPS_BY_WIDTH(test.width, packWidth)(x, length, test, words);
+  constexpr int64_t kShortestHalved = 64 << 10;
+  if (length * test.width < kShortestHalved) {
+    return NDOPS_BY_WIDTH(test.width, packWidth)(x, length, test, words);
+  }
+  const int64_t half = length / 128 * 64;
+  std::array halves{Packing{x, &test, words},
+                    Packing{x + half * test.width, &test, words + half / 64}};
+  packTogether(halves, half, kPrefetchBytes / 2);
+  return halves[0].nonzeros + halves[1].nonzeros +
+         NDOPS_BY_WIDTH(test.width, packWidth)(x + 2 * half * test.width, length - 2 * half, test,
+                                               words + half / 32);
 }

@@ -1,6 +1,7 @@
 // The k-th smallest of a run of keys that fits the cache. No key is moved: each round counts those
 // at most a probe, and narrows the range of keys that the answer may be in. Two probes either side
-// of a guess and a few interpolations usually end it, and halving bounds the rest.
+// of a guess and a few interpolations usually end it, and halving bounds the rest. Probes that part
+// no keys are a sign of ties, towards which halving would only creep.
 
 template <size_t Width>
 HWY_INLINE int64_t countAtMost(const std::byte* keys, int64_t bytes, int64_t probe) {
@@ -14,6 +15,26 @@ HWY_INLINE int64_t countAtMost(const std::byte* keys, int64_t bytes, int64_t pro
   return count;
 }
 
+/// Moves both ends in as far as the keys between them, which leaves the counts as they are.
+template <size_t Width>
+HWY_INLINE void closeIn(const std::byte* keys, int64_t length, Split& found) {
+  using Key = Signed<Width>;
+  const Key first = flipped<Width>(found.low + 1);
+  const Key last = flipped<Width>(found.high);
+  Key least = last;
+  Key greatest = first;
+  for (int64_t k = 0; k < length; ++k) {
+    Key key = 0;
+    std::memcpy(&key, keys + k * Width, Width);
+    const Key notBelow = key < first ? last : key;
+    const Key notAbove = key > last ? first : key;
+    least = std::min(least, notBelow);
+    greatest = std::max(greatest, notAbove);
+  }
+  found.low += least - first;
+  found.high -= last - greatest;
+}
+
 template <size_t Width>
 Split splitWidth(const std::byte* keys, int64_t length, const KeyRule& rule, int64_t k,
                  int64_t guess, bool exactly) {
@@ -22,6 +43,8 @@ Split splitWidth(const std::byte* keys, int64_t length, const KeyRule& rule, int
   const int64_t narrow = greatest >> 7;
   guess = std::min(guess, greatest - narrow);
   int interpolations = 8;
+  constexpr int kPatience = 2;
+  int vainRounds = 0;
   Split found{-1, greatest, 0, length};
   for (int round = 0; found.high - found.low > 1 && (exactly || found.atMostHigh != k); ++round) {
     const int64_t range = found.high - found.low;
@@ -35,8 +58,14 @@ Split splitWidth(const std::byte* keys, int64_t length, const KeyRule& rule, int
     }
     const int64_t probe = found.low + std::clamp<int64_t>(step, 1, range - 1);
     const int64_t count = countAtMost<Width>(keys, length * Width, probe);
+    const bool inVain = count == found.atMostLow || count == found.atMostHigh;
     found = count < k ? Split{probe, found.high, count, found.atMostHigh}
                       : Split{found.low, probe, found.atMostLow, count};
+    vainRounds = inVain ? vainRounds + 1 : 0;
+    if (vainRounds == kPatience) {
+      closeIn<Width>(keys, length, found);
+      vainRounds = 0;
+    }
   }
   return found;
 }
