@@ -4,6 +4,7 @@
 
 #include "checkpoint/conventions/conventions.h"
 #include "checkpoint/names.h"
+#include "checkpoint/out_of_memory.h"
 #include "checkpoint/shards.h"
 
 namespace nd4j::checkpoint {
@@ -118,7 +119,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
 }
 
 Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
-                        const std::function<void(const Contents&)>& seeStored) {
+                        const std::function<void(const Contents&)>& seeStored) try {
   Contents contents;
   const bool isRead = contents.attempt([&] {
     if (candidate.origin == Candidate::kIndex) {
@@ -131,6 +132,8 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
   });
   if (!isRead) contents.tensors.clear();
   return contents;
+} catch (...) {
+  rethrowAt(candidate.file.path);
 }
 
 Contents readAll(const std::shared_ptr<Storage>& storage, const std::string& path) {

@@ -6,6 +6,7 @@
 #include "checkpoint/formats/format.h"
 #include "checkpoint/formats/json.h"
 #include "checkpoint/names.h"
+#include "checkpoint/out_of_memory.h"
 #include "checkpoint/saved_name.h"
 
 namespace nd4j::checkpoint {
@@ -103,7 +104,7 @@ bool isShardIndex(std::string_view name) {
          name.ends_with(".json") && !name.starts_with('.');
 }
 
-ShardIndex::ShardIndex(const Source& source) {
+ShardIndex::ShardIndex(const Source& source) try {
   const Format& format = identify(source);
   if (format.isStandIn) {
     refuse(source, format.whyUnread);
@@ -121,6 +122,8 @@ ShardIndex::ShardIndex(const Source& source) {
   if (shards.empty()) {
     refuse(source, "JSON text, but not a shard index: no weight_map names a shard");
   }
+} catch (...) {
+  rethrowAt(source.file.path);
 }
 
 std::vector<Skipped> findMissingShards(const std::vector<File>& files) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "checkpoint/encodings/encoding.h"
+#include "checkpoint/out_of_memory.h"
 #include "loops/layout.h"
 
 namespace nd4j::checkpoint {
@@ -202,7 +203,7 @@ void verify(const Tensor& tensor, const Checksums& checksums) {
   for (const Tensor& part : tensor.parts) verify(part, checksums);
 }
 
-NDArray load(const Tensor& tensor) {
+NDArray load(const Tensor& tensor) try {
   if (const auto densify = decoderOf(tensor).densify) return densify(tensor);
   const List<int> order = finestFirst(tensor);
   const auto memory = std::make_shared<NDArray>(Shape{tensor.type, tensor.shape});
@@ -216,6 +217,8 @@ NDArray load(const Tensor& tensor) {
   verify(tensor, checksums);
   return {
       memory->buffer(), tensor.type, tensor.shape, packedStrides(tensor.shape, order), {}, memory};
+} catch (...) {
+  rethrowAt(tensor.file(), tensor.name);
 }
 
 Tensor loaded(const Tensor& tensor) {

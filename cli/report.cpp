@@ -4,11 +4,13 @@
 
 #include <cstdlib>
 
+#include "checkpoint/out_of_memory.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
+#include "report/figures.h"
 
 namespace nd4j::cli {
 namespace {
@@ -27,7 +29,7 @@ Screen standardOutput() {
 
 // `work` takes a Report::Progress, and gives Findings or Differences.
 template <class Work>
-int runAndShow(ReportOptions& options, const Work& work) {
+int runAndShow(ReportOptions& options, const Work& work) try {
   options.settings.check();
   options.settings.page = options.html.has_value();
   options.settings.keepGoing = true;
@@ -60,6 +62,8 @@ int runAndShow(ReportOptions& options, const Work& work) {
   }
   for (const std::string& message : result.messages) say(message);
   return result.outcome;
+} catch (...) {
+  checkpoint::rethrowAt(report::firstOf({options.paths.begin(), options.paths.end()}, 2));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "checkpoint/formats/pytorch.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/formats/zip.h"
+#include "checkpoint/out_of_memory.h"
 
 namespace nd4j::checkpoint {
 namespace {
@@ -143,7 +144,7 @@ const Format& formatOf(const Sample& sample) {
 
 }  // namespace
 
-const Format& identify(const Source& source) {
+const Format& identify(const Source& source) try {
   const std::string head = source.read(0, std::min<uint64_t>(source.size, 256));
   const Format& format = formatOf({head, {}});
   if (format.name != "zip") return format;
@@ -152,11 +153,15 @@ const Format& identify(const Source& source) {
   } catch (const Refusal&) {
     return format;  // reading it will say what is wrong
   }
+} catch (...) {
+  rethrowAt(source.file.path);
 }
 
-Contents readAs(const Format& format, const SharedSource& source) {
+Contents readAs(const Format& format, const SharedSource& source) try {
   if (format.read == nullptr) refuse(*source, format.whyUnread);
   return format.read(source);
+} catch (...) {
+  rethrowAt(source->file.path);
 }
 
 Format::Kind promisedBy(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "checkpoint/out_of_memory.h"
 #include "report/threads.h"
 
 namespace nd4j::cli {
@@ -35,7 +36,7 @@ void checkReadableInOrder(const Tensor& tensor) {
          tensor.isSparse() ? "dense" : "uncompressed");
 }
 
-void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& visit) {
+void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& visit) try {
   if (tensor.elements() == 0) return;
   const Tensor dense = denseFormOf(tensor);
   const bool crosses = !tensor.isRowMajor() || (units.size() > 1 && units[0] > 1);
@@ -49,6 +50,8 @@ void forEachPiece(const Tensor& tensor, const Dims& units, const PieceVisitor& v
     visit(*box, elements);
   }
   verify(readable, checksums);
+} catch (...) {
+  rethrowAt(tensor.file(), tensor.name);
 }
 
 // The slabs are numbered in order, and a shared counter hands the numbers out. Each thread steps
@@ -78,8 +81,12 @@ void forEachSlab(std::span<const Tensor* const> tensors,
       SlabReader read;
       for (Slabs slabs(*tensor, wholeOf(*tensor)); const Box* box = slabs.next();) {
         if (!isWhole && !isMine()) continue;
-        if (!read) read = openSlabs(*tensor);
-        visit(read(*box));
+        try {
+          if (!read) read = openSlabs(*tensor);
+          visit(read(*box));
+        } catch (...) {
+          rethrowAt(tensor->file(), tensor->name);
+        }
       }
     }
   };

@@ -1,6 +1,7 @@
 #include "report/diff/pair_bands.h"
 
 #include "checkpoint/encodings/sparse.h"
+#include "checkpoint/out_of_memory.h"
 #include "loops/layout.h"
 #include "report/diff/bit_box.h"
 
@@ -114,6 +115,13 @@ const Tensor& PairBands::stored(int side) const {
   return pattern ? *pattern : *pair_.tensors[side];
 }
 
+// An array in memory has no file.
+std::string PairBands::files() const {
+  const std::string& before = stored(0).file();
+  const std::string& after = stored(1).file();
+  return text(before, before.empty() || after.empty() ? "" : " and ", after);
+}
+
 bool PairBands::needs(const std::string& file) const {
   return stored(0).file() == file || stored(1).file() == file;
 }
@@ -190,12 +198,14 @@ PairCounts PairBands::count(int64_t first, int64_t end, const Advance& advance) 
     }
   } catch (const Unfit& unfit) {
     counts.whyNotCompared = unfit.reason;
+  } catch (...) {
+    rethrowAt(files(), pair_.name);
   }
   counts.bands = end - first;
   return counts;
 }
 
-PairRow PairBands::finish(PairCounts whole, const Advance& /*advance*/) const {
+PairRow PairBands::finish(PairCounts whole, const Advance& /*advance*/) const try {
   PairRow row;
   add(row, whole.sums);
   row.name = pair_.name;
@@ -210,6 +220,8 @@ PairRow PairBands::finish(PairCounts whole, const Advance& /*advance*/) const {
     row.heatMaps[k] = std::make_unique<HeatMap>(whole.grids[k], row.shape);
   }
   return row;
+} catch (...) {
+  rethrowAt(files(), pair_.name);
 }
 
 }  // namespace nd4j::report

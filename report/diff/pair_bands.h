@@ -48,6 +48,7 @@ class PairBands {
 
  private:
   const checkpoint::Tensor& stored(int side) const;
+  std::string files() const;
   checkpoint::Box windowAt(int64_t index) const;
   Grid emptyGrid() const;
   PairCounts countWindows(int64_t first, int64_t end, const Advance& advance) const;
