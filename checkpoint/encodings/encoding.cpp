@@ -68,11 +68,18 @@ Reader decodeReshaped(const Tensor& tensor, Checksums* checksums) {
   };
 }
 
+// Where the matrix is stored column by column, all its rows are read, as one run.
 SlabReader decodeSlice(const Tensor& tensor, Checksums* checksums) {
-  return [row = static_cast<int64_t>(tensor.offset),
-          read = openSlabs(tensor.parts[0], checksums)](const Box& box) {
-    const NDArray slab = read({{row, box.corner[0]}, {1, box.lengths[0]}});
-    return NDArray(slab.buffer(), slab.dataType(), box.lengths, {slab.strides()[1]});
+  const Tensor& matrix = tensor.parts[0];
+  const auto row = static_cast<int64_t>(tensor.offset);
+  const bool isInterleaved = matrix.strides[0] < matrix.strides[1];
+  return [row, first = isInterleaved ? 0 : row, rows = isInterleaved ? matrix.shape[0] : 1,
+          read = openSlabs(matrix, checksums)](const Box& box) {
+    const NDArray slab = read({{first, box.corner[0]}, {rows, box.lengths[0]}});
+    const int64_t skipped =
+        (row - first) * slab.strides()[0] * static_cast<int64_t>(slab.sizeOfT());
+    return NDArray(static_cast<std::byte*>(slab.buffer()) + skipped, slab.dataType(), box.lengths,
+                   {slab.strides()[1]});
   };
 }
 

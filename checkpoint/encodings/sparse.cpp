@@ -3,16 +3,15 @@
 #include "checkpoint/encodings/sparse.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "checkpoint/encodings/encoding.h"
 #include "checkpoint/encodings/quantised.h"
+#include "checkpoint/out_of_memory.h"
 
 namespace nd4j::checkpoint {
 namespace {
-
-constexpr int64_t kKeysInMemory = 8 << 20;
-constexpr int64_t kMaxPasses = 32;
 
 // The slices of a tensor's first axis, one after another, each in row-major order.
 class Slices {
@@ -93,6 +92,11 @@ class Keys {
     return append(major_, 0, 1);
   }
 
+  // The keys in a line, which is a slice of the first axis of blocks.
+  int64_t lineWidth() const {
+    return blocks_.empty() ? 1 : elementsOf(std::span(blocks_).subspan(1));
+  }
+
   // Where row `row` of a block begins, in elements.
   int64_t placeOf(int64_t key, int64_t row) const {
     if (block[0] == 1) return key * block[1];
@@ -156,12 +160,40 @@ class Keys {
   int64_t end_ = 0;
 };
 
-bool ascends(const Tensor& matrix) {
+// One pass is enough where the lines come in order, as they do in all but COO, since only entries
+// of one line can then be the same. It gives up at a line that comes late, or is both long and
+// unsorted.
+std::optional<Entries> checkByLine(const Tensor& matrix) {
   Keys keys(matrix);
-  bool isAscending = true;
-  for (int64_t previous = -1, key = 0; (key = keys.next()) >= 0; previous = key)
-    isAscending &= previous < key;
-  return isAscending;
+  const int64_t width = keys.lineWidth();
+  LineRepeats repeats(keys.entries, width);
+  Entries entries = Entries::kInOrder;
+  std::vector<int64_t> line;
+  for (int64_t key = keys.next(); key >= 0; line.clear()) {
+    const int64_t start = key / width * width;
+    bool isAscending = true;
+    for (int64_t previous = -1; key >= start && key < start + width; key = keys.next()) {
+      isAscending &= std::exchange(previous, key) < key;
+      if (line.size() < LineRepeats::kLongestLine) {
+        line.push_back(key - start);
+      } else if (!isAscending) {
+        return std::nullopt;
+      }
+    }
+    if (key >= 0 && key < start) return std::nullopt;
+    if (isAscending || entries == Entries::kRepeated) continue;
+    entries = repeats.has(line) ? Entries::kRepeated : Entries::kOutOfOrder;
+  }
+  return entries;
+}
+
+void readKeys(const Tensor& matrix, const KeyVisitor& visit) {
+  Keys keys(matrix);
+  std::array<int64_t, 1024> batch{};
+  for (size_t size = batch.size(); size == batch.size();) {
+    for (size = 0; size < batch.size() && (batch[size] = keys.next()) >= 0;) ++size;
+    visit(std::span(batch).first(size));
+  }
 }
 
 class Scatter {
@@ -211,26 +243,11 @@ class Scatter {
 
 }  // namespace
 
-Entries checkEntries(const Tensor& matrix) {
-  if (ascends(matrix)) return Entries::kInOrder;
-  // Each pass sorts the keys that hash to it.
-  const int64_t entries = Keys(matrix).entries;
-  const int64_t passes = (entries - 1) / kKeysInMemory + 1;
-  if (passes > kMaxPasses) return Entries::kTooMany;
-  std::vector<int64_t> own;
-  const auto most = static_cast<size_t>(std::min(entries, kKeysInMemory + kKeysInMemory / 8));
-  own.reserve(most);
-  for (int64_t pass = 0; pass < passes; ++pass, own.clear()) {
-    Keys keys(matrix);
-    for (int64_t key = 0; (key = keys.next()) >= 0;) {
-      if (static_cast<int64_t>(key * 0x9e3779b97f4a7c15U >> 32) % passes != pass) continue;
-      if (own.size() == most) return Entries::kRepeated;
-      own.push_back(key);
-    }
-    std::ranges::sort(own);
-    if (std::ranges::adjacent_find(own) != own.end()) return Entries::kRepeated;
-  }
-  return Entries::kOutOfOrder;
+Entries checkEntries(const Tensor& matrix) try {
+  if (const std::optional<Entries> entries = checkByLine(matrix)) return *entries;
+  return findRepeats(matrix.parts[0].shape[0], std::bind_front(readKeys, std::cref(matrix)));
+} catch (...) {
+  rethrowAt(matrix.file(), matrix.name);
 }
 
 std::vector<Tensor> indexVectors(const Tensor& coordinates, int axis) {

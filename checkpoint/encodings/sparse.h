@@ -1,11 +1,10 @@
 // Checking a sparse matrix, for the formats that hold one.
 #pragma once
 
+#include "checkpoint/encodings/repeats.h"
 #include "checkpoint/tensor.h"
 
 namespace nd4j::checkpoint {
-
-enum class Entries : uint8_t { kInOrder, kOutOfOrder, kRepeated, kTooMany };
 
 /// Reads the indexes, and refuses damaged ones. Unless entries are repeated, or too many to tell,
 /// the matrix's zeros are its elements less its stored nonzeros.

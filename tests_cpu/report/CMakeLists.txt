@@ -4,7 +4,8 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(ZLIB REQUIRED)
 
-add_executable(engine_test pairs_test.cpp profile_test.cpp roles_test.cpp streaming_test.cpp)
+add_executable(engine_test pairs_test.cpp profile_test.cpp repeats_test.cpp roles_test.cpp
+                           streaming_test.cpp)
 target_link_libraries(engine_test PRIVATE ndops_catch ndops_engine ZLIB::ZLIB)
 target_compile_options(engine_test PRIVATE -O1)
 ndops_add_test(engine engine_test)

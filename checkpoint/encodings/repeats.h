@@ -1,0 +1,36 @@
+// Whether any of many integers comes twice, in bounded memory and nearly linear time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace nd4j::checkpoint {
+
+enum class Entries : uint8_t { kInOrder, kOutOfOrder, kRepeated, kTooMany };
+
+/// Looks for repeats within short lines of indexes, such as the rows of a CSR matrix.
+class LineRepeats {
+ public:
+  static constexpr size_t kLongestLine = 1 << 20;
+
+  /// There will be `count` indexes in all, each below `width`.
+  LineRepeats(int64_t count, int64_t width);
+
+  /// It may reorder the line.
+  bool has(std::span<int64_t> line);
+
+ private:
+  size_t words_;
+  std::vector<uint64_t> seen_;
+};
+
+using KeyVisitor = std::function<void(std::span<const int64_t> keys)>;
+
+/// For `count` keys in any order. Each call of `readAll` shows all of them to its argument, a few
+/// at a time. It is called twice for up to 2^26 keys, and five times for 2^28, which are the most.
+/// The answer is never kInOrder.
+Entries findRepeats(int64_t count, const std::function<void(const KeyVisitor&)>& readAll);
+
+}  // namespace nd4j::checkpoint
