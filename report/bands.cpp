@@ -1,12 +1,14 @@
 // Three sizes of box are at work. A band is what a thread or a machine is given. A window is as
 // much of a band as has its slices' flags in memory at once. A slab is what is read and passed to
-// the op: it fits the processor's cache, and holds whole N:M groups. A tensor on a GPU is counted
-// there, as one band of large slabs.
+// the op: it fits the processor's cache, and holds whole N:M groups if it can. A tensor on a GPU is
+// counted there, as one band of large slabs.
 #include "report/bands.h"
 
 #include <numeric>
 
 #include "checkpoint/device_slabs.h"
+#include "checkpoint/out_of_memory.h"
+#include "report/group_counter.h"
 
 namespace nd4j::report {
 
@@ -15,8 +17,11 @@ using namespace checkpoint;
 namespace {
 
 constexpr int64_t kWindowSlices = 1 << 24;
-// The counts of every band carry a flag for each slice of the axis that is not cut.
+// The counts of every band carry a flag for each slice of the axes that are not cut.
 constexpr int64_t kManySlices = 1 << 18;
+// A slab whose groups lie apart is read in runs, and shorter ones cost more in calls than in bytes.
+constexpr int64_t kShortestRunBytes = 8 << 10;
+constexpr int64_t kLargestSlabBytes = 32 << 20;
 
 int64_t roundUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -28,15 +33,29 @@ void addInto(std::vector<int64_t>& to, const std::vector<int64_t>& from) {
   for (size_t i = 0; i < from.size(); ++i) to[i] += from[i];
 }
 
+// Sums of 16 bits vectorise several times better than std::count does.
+int64_t sumOf(std::span<const uint8_t> flags) {
+  int64_t sum = 0;
+  for (size_t at = 0; at < flags.size(); at += UINT16_MAX) {
+    const auto some = flags.subspan(at, std::min<size_t>(UINT16_MAX, flags.size() - at));
+    uint16_t part = 0;
+    for (const uint8_t flag : some) part += flag;
+    sum += part;
+  }
+  return sum;
+}
+
 // Adds to its cell in `dead` each slice that is not live. `live` begins at the slice `first`.
-void countDead(const std::vector<uint8_t>& live, int64_t first, int64_t cell,
+void countDead(std::span<const uint8_t> live, int64_t first, int64_t cell,
                std::vector<int64_t>& dead) {
   const auto count = static_cast<int64_t>(live.size());
   for (int64_t at = 0, end = 0; at < count; at = end) {
     end = std::min(roundUp(first + at + 1, cell) - first, count);
-    dead[(first + at) / cell] += std::count(live.begin() + at, live.begin() + end, 0);
+    dead[(first + at) / cell] += end - at - sumOf(live.subspan(at, end - at));
   }
 }
+
+bool isOneBand(const Tensor& tensor) { return isSequential(tensor) || staysOnDevice(tensor); }
 
 std::shared_ptr<const Tensor> patternFor(const Tensor& tensor, const Settings& settings) {
   std::optional<Tensor> pattern = settings.threshold == 0 ? patternOf(tensor) : std::nullopt;
@@ -66,8 +85,11 @@ class Bands::Scan {
   Scan(const Bands& bands, Counts& counts, const Advance& advance)
       : bands_(bands), counts_(counts), advance_(advance) {
     if (!bands.isMatrix_) return;
-    counts.dead.resize(bands.cells(cutAxis_));
-    counts.live.resize(stored_.shape[1 - cutAxis_]);
+    if (hasWindowFlags_) counts.dead.resize(bands.cells(cutAxis_));
+    counts.live.resize(bands.firstFlag(2));
+    if (bands.splitsGroups_) {
+      groupCounter_.emplace(groups_, finestFirst(stored_), bands.stepAlong(groups_.axis()));
+    }
     if (bands.grain_.gridSide > 0) counts.grid.resize(bands.cells(0) * bands.cells(1));
   }
 
@@ -77,10 +99,10 @@ class Bands::Scan {
       window.corner[cutAxis_] = first;
       window.lengths[cutAxis_] = end - first;
     }
-    if (bands_.isMatrix_) windowLive_.assign(end - first, 0);
+    if (hasWindowFlags_) windowLive_.assign(end - first, 0);
 
     bool isFirstSlab = first == 0;
-    for (Slabs slabs(stored_, window, bands_.units_, bands_.slabBytes());
+    for (Slabs slabs(stored_, window, bands_.units_, bands_.slabBytes_);
          const Box* box = slabs.next();) {
       const NDArray slab = read_(*box);
       if (bands_.isMatrix_) {
@@ -91,21 +113,23 @@ class Bands::Scan {
       }
       advance_(slab.lengthOf() * sizeOf(bands_.tensor_.type));
     }
-    if (bands_.isMatrix_) countDead(windowLive_, first, bands_.cell_[cutAxis_], counts_.dead);
+    if (hasWindowFlags_) countDead(windowLive_, first, bands_.cell_[cutAxis_], counts_.dead);
   }
 
  private:
   void countMatrix(const NDArray& slab, const Dims& corner, int64_t windowFirst) {
-    const int axis = groups_.axis();
+    const int axis = groupCounter_ ? kNoAxis : groups_.axis();
     const auto& cell = bands_.cell_;
     const Profile out = groups_.profile(slab, axis, cell, corner);
     counts_.nonzeros += slab.lengthOf() - out.zeros;
-    if (axis != kNoAxis) {
+    if (groupCounter_) {
+      counts_.violations += groupCounter_->add(slab);
+    } else if (axis != kNoAxis) {
       counts_.violations += axis == kFlat ? groups_.violationsIn(slab, axis) : out.violations;
     }
     for (const int k : {0, 1}) {
-      uint8_t* live =
-          k == cutAxis_ ? &windowLive_[corner[k] - windowFirst] : &counts_.live[corner[k]];
+      uint8_t* live = k == cutAxis_ ? &windowLive_[corner[k] - windowFirst]
+                                    : &counts_.live[bands_.firstFlag(k) + corner[k]];
       orInto(live, static_cast<const uint8_t*>(out.live[k].buffer()), slab.sizeAt(k));
     }
     if (counts_.grid.empty()) return;
@@ -141,7 +165,9 @@ class Bands::Scan {
   const Groups& groups_ = bands_.groups_;
   const int cutAxis_ = bands_.cutAxis_;
   const SlabReader read_ = bands_.openReader(&counts_.checksums);
+  const bool hasWindowFlags_ = bands_.isMatrix_ && cutAxis_ < 2;
   std::vector<uint8_t> windowLive_;
+  std::optional<GroupCounter> groupCounter_;
 };
 
 Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
@@ -153,40 +179,92 @@ Bands::Bands(const Tensor& tensor, const Settings& settings, Grain grain)
       grain_(grain),
       isMatrix_(!tensor.isSparse() && tensor.rank() >= 2 && tensor.elements() > 0),
       groups_(tensor, settings) {
-  const auto bytes = static_cast<int64_t>(stored_.bytes());
   bandLength_ = std::max<int64_t>(cutLength(), 1);
-  if (bytes == 0 || stored_.rank() == 0) return;
+  if (staysOnDevice(stored_)) slabBytes_ = kDeviceSlabBytes;
+  if (stored_.bytes() == 0 || stored_.rank() == 0) return;
 
-  const Lengths& shape = stored_.shape;
-  const List<int> order = finestFirst(stored_);
-  const bool isOneBand = isSequential(stored_) || staysOnDevice(stored_);
-  cutAxis_ = order.back();
+  cutAxis_ = finestFirst(stored_).back();
   if (isMatrix_) {
     units_ = groups_.unitsFor(groups_.axis());
     const int64_t side = std::max<int64_t>(grain.gridSide, 1);
-    for (const int k : {0, 1}) cell_[k] = (shape[k] + side - 1) / side;
-
-    // Cutting the outer axis keeps to the file's order, which a sequential tensor gives up last.
-    const int outer = std::ranges::find(order, 1) > std::ranges::find(order, 0) ? 1 : 0;
-    const int64_t most = isOneBand ? kWindowSlices : kManySlices;
-    cutAxis_ = shape[1 - outer] > std::max(most, shape[outer]) ? 1 - outer : outer;
+    for (const int k : {0, 1}) cell_[k] = (stored_.shape[k] + side - 1) / side;
+    chooseCut();
+    chooseSlabs();
   }
-
-  auto runBytes = static_cast<int64_t>(sizeOf(stored_.type));
-  for (size_t k = 0; order[k] != cutAxis_; ++k) runBytes *= shape[order[k]];
-  const int64_t length = shape[cutAxis_];
-  const int64_t shortestRun = std::min(kSlabBytes, grain.bandBytes) / runBytes;
-  const int64_t wanted = std::max({grain.bandBytes / (bytes / length), shortestRun, int64_t{1}});
-  bandLength_ = isOneBand ? length : roundUp(std::min(wanted, length), cutUnit());
+  bandLength_ = bandLengthAlong(cutAxis_);
 }
 
-int64_t Bands::slabBytes() const { return staysOnDevice(stored_) ? kDeviceSlabBytes : kSlabBytes; }
+// Where the flags of axis 0 or 1 start in Counts::live. For 2, it is where they end.
+int64_t Bands::firstFlag(int axis) const {
+  int64_t flags = 0;
+  for (int k = 0; k < axis; ++k) flags += k == cutAxis_ ? 0 : stored_.shape[k];
+  return flags;
+}
+
+// The elements of all the axes that are finer than this one.
+int64_t Bands::stepAlong(int axis) const {
+  const List<int> order = finestFirst(stored_);
+  int64_t step = 1;
+  for (size_t k = 0; order[k] != axis; ++k) step *= stored_.shape[order[k]];
+  return step;
+}
+
+int64_t Bands::bandLengthAlong(int axis) const {
+  const int64_t length = stored_.shape[axis];
+  if (isOneBand(stored_)) return length;
+  const auto runBytes = static_cast<int64_t>(stepAlong(axis) * sizeOf(stored_.type));
+  const auto sliceBytes = static_cast<int64_t>(stored_.bytes()) / length;
+  const int64_t shortestRun = std::min(kSlabBytes, grain_.bandBytes) / runBytes;
+  const int64_t wanted = std::max({grain_.bandBytes / sliceBytes, shortestRun, int64_t{1}});
+  return roundUp(std::min(wanted, length), units_.empty() ? 1 : units_[axis]);
+}
+
+void Bands::chooseCut() {
+  const Lengths& shape = stored_.shape;
+  const List<int> order = finestFirst(stored_);
+  // Cutting the outer axis keeps to the file's order, which a sequential tensor gives up last.
+  const int outer = std::ranges::find(order, 1) > std::ranges::find(order, 0) ? 1 : 0;
+  const int64_t most = isOneBand(stored_) ? kWindowSlices : kManySlices;
+  cutAxis_ = shape[1 - outer] > std::max(most, shape[outer]) ? 1 - outer : outer;
+
+  // In Fortran order, or behind axes of length 1, the outermost axis may give more threads work.
+  if (static_cast<int64_t>(stored_.bytes()) <= grain_.bandBytes ||
+      shape[0] + shape[1] > kManySlices)
+    return;
+  int outermost = cutAxis_;
+  for (const int axis : order) outermost = shape[axis] > 1 ? axis : outermost;
+  const auto bandsAlong = [&](int axis) { return (shape[axis] - 1) / bandLengthAlong(axis) + 1; };
+  if (bandsAlong(outermost) > bandsAlong(cutAxis_)) cutAxis_ = outermost;
+}
+
+void Bands::chooseSlabs() {
+  const int axis = groups_.axis();
+  if (axis == kNoAxis || static_cast<int64_t>(stored_.bytes()) <= slabBytes_) return;
+  // A layer is the shortest run of the file that holds whole groups.
+  auto layerBytes = static_cast<int64_t>(sizeOf(stored_.type));
+  for (int k = 0; k < stored_.rank(); ++k) {
+    if (units_[k] == 1) continue;
+    layerBytes =
+        std::max(layerBytes, static_cast<int64_t>(stepAlong(k) * units_[k] * sizeOf(stored_.type)));
+  }
+  if (layerBytes <= slabBytes_ || staysOnDevice(stored_)) return;
+
+  if (!isSequential(stored_)) {
+    slabBytes_ =
+        std::clamp(elementsOf(units_) * kShortestRunBytes, kSlabBytes, kLargestSlabBytes / 8);
+  } else if (axis == kFlat) {
+    slabBytes_ = std::min(layerBytes, kLargestSlabBytes);
+  } else if (stepAlong(axis) <= GroupCounter::kMostOpen && cutLength() <= kWindowSlices) {
+    splitsGroups_ = true;
+    units_[axis] = 1;
+  }
+}
 
 SlabReader Bands::openReader(Checksums* checksums) const {
   return staysOnDevice(stored_) ? openDeviceSlabs(stored_) : openSlabs(stored_, checksums);
 }
 
-Counts Bands::count(int64_t first, int64_t end, const Advance& advance) const {
+Counts Bands::count(int64_t first, int64_t end, const Advance& advance) const try {
   Counts counts;
   counts.bands = end - first;
   if (stored_.elements() == 0) return counts;
@@ -199,6 +277,8 @@ Counts Bands::count(int64_t first, int64_t end, const Advance& advance) const {
     }
   }
   return counts;
+} catch (...) {
+  rethrowAt(tensor_.file(), tensor_.name);
 }
 
 bool Bands::mayHoldElsewhere(const Counts& whole) const {
@@ -211,7 +291,7 @@ void Bands::noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) co
     if ((refuted >> k & 1) != 0) continue;
     const int axis = groups_.others()[k];
     const SlabReader read = openReader(nullptr);
-    Slabs slabs(stored_, wholeOf(stored_), groups_.unitsFor(axis), slabBytes());
+    Slabs slabs(stored_, wholeOf(stored_), groups_.unitsFor(axis), slabBytes_);
     const Box* box = nullptr;
     while ((box = slabs.next()) != nullptr && groups_.violationsIn(read(*box), axis) == 0) {
       advance(0);
@@ -224,7 +304,7 @@ void Bands::noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) co
   }
 }
 
-Row Bands::finish(Counts whole, const Advance& advance) const {
+Row Bands::finish(Counts whole, const Advance& advance) const try {
   verify(tensor_, whole.checksums);
   Row row;
   row.file = tensor_.file();
@@ -247,14 +327,21 @@ Row Bands::finish(Counts whole, const Advance& advance) const {
   if (mayHoldElsewhere(whole)) noteOtherAxis(row, whole.refuted, advance);
 
   Grid grid{{cell_[0], cell_[1]}, {}, std::move(whole.grid)};
-  const int other = 1 - cutAxis_;
-  grid.dead[cutAxis_] = std::move(whole.dead);
-  grid.dead[other].resize(cells(other));
-  countDead(whole.live, 0, cell_[other], grid.dead[other]);
+  for (const int k : {0, 1}) {
+    if (k == cutAxis_) {
+      grid.dead[k].swap(whole.dead);
+    } else {
+      grid.dead[k].resize(cells(k));
+      countDead(std::span(whole.live).subspan(firstFlag(k), row.shape[k]), 0, cell_[k],
+                grid.dead[k]);
+    }
+  }
   row.zeroRows = std::reduce(grid.dead[0].begin(), grid.dead[0].end());
   row.zeroColumns = std::reduce(grid.dead[1].begin(), grid.dead[1].end());
   if (!grid.nonzeros.empty()) row.heatMap = std::make_unique<HeatMap>(grid, row.shape);
   return row;
+} catch (...) {
+  rethrowAt(tensor_.file(), tensor_.name);
 }
 
 }  // namespace nd4j::report

@@ -1,6 +1,6 @@
 // Counts a tensor of any size with the sparsity_profile op, in bounded memory.
 //
-// A tensor is cut in bands, which are ranges of rows or of columns. Bands may be counted in any
+// A tensor is cut in bands, which are ranges along one axis. Bands may be counted in any
 // order, on any thread or machine, and their counts merge exactly.
 #pragma once
 
@@ -20,7 +20,8 @@ struct Counts {
   int64_t violations = 0;
   uint32_t refuted = 0;       ///< A bit for each of Groups::others that has a violation.
   std::vector<int64_t> dead;  ///< All-zero slices of the axis that is cut, for each cell along it.
-  std::vector<uint8_t> live;  ///< For each slice of the other axis, whether it has a nonzero.
+  /// For each slice of axis 0 and then of axis 1, unless that is cut, whether it has a nonzero.
+  std::vector<uint8_t> live;
   std::vector<int64_t> grid;  ///< The nonzeros in each cell, if there is to be a heat map.
   checkpoint::Checksums checksums;
 
@@ -56,7 +57,11 @@ class Bands {
   int64_t cutLength() const { return stored_.shape.empty() ? 1 : stored_.shape[cutAxis_]; }
   int64_t cells(int axis) const { return (stored_.shape[axis] + cell_[axis] - 1) / cell_[axis]; }
   int64_t cutUnit() const { return units_.empty() ? 1 : units_[cutAxis_]; }
-  int64_t slabBytes() const;
+  int64_t firstFlag(int axis) const;
+  int64_t stepAlong(int axis) const;
+  int64_t bandLengthAlong(int axis) const;
+  void chooseCut();
+  void chooseSlabs();
   checkpoint::SlabReader openReader(checkpoint::Checksums* checksums) const;
   bool mayHoldElsewhere(const Counts& whole) const;
   void noteOtherAxis(Row& row, uint32_t refuted, const Advance& advance) const;
@@ -70,6 +75,8 @@ class Bands {
   Dims units_;
   int cutAxis_ = 0;
   int64_t bandLength_ = 1;
+  int64_t slabBytes_ = checkpoint::kSlabBytes;
+  bool splitsGroups_ = false;  ///< Whether slabs do, which leaves the groups to a GroupCounter.
   int64_t cell_[2] = {1, 1};
 };
 

@@ -28,6 +28,8 @@ Groups::Groups(const checkpoint::Tensor& tensor, const Settings& settings)
   wanted_ = plain(wanted_);
   if (whyNot(wanted_).empty()) axis_ = wanted_;
   for (const int other : {1, 0, rank - 1, rank - 2, plain(kFlat)}) {
+    // Where M divides the last axis, flat groups are the groups along it.
+    if (other == kFlat && tensor.shape.back() % m_ == 0) continue;
     if (other != wanted_ && std::ranges::count(others_, other) == 0 && whyNot(other).empty()) {
       others_.push_back(other);
     }

@@ -4,6 +4,7 @@
 // from the bits, which are an eighth of the input or less.
 #include <atomic>
 #include <cstring>
+#include <numeric>
 
 #include "loops/cpu/backend.h"
 #include "loops/cpu/sheets.h"
@@ -14,11 +15,14 @@ namespace {
 
 struct Lines {
   Lines(const NDArray& x, bool isColumnMajor)
-      : axis(isColumnMajor ? 1 : 0), count(x.lengths()[axis]), slices(x.lengths()[1 - axis]) {
+      : axis(isColumnMajor && x.lengths()[0] > 1 ? 1 : 0),
+        count(x.lengths()[axis]),
+        slices(x.lengths()[1 - axis]) {
     (isColumnMajor ? planes : depth) = x.lengthOf() / (count * slices);
   }
 
   int64_t length() const { return slices * depth; }
+  int64_t planeLength() const { return count * length(); }
 
   int axis;
   int64_t count;
@@ -27,10 +31,15 @@ struct Lines {
   int64_t depth = 1;
 };
 
-// A line must have more than one bit if it can: to Kernels::countColumns, one bit means a run.
+// A line must have more than one bit if it can: to Kernels::countColumns, one bit means a run. So a
+// single column counts as column-major, and Lines takes a single row for a line in either order.
 bool isColumnMajor(const NDArray& x, const Layout<1>& axes) {
-  if (x.lengths()[0] == 1 || x.lengths()[0] == x.lengthOf()) return x.lengths()[0] > 1;
-  return coarseness(axes[0].strides[0]) < coarseness(axes.back().strides[0]);
+  if (x.lengths()[0] == x.lengthOf()) return x.lengths()[0] > 1;
+  const auto isLong = [](const Axis<1>& axis) { return axis.length > 1; };
+  const auto first = std::ranges::find_if(axes, isLong);
+  const auto last = std::find_if(std::make_reverse_iterator(axes.end()),
+                                 std::make_reverse_iterator(first), isLong);
+  return coarseness(first->strides[0]) < coarseness(last->strides[0]);
 }
 
 // ORs `length` bits into `merged`, and returns whether any is set.
@@ -55,6 +64,19 @@ bool mergeLine(const uint64_t* __restrict words, int64_t position, int64_t lengt
   return any != 0;
 }
 
+constexpr int64_t kShortLine = 256;
+
+// ORs `count` lines into `merged`. Short lines go 64 at a time, which fill whole words.
+void mergeLines(const uint64_t* words, int64_t count, int64_t length, uint64_t* merged) {
+  int64_t line = 0;
+  if (length <= kShortLine && count >= 256) {
+    uint64_t together[kShortLine + 1] = {};
+    for (; line + 64 <= count; line += 64) mergeLine(words, line * length, 64 * length, together);
+    mergeLines(together, 64, length, merged);
+  }
+  for (; line < count; ++line) mergeLine(words, line * length, length, merged);
+}
+
 // Turns each run of `depth` bits into a byte that says whether any of them is set.
 void spread(const uint64_t* words, int64_t runs, int64_t depth, uint8_t* flags) {
   int64_t run = 0;
@@ -63,6 +85,13 @@ void spread(const uint64_t* words, int64_t runs, int64_t depth, uint8_t* flags) 
     const uint64_t eight =
         ((copies & 0x8040201008040201U) + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U;
     std::memcpy(flags + run, &eight, sizeof eight);
+  }
+  for (; depth <= 8 && run + 8 <= runs; run += 8) {
+    const uint64_t bits = bitsAt(words, run * depth);
+    for (int k = 0; k < 8; ++k) flags[run + k] = (bits & lowBits(depth) << k * depth) != 0;
+  }
+  for (; depth <= 64 && run < runs; ++run) {
+    flags[run] = (bitsAt(words, run * depth) & lowBits(depth)) != 0;
   }
   for (; run < runs; ++run) {
     uint64_t any = 0;
@@ -73,61 +102,185 @@ void spread(const uint64_t* words, int64_t runs, int64_t depth, uint8_t* flags) 
   }
 }
 
-// `merged` is zeroed, and has room for a line and one word more.
+// What findLive needs: room for a line, and for a plane if there are several.
+int64_t wordsToMerge(const Lines& lines) {
+  return ceilDiv(lines.length(), 64) + 1 +
+         (lines.planes > 1 ? ceilDiv(lines.planeLength(), 64) + 1 : 0);
+}
+
+// `merged` is zeroed.
 void findLive(const uint64_t* words, const Lines lines, uint64_t* merged, uint8_t* const live[2]) {
+  if (lines.planes > 1) {
+    uint64_t* plane = merged + ceilDiv(lines.length(), 64) + 1;
+    mergeLines(words, lines.planes, lines.planeLength(), plane);
+    words = plane;
+  }
   uint8_t* liveLines = live[lines.axis];
-  std::memset(liveLines, 0, lines.count);
-  int64_t position = 0;
-  for (int64_t plane = 0; plane < lines.planes; ++plane) {
-    for (int64_t line = 0; line < lines.count; ++line, position += lines.length()) {
-      liveLines[line] |= mergeLine(words, position, lines.length(), merged);
+  if (lines.length() <= 64) {
+    spread(words, lines.count, lines.length(), liveLines);
+    mergeLines(words, lines.count, lines.length(), merged);
+  } else {
+    for (int64_t line = 0; line < lines.count; ++line) {
+      liveLines[line] = mergeLine(words, line * lines.length(), lines.length(), merged);
     }
   }
   spread(merged, lines.slices, lines.depth, live[1 - lines.axis]);
 }
 
-// Adds `count` lines, which start at `position`, to one line of cells that are `step` apart.
-void addLines(const uint64_t* words, int64_t position, int64_t count, const Lines& lines,
-              const Cells& cells, int64_t* cell, int64_t step) {
-  int64_t sums[kTileColumns + 64];
-  int64_t cellEnd = cells.endOf(0, lines.slices);
-  for (int64_t start = 0; start < lines.length(); start += kTileColumns) {
-    const int64_t end = std::min(start + kTileColumns, lines.length());
-    // The kernel starts at a word, so it also counts the columns from there to ours.
-    const int64_t lead = (position + start) % 64;
-    std::fill_n(sums, lead + end - start, 0);
-    kernels().countColumns(
-        {words + (position + start) / 64, 1, count, lead + end - start, lines.length()}, sums);
-    for (int64_t at = start; at < end;) {
-      if (at == cellEnd * lines.depth) {
-        cellEnd += std::min(cells.size, lines.slices - cellEnd);
-        cell += step;
-      }
-      int64_t sum = 0;
-      for (const int64_t stop = std::min(cellEnd * lines.depth, end); at < stop; ++at) {
-        sum += sums[lead + at - start];
-      }
-      *cell += sum;
-    }
-  }
-}
+// The bits of a cell lie in runs, one in each of its lines in each plane. They are added up first
+// along whichever of the three leaves the fewest sums to be put in cells.
+class GridFiller {
+ public:
+  GridFiller(const uint64_t* words, const Lines& lines, const Cells cells[2], int64_t* grid)
+      : words_(words),
+        lines_(lines),
+        along_(cells[lines.axis]),
+        across_(cells[1 - lines.axis]),
+        grid_(grid) {}
 
-void fillGrid(const uint64_t* words, const Lines& lines, const Cells cells[2], int64_t* grid) {
-  const Cells& along = cells[lines.axis];
-  const Cells& across = cells[1 - lines.axis];
-  const int64_t alongCount = along.count(lines.count);
-  const int64_t acrossCount = across.count(lines.slices);
-  const int64_t alongStep = lines.axis == 0 ? acrossCount : 1;
-  const int64_t acrossStep = lines.axis == 0 ? 1 : alongCount;
-  std::fill_n(grid, alongCount * acrossCount, 0);
-  for (int64_t plane = 0; plane < lines.planes; ++plane) {
-    for (int64_t line = 0, cell = 0; line < lines.count; ++cell) {
-      const int64_t end = along.endOf(line, lines.count);
-      addLines(words, (plane * lines.count + line) * lines.length(), end - line, lines, across,
-               grid + cell * alongStep, acrossStep);
-      line = end;
+  void fill() const {
+    std::fill_n(grid_, alongCount_ * acrossCount_, 0);
+    const int64_t runs = lines_.planes * lines_.count * acrossCount_;
+    const int64_t lineSums = lines_.planes * alongCount_ * (lines_.length() + kCallCost);
+    const int64_t planeSums = lines_.planeLength() + lines_.count * kRunCost;
+    if (runs * kRunCost < std::min(lineSums, planeSums)) return addRuns();
+    if (planeSums < lineSums) return addPlanes();
+    forEachCellOfLines([&](int64_t position, int64_t count, int64_t* cells) {
+      sumColumns(position, count, lines_.length(),
+                 [&](int64_t begin, int64_t end, const int64_t* sums) {
+                   addSums(cells, begin, end, sums);
+                 });
+    });
+  }
+
+ private:
+  // As multiples of the cost of putting one sum in its cell.
+  static constexpr int64_t kRunCost = 16;
+  static constexpr int64_t kCallCost = 64;
+
+  // Calls `visit(position, count, cells)` for each `count` lines that share a line of cells.
+  template <class Visit>
+  void forEachCellOfLines(const Visit& visit) const {
+    for (int64_t plane = 0; plane < lines_.planes; ++plane) {
+      for (int64_t line = 0, cell = 0; line < lines_.count; ++cell) {
+        const int64_t end = along_.endOf(line, lines_.count);
+        visit((plane * lines_.count + line) * lines_.length(), end - line,
+              grid_ + cell * alongStep_);
+        line = end;
+      }
     }
   }
+
+  // Cuts a part of a line where cells end, and adds `sum(from, to)` of each piece to its cell.
+  template <class Sum>
+  void addPieces(int64_t* cell, int64_t begin, int64_t end, const Sum& sum) const {
+    int64_t cellEnd = firstCellEnd_;
+    if (begin >= cellEnd) {
+      cell += across_.of(begin / lines_.depth) * acrossStep_;
+      cellEnd = across_.endOf(begin / lines_.depth, lines_.slices) * lines_.depth;
+    }
+    for (; cellEnd < end; cellEnd += cellLength_, cell += acrossStep_) {
+      *cell += sum(std::exchange(begin, cellEnd), cellEnd);
+    }
+    *cell += sum(begin, end);
+  }
+
+  // `sums` start at `begin`.
+  void addSums(int64_t* cells, int64_t begin, int64_t end, const int64_t* sums) const {
+    addPieces(cells, begin, end, [&](int64_t from, int64_t to) {
+      return std::accumulate(sums + (from - begin), sums + (to - begin), int64_t{0});
+    });
+  }
+
+  // Adds up `rows` rows of `length` bits, and calls `visit(begin, end, sums)` for each tile of
+  // them.
+  template <class Visit>
+  void sumColumns(int64_t position, int64_t rows, int64_t length, const Visit& visit) const {
+    int64_t sums[kTileColumns + 64];
+    if (length > 2 && length < 64 && rows >= 2048) {
+      // Short rows go 64 at a time, as one row of whole words, whose sums are then folded.
+      const int64_t lead = position % 64;
+      const int64_t wide = 64 * length;
+      const uint64_t* first = words_ + position / 64;
+      std::fill_n(sums, lead + wide, 0);
+      kernels().countColumns({first, 1, rows / 64, lead + wide, wide}, sums);
+      if (const int64_t rest = rows % 64 * length; rest > 0) {
+        kernels().countColumns({first + rows / 64 * length, 1, 1, lead + rest, wide}, sums);
+      }
+      for (int64_t at = lead + wide; at-- > lead + length;) sums[at - length] += sums[at];
+      return visit(0, length, sums + lead);
+    }
+    for (int64_t begin = 0; begin < length; begin += kTileColumns) {
+      const int64_t end = std::min(begin + kTileColumns, length);
+      // The kernel starts at a word, so it also counts the columns from there to ours.
+      const int64_t lead = (position + begin) % 64;
+      std::fill_n(sums, lead + end - begin, 0);
+      kernels().countColumns(
+          {words_ + (position + begin) / 64, 1, rows, lead + end - begin, length}, sums);
+      visit(begin, end, sums + lead);
+    }
+  }
+
+  void addPlanes() const {
+    const int64_t length = lines_.length();
+    sumColumns(0, lines_.planes, lines_.planeLength(),
+               [&](int64_t begin, int64_t end, const int64_t* sums) {
+                 for (int64_t line = begin / length; line * length < end; ++line) {
+                   const int64_t start = line * length;
+                   const int64_t from = std::max(begin, start);
+                   addSums(grid_ + along_.of(line) * alongStep_, from - start,
+                           std::min(end - start, length), sums + (from - begin));
+                 }
+               });
+  }
+
+  // The kernel starts at a word, so the bits ahead of the run are taken off again.
+  int64_t countRun(int64_t position, int64_t length) const {
+    const uint64_t* first = words_ + position / 64;
+    const int64_t lead = position % 64;
+    int64_t sum = -std::popcount(*first & ~(~uint64_t{0} << lead));
+    kernels().countColumns({first, 1, lead + length, 1, 1}, &sum);
+    return sum;
+  }
+
+  void addRuns() const {
+    forEachCellOfLines([&](int64_t position, int64_t count, int64_t* cells) {
+      for (; count > 0; --count, position += lines_.length()) {
+        addPieces(cells, 0, lines_.length(),
+                  [&](int64_t from, int64_t to) { return countRun(position + from, to - from); });
+      }
+    });
+  }
+
+  const uint64_t* words_;
+  const Lines lines_;
+  const Cells along_;
+  const Cells across_;
+  int64_t* grid_;
+  const int64_t alongCount_ = along_.count(lines_.count);
+  const int64_t acrossCount_ = across_.count(lines_.slices);
+  const int64_t alongStep_ = lines_.axis == 0 ? acrossCount_ : 1;
+  const int64_t acrossStep_ = lines_.axis == 0 ? 1 : alongCount_;
+  // In bits of a line.
+  const int64_t firstCellEnd_ = across_.endOf(0, lines_.slices) * lines_.depth;
+  const int64_t cellLength_ = std::min(across_.size, lines_.slices) * lines_.depth;
+};
+
+// For long groups that lie among a few others, of which Kernels::countCrowdedColumns would take
+// only those few at a time.
+int64_t countCrowdedBySums(Sheets sheets, int most) {
+  const int64_t together = kTileColumns / sheets.columns / 64 * 64;
+  int64_t sums[kTileColumns];
+  int64_t crowded = 0;
+  for (int64_t left = sheets.count; left > 0; left -= together) {
+    sheets.count = std::min(left, together);
+    const std::span some(sums, sheets.count * sheets.columns);
+    std::ranges::fill(some, 0);
+    kernels().countColumns(sheets, sums);
+    crowded += std::ranges::count_if(some, [most](int64_t sum) { return sum > most; });
+    sheets.words += sheets.count / 64 * sheets.rows * sheets.pitch;
+  }
+  return crowded;
 }
 
 int64_t violationsOf(const uint64_t* words, const NDArray& x, bool columnMajor,
@@ -137,8 +290,10 @@ int64_t violationsOf(const uint64_t* words, const NDArray& x, bool columnMajor,
   for (int k = 0; k < x.rankOf(); ++k) {
     if (columnMajor ? k < request.axis : k > request.axis) inside *= x.lengths()[k];
   }
-  const int64_t sheets = x.lengthOf() / (request.m * inside);
-  return kernels().countCrowdedColumns({words, sheets, request.m, inside, inside}, request.n);
+  const Sheets sheets{words, x.lengthOf() / (request.m * inside), request.m, inside, inside};
+  const bool isNarrow = inside > 1 && inside <= 12 && request.m >= 16 && request.m * inside > 64;
+  return isNarrow ? countCrowdedBySums(sheets, request.n)
+                  : kernels().countCrowdedColumns(sheets, request.n);
 }
 
 }  // namespace
@@ -168,7 +323,7 @@ void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
 
   // The kernels may read two words past the bits.
   const int64_t bitWords = ceilDiv(length, 64);
-  const int64_t zeroedWords = 2 + ceilDiv(lines.length(), 64) + 1;
+  const int64_t zeroedWords = 2 + wordsToMerge(lines);
   Scratch scratch(1, (bitWords + zeroedWords) * 8);
   auto* const words = reinterpret_cast<uint64_t*>(scratch.of(0));
   std::fill_n(words + bitWords, zeroedWords, 0);
@@ -189,7 +344,7 @@ void CpuBackend::profile(const NDArray& x, const ProfileRequest& request,
     } else if (cells == 1) {
       *out.grid = nonzeros;
     } else {
-      fillGrid(words, lines, request.cells, out.grid);
+      GridFiller(words, lines, request.cells, out.grid).fill();
     }
   });
 }

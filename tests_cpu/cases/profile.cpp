@@ -75,5 +75,16 @@ TEST_CASE("sparsity_profile takes long rows, many rows and deep slices", "[cases
   }
 }
 
+TEST_CASE("sparsity_profile takes many short rows, and long groups among few", "[cases]") {
+  Random random(62);
+  for (const Lengths& lengths : {Lengths{9024, 3}, {4480, 13}, {3, 12800, 3, 3}, {6400, 2, 1}}) {
+    for (const int64_t m : {16, 64}) {
+      const int64_t axis = lengths[0] == 3 ? 1 : 0;
+      checkProfile(random, random.sample(UINT8, lengths), {m / 2, m, axis, 2501, 2, 7, 1});
+      checkProfile(random, random.sample(UINT8, lengths), argumentsFor(random, m, axis));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace nd4j::testing

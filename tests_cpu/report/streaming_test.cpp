@@ -18,7 +18,7 @@ void checkBands(const Lengths& shape, DataType type, const Lengths& strides, int
   const Stored stored(pattern, type, strides, kept);
   const report::Settings settings{
       .n = 1, .m = static_cast<int>(pick(random, {2, 4})), .nmAxis = axis};
-  const report::Grain grain{pick(random, {1000, 300'000, 4 << 20}), pick(random, {1, 7})};
+  const report::Grain grain{pick(random, {1000, 300'000, 4 << 20}), pick(random, {1, 7, 128})};
   CAPTURE(shape, strides, nameOf(type), axis, settings.m, grain.bandBytes, kept);
   const auto cell = [&](int k) { return (shape[k] - 1) / grain.gridSide + 1; };
   Expected expected(pattern, {1, settings.m, axis, cell(0), cell(1), 0, 0});
@@ -34,6 +34,7 @@ void checkBands(const Lengths& shape, DataType type, const Lengths& strides, int
   const uint64_t bytes = stored.tensor.bytes();
   if (kept == Kept::kDeflated) {
     REQUIRE_FALSE(stored.storage->hasGoneBack);
+    REQUIRE(stored.storage->bytesRead <= stored.bytes.size());
   } else if (stored.bytes.size() == Stored::kHeader + bytes) {
     REQUIRE(stored.storage->bytesRead == bytes);
     verify(stored.tensor, whole.checksums);
@@ -57,7 +58,6 @@ TEST_CASE("bands merge exactly, read each byte once, and never rewind a deflated
     for (const Kept kept : {Kept::kInFile, Kept::kStored, Kept::kDeflated}) {
       for (const int axis : {0, 1, -1, report::kFlat}) {
         for (const Lengths& shape : shapes) {
-          if (kept == Kept::kDeflated && axis == report::kFlat && shape.back() > 9999) continue;
           checkBands(shape, COMPLEX128, stridesOf(shape), axis, kept, random);
         }
       }
@@ -65,6 +65,29 @@ TEST_CASE("bands merge exactly, read each byte once, and never rewind a deflated
         checkBands(shape, UINT8, stridesOf(shape), 0, kept, random);
       }
     }
+  }
+}
+
+TEST_CASE("short first axes ahead of long ones have the figures of their elements") {
+  Random random(5);
+  for (int round = 0; round < 120; ++round) {
+    Lengths shape{pick(random, {1, 2, 3, 4, 20, 132}), pick(random, {1, 3, 4, 64, 200})};
+    shape.push_back(pick(random, {1, 4, 7}));
+    shape.push_back(pick(random, {9000, 150'000}) / checkpoint::elementsOf(shape) + 1);
+    const auto stridesOf =
+        round % 3 == 0 ? checkpoint::rowMajorStrides : checkpoint::columnMajorStrides;
+    checkBands(shape, round % 2 == 0 ? INT64 : UINT8, stridesOf(shape),
+               static_cast<int>(pick(random, {0, 1, 2})),
+               round % 5 == 0 ? Kept::kDeflated : Kept::kInFile, random);
+  }
+}
+
+TEST_CASE("a tensor with few rows and columns still has bands for many threads") {
+  const auto source = std::make_shared<checkpoint::Source>();
+  for (const auto stridesOf : {checkpoint::rowMajorStrides, checkpoint::columnMajorStrides}) {
+    const Lengths shape{1, 1, 2048, 8192};
+    const checkpoint::Tensor tensor{"w", FLOAT32, shape, stridesOf(shape), source};
+    CHECK(report::Bands(tensor, {}, {.bandBytes = 4 << 20}).size() == 16);
   }
 }
 
