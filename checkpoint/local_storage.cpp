@@ -1,10 +1,13 @@
 #include "checkpoint/local_storage.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <condition_variable>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -18,11 +21,46 @@ namespace fs = std::filesystem;
 
 std::string lastFailure() { return std::generic_category().message(errno); }
 
+// Counts the open files of one storage.
+class Quota {
+ public:
+  explicit Quota(size_t most) : most_(most) {}
+
+  size_t most() const { return most_; }
+
+  void lock() {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [&] { return taken_ < most_; });
+    ++taken_;
+  }
+
+  void unlock() {
+    const std::scoped_lock lock(mutex_);
+    --taken_;
+    freed_.notify_one();
+  }
+
+ private:
+  const size_t most_;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  size_t taken_ = 0;
+};
+
+// A tensor's parts may each be in another file. The rest of the process keeps most of its limit.
+size_t mostOpenFiles(size_t threads) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 1, 4 * threads);
+}
+
 class Descriptor {
  public:
   // If a pipe has taken the file's place, opening it must not wait for a writer.
-  explicit Descriptor(const File& file)
-      : file_(file), fd_(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  Descriptor(const File& file, Quota& quota)
+      : share_(quota),
+        file_(file),
+        fd_(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (fd_ < 0) throw Refusal(file.path, lastFailure());
   }
   Descriptor(const Descriptor&) = delete;
@@ -47,13 +85,15 @@ class Descriptor {
   }
 
  private:
+  std::scoped_lock<Quota> share_;
   File file_;
   int fd_;
 };
 
 class LocalStorage final : public Storage {
  public:
-  explicit LocalStorage(std::function<void()> poll) : poll_(std::move(poll)) {}
+  LocalStorage(size_t threads, std::function<void()> poll)
+      : poll_(std::move(poll)), quota_(mostOpenFiles(threads)) {}
 
   File status(const std::string& path) override {
     poll_();
@@ -85,34 +125,38 @@ class LocalStorage final : public Storage {
     return files;
   }
 
+  // A Reader keeps its file open only during a read, so any number of them fit the quota.
   Reader open(const File& file) override {
-    return [this, descriptor = descriptorOf(file)](uint64_t offset, void* to, size_t bytes) {
+    return [this, file, last = std::weak_ptr(descriptorOf(file))](uint64_t offset, void* to,
+                                                                  size_t bytes) mutable {
       poll_();
+      std::shared_ptr<const Descriptor> descriptor = last.lock();
+      if (!descriptor) last = descriptor = descriptorOf(file);
       descriptor->read(offset, to, bytes);
     };
   }
 
  private:
-  static constexpr size_t kKeptOpen = 4;
-
+  // It may wait for another thread to finish reading the file that makes way.
   std::shared_ptr<const Descriptor> descriptorOf(const File& file) {
     const std::scoped_lock lock(mutex_);
     for (const auto& descriptor : recent_) {
       if (descriptor->isOf(file)) return descriptor;
     }
-    if (recent_.size() == kKeptOpen) recent_.pop_back();
-    return recent_.emplace_front(std::make_shared<const Descriptor>(file));
+    if (recent_.size() == quota_.most()) recent_.pop_back();
+    return recent_.emplace_front(std::make_shared<const Descriptor>(file, quota_));
   }
 
   std::function<void()> poll_;
+  Quota quota_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<const Descriptor>> recent_;
 };
 
 }  // namespace
 
-std::shared_ptr<Storage> localStorage(std::function<void()> poll) {
-  return std::make_shared<LocalStorage>(std::move(poll));
+std::shared_ptr<Storage> localStorage(size_t threads, std::function<void()> poll) {
+  return std::make_shared<LocalStorage>(threads, std::move(poll));
 }
 
 }  // namespace nd4j::checkpoint

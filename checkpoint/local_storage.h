@@ -7,9 +7,9 @@
 
 namespace nd4j::checkpoint {
 
-/// Any thread may use it. Only a few files are open at a time. They are read, never mapped, so one
-/// that shrinks is a Refusal and not a signal. `poll` is called ahead of each access, and may
-/// throw.
-std::shared_ptr<Storage> localStorage(std::function<void()> poll = [] {});
+/// Any thread may use it. It has at most four files open for each of the `threads` that will, and
+/// at most a quarter of the process's limit. Files are read, never mapped, so one that shrinks is a
+/// Refusal and not a signal. `poll` is called ahead of each access, and may throw.
+std::shared_ptr<Storage> localStorage(size_t threads = 1, std::function<void()> poll = [] {});
 
 }  // namespace nd4j::checkpoint

@@ -8,7 +8,6 @@
 
 #include "checkpoint/tensor.h"
 #include "report/meter.h"
-#include "report/threads.h"
 
 namespace nd4j::report {
 
@@ -22,15 +21,24 @@ class BandQueue {
   BandQueue(size_t jobs, std::function<Cut(size_t job)> open, checkpoint::Remarks& remarks)
       : open_(std::move(open)), remarks_(remarks), results_(jobs), isDone_(jobs) {}
 
-  /// The results of the jobs that could be read, in order; for the others, the remarks get a
-  /// refusal. The jobs read `decodedBytes` in all, for which the meter advances by `fileBytes`.
-  std::vector<Result> run(Meter& meter, double decodedBytes, uint64_t fileBytes) {
-    if (decodedBytes == 0) meter.advance(fileBytes);
-    const Advance advance = [&](uint64_t some) {
-      const double share = static_cast<double>(some) / std::max(decodedBytes, 1.0);
-      meter.advance(static_cast<uint64_t>(share * static_cast<double>(fileBytes)));
-    };
-    runOnThreads(decodedBytes, [&] { work(advance); }, [&] { meter.stop(); }, [&] { advance(0); });
+  /// Counts bands until all have been started. Any number of threads may call it.
+  void work(const Advance& advance) {
+    while (true) {
+      std::unique_lock lock(mutex_);
+      for (; !current_ || !hasBandsLeft(*current_); ++next_) {
+        if (next_ == results_.size()) return;
+        current_ = std::make_shared<Open>(Open{next_, open_(next_)});
+      }
+      const std::shared_ptr<Open> open = current_;
+      const int64_t band = open->started++;
+      lock.unlock();
+      countBand(*open, band, advance);
+    }
+  }
+
+  /// Once all work has ended, the results of the jobs that could be read, in order. For the others,
+  /// the remarks have a refusal.
+  std::vector<Result> takeResults() {
     std::erase_if(results_, [&](const Result& each) { return !isDone_[&each - results_.data()]; });
     return std::move(results_);
   }
@@ -47,20 +55,6 @@ class BandQueue {
   bool hasBandsLeft(const Open& open) const {
     const auto isNeeded = [&](const std::string& file) { return open.cut.needs(file); };
     return open.started < open.cut.size() && std::ranges::none_of(refused_, isNeeded);
-  }
-
-  void work(const Advance& advance) {
-    while (true) {
-      std::unique_lock lock(mutex_);
-      for (; !current_ || !hasBandsLeft(*current_); ++next_) {
-        if (next_ == results_.size()) return;
-        current_ = std::make_shared<Open>(Open{next_, open_(next_)});
-      }
-      const std::shared_ptr<Open> open = current_;
-      const int64_t band = open->started++;
-      lock.unlock();
-      countBand(*open, band, advance);
-    }
   }
 
   void countBand(Open& open, int64_t band, const Advance& advance) try {

@@ -1,10 +1,13 @@
-// Checkpoints are read one after another, and the bands of each by all threads together.
+// Checkpoints are counted on all threads, and their rows are then joined in the order of the
+// search.
 #include "checkpoint/local_storage.h"
 #include "checkpoint/names.h"
 #include "report/band_queue.h"
 #include "report/bands.h"
+#include "report/checkpoint_queue.h"
 #include "report/findings.h"
 #include "report/selection.h"
+#include "report/threads.h"
 
 namespace nd4j::report {
 
@@ -12,11 +15,29 @@ using namespace checkpoint;
 
 namespace {
 
+// The threads are started before any header is read. A file may be compressed, and opening one
+// costs about as much as reading a slab.
+double likelyWork(const Candidate& candidate) {
+  constexpr double kInflation = 16;
+  return candidate.bytes == 0 ? 0 : kInflation * static_cast<double>(candidate.bytes) + kSlabBytes;
+}
+
 double decodedBytes(const Contents& contents) {
   double bytes = 0;
   for (const Tensor& tensor : contents.tensors) bytes += static_cast<double>(tensor.bytes());
   return bytes;
 }
+
+// One checkpoint, on its way from headers to rows.
+struct Reading {
+  std::string path;
+  uint64_t fileBytes = 0;
+  Contents contents{};
+  Grain grain{};
+  Advance advance{};
+  std::unique_ptr<BandQueue<Bands>> bands{};
+  std::vector<Row> rows{};
+};
 
 class Measurement {
  public:
@@ -32,20 +53,22 @@ class Measurement {
     selection_.apply(search.skipped);
     std::vector<Candidate> candidates = std::move(search.candidates);
     findings_.append(std::move(search));
+    std::vector<Reading> readings;
+    readings.reserve(candidates.size());
+    double work = 0;
     for (Candidate& candidate : candidates) {
       if (!isRead(candidate)) candidate.bytes = 0;
-      meter_.expect(candidate.bytes);
+      readings.push_back({candidate.file.path, candidate.bytes});
+      work += likelyWork(candidate);
     }
-    for (const Candidate& candidate : candidates) {
-      add(candidate.file.path, readCheckpoint(storage_, candidate), candidate.bytes);
-    }
+    add(readings, work, [&](size_t k) { return readCheckpoint(storage_, candidates[k]); });
   }
 
   void addArrays(Contents arrays) {
-    uint64_t bytes = 0;
-    for (const Tensor& tensor : arrays.tensors) bytes += tensor.bytes();
-    meter_.expect(bytes);
-    add("", std::move(arrays), bytes);
+    const double bytes = decodedBytes(arrays);
+    std::vector<Reading> readings(1);
+    for (const Tensor& tensor : arrays.tensors) readings[0].fileBytes += tensor.bytes();
+    add(readings, bytes, [&](size_t /*k*/) { return std::move(arrays); });
   }
 
   Findings finish() {
@@ -67,27 +90,52 @@ class Measurement {
     return isRead;
   }
 
-  void add(const std::string& path, Contents contents, uint64_t bytes) {
-    selection_.apply(contents);
-    if (findings_.settings.page) makeRoomForMaps(contents);
-    const auto open = [&](size_t k) {
-      return Bands(contents.tensors[k], findings_.settings, grain_);
-    };
-    std::vector<Row> rows = BandQueue<Bands>(contents.tensors.size(), open, contents)
-                                .run(meter_, decodedBytes(contents), bytes);
-    contents.tensors = std::vector<Tensor>();
-    settle(*storage_, contents.files, rows, contents);
-    findings_.append(std::move(contents));
-    if (rows.empty()) return;
+  void add(std::vector<Reading>& readings, double work,
+           const std::function<Contents(size_t)>& read) {
+    for (const Reading& reading : readings) meter_.expect(reading.fileBytes);
+    const CheckpointSteps steps{
+        .read = [&](size_t k) { readings[k].contents = read(k); },
+        .admit = [&](size_t k) { admit(readings[k]); },
+        .count = [&](size_t k) { readings[k].bands->work(readings[k].advance); },
+        .close = [&](size_t k) { close(readings[k]); }};
+    runCheckpoints(readings.size(), steps, work, meter_);
+    for (Reading& reading : readings) keep(std::move(reading));
+  }
 
-    sortByName(rows);
+  void admit(Reading& reading) {
+    Contents& contents = reading.contents;
+    selection_.apply(contents);
+    if (findings_.settings.page) {
+      matrices_ += std::ranges::count_if(contents.tensors,
+                                         [](const Tensor& each) { return each.rank() >= 2; });
+      reading.grain.gridSide = static_cast<int64_t>(heatMapSide(matrices_));
+    }
+    const auto open = [this, &reading](size_t k) {
+      return Bands(reading.contents.tensors[k], findings_.settings, reading.grain);
+    };
+    reading.bands = std::make_unique<BandQueue<Bands>>(contents.tensors.size(), open, contents);
+    reading.advance = meter_.scaled(decodedBytes(contents), reading.fileBytes);
+  }
+
+  void close(Reading& reading) const {
+    reading.rows = std::exchange(reading.bands, nullptr)->takeResults();
+    reading.contents.tensors = std::vector<Tensor>();
+    settle(*storage_, reading.contents.files, reading.rows, reading.contents);
+    sortByName(reading.rows);
+  }
+
+  void keep(Reading reading) {
+    shrinkMaps(reading.grain.gridSide);
+    findings_.append(std::move(reading.contents));
+    if (reading.rows.empty()) return;
     const size_t begin = findings_.rows.size();
-    Section& section = findings_.sections.emplace_back(Section{path, begin, begin + rows.size()});
-    for (const Row& row : rows) {
+    Section& section =
+        findings_.sections.emplace_back(Section{reading.path, begin, begin + reading.rows.size()});
+    for (const Row& row : reading.rows) {
       section.totals.add(row);
       findings_.totals.add(row);
     }
-    moveAll(rows, findings_.rows);
+    moveAll(reading.rows, findings_.rows);
   }
 
   // Rows are large, so each is moved once.
@@ -104,11 +152,8 @@ class Measurement {
     rows = std::move(sorted);
   }
 
-  void makeRoomForMaps(const Contents& contents) {
-    matrices_ += std::ranges::count_if(contents.tensors,
-                                       [](const Tensor& each) { return each.rank() >= 2; });
-    const auto side = static_cast<int64_t>(heatMapSide(matrices_));
-    if (std::exchange(grain_.gridSide, side) == side) return;
+  void shrinkMaps(int64_t side) {
+    if (std::exchange(mapSide_, side) == side) return;
     for (Row& row : findings_.rows) {
       if (row.heatMap) row.heatMap->shrink(side);
     }
@@ -117,8 +162,8 @@ class Measurement {
   Findings findings_;
   Selection selection_;
   Meter meter_;
-  std::shared_ptr<Storage> storage_ = localStorage([this] { meter_.advance(0); });
-  Grain grain_;
+  std::shared_ptr<Storage> storage_ = localStorage(mostThreads(), [this] { meter_.advance(0); });
+  int64_t mapSide_ = 0;
   size_t matrices_ = 0;
 };
 

@@ -17,6 +17,14 @@ void Meter::advance(uint64_t bytes) {
   if (isStopped_) throw Error(NDOPS_CANCELLED, "the report was cancelled");
 }
 
+Advance Meter::scaled(double decodedBytes, uint64_t fileBytes) {
+  if (decodedBytes == 0) done_ += fileBytes;
+  const double ratio = static_cast<double>(fileBytes) / std::max(decodedBytes, 1.0);
+  return [this, ratio](uint64_t some) {
+    advance(static_cast<uint64_t>(ratio * static_cast<double>(some)));
+  };
+}
+
 void Meter::finish() {
   nextCall_ = {};
   advance(total_);

@@ -21,6 +21,8 @@ class Meter {
   void expect(uint64_t bytes) { total_ += bytes; }
   /// Any thread may call it. It throws once the work has been stopped.
   void advance(uint64_t bytes);
+  /// For work that reads `decodedBytes` in all, over which the meter is to advance by `fileBytes`.
+  Advance scaled(double decodedBytes, uint64_t fileBytes);
   void stop() { isStopped_ = true; }
   /// The last call, which says that all is done.
   void finish();

@@ -17,6 +17,8 @@ constexpr size_t kMaxThreads = 32;
 
 }  // namespace
 
+size_t mostThreads() { return std::min(ndops_threads(), kMaxThreads); }
+
 void runOnThreads(double bytes, const std::function<void()>& work,
                   const std::function<void()>& stop, const std::function<void()>& idle) {
   std::mutex mutex;
@@ -32,7 +34,7 @@ void runOnThreads(double bytes, const std::function<void()>& work,
   };
 
   std::vector<std::future<void>> threads;
-  const auto most = static_cast<double>(std::min(ndops_threads(), kMaxThreads));
+  const auto most = static_cast<double>(mostThreads());
   const auto wanted = static_cast<size_t>(std::min(most, bytes / kBytesPerThread));
   threads.reserve(wanted);
   try {

@@ -8,6 +8,8 @@ namespace nd4j::report {
 
 constexpr std::chrono::milliseconds kProgressInterval{50};
 
+size_t mostThreads();
+
 /// Runs `work` on the caller's thread, and on as many others as reading `bytes` is worth. A thread
 /// that fails calls `stop`, and the first failure is thrown once all have ended. While the caller's
 /// thread waits for the others, it calls `idle` at intervals.

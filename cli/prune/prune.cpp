@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "checkpoint/local_storage.h"
+#include "checkpoint/out_of_memory.h"
 #include "cli/progress.h"
 #include "cli/prune/destination.h"
 #include "cli/prune/lines.h"
@@ -17,6 +18,7 @@
 #include "loops/cpu/cut.h"
 #include "loops/layout.h"
 #include "report/figures.h"
+#include "report/threads.h"
 
 namespace nd4j::cli {
 namespace {
@@ -221,8 +223,8 @@ void printOutcome(const Plan& plan, const Outcome& outcome, const std::string& t
 
 }  // namespace
 
-void runPrune(const PruneOptions& options) {
-  const std::shared_ptr<Storage> storage = localStorage();
+void runPrune(const PruneOptions& options) try {
+  const std::shared_ptr<Storage> storage = localStorage(report::mostThreads());
   const Plan plan = planPruning(storage, options);
   checkDestination(plan, options.output, options.force);
   for (const std::string& notice : plan.notices) say(notice);
@@ -233,6 +235,8 @@ void runPrune(const PruneOptions& options) {
   }
   const Outcome outcome = Rewriter(plan, options).run(*storage);
   printOutcome(plan, outcome, options.output);
+} catch (...) {
+  rethrowAt(options.input);
 }
 
 }  // namespace nd4j::cli

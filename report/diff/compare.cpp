@@ -8,6 +8,7 @@
 #include "report/diff/matching.h"
 #include "report/diff/pair_bands.h"
 #include "report/selection.h"
+#include "report/threads.h"
 
 namespace nd4j::report {
 
@@ -159,8 +160,11 @@ class Comparison {
     const auto open = [&](size_t k) {
       return PairBands(pairs_[k], result_.settings.threshold, gridSide);
     };
-    return BandQueue<PairBands>(pairs_.size(), open, result_)
-        .run(meter_, decodedBytes, storedBytes);
+    BandQueue<PairBands> queue(pairs_.size(), open, result_);
+    const Advance advance = meter_.scaled(decodedBytes, storedBytes);
+    runOnThreads(
+        decodedBytes, [&] { queue.work(advance); }, [&] { meter_.stop(); }, [&] { advance(0); });
+    return queue.takeResults();
   }
 
   void keep(std::vector<PairRow> rows) {
@@ -184,7 +188,7 @@ class Comparison {
   Differences result_;
   Selection selection_;
   Meter meter_;
-  std::shared_ptr<Storage> storage_ = localStorage([this] { meter_.advance(0); });
+  std::shared_ptr<Storage> storage_ = localStorage(mostThreads(), [this] { meter_.advance(0); });
   std::array<Contents, 2> sides_;
   std::vector<Pair> pairs_;
 };

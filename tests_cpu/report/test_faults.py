@@ -7,10 +7,12 @@ import random
 import resource
 import select
 import signal
+import struct
 import subprocess
+import unittest
 
 from command import EXAMPLE, NDOPS, SANITIZED, CommandTest
-from files import npy, shard_index, vectors
+from files import npy, npz, safetensors, scipy_npz, shard_index, vectors
 
 
 def limit_file_size():
@@ -231,3 +233,51 @@ class Faults(CommandTest):
         words = ["diff", "rows.npy", "big.npy", "--json", "--html=page.html"]
         done = self.ndops(*words, preexec_fn=limit_memory, env={"NDOPS_THREADS": "2"})
         self.assertIn(f'"zeros_after": {math.prod(shape)},', done.stdout)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer cannot start with so little memory")
+    def test_a_lack_of_memory_names_the_file_and_the_tensor(self):
+        self.write("m/a.npy", npy([1, 2], (1, 2)))
+        self.write("m/b.npz", scipy_npz("coo", [5000, 5000], [1, 2], row=[1, 0], col=[0, 0]))
+        self.write("deep.npz", npz({"w.npy": npy(bytes(2**26), (2, 2, 2**24), "|u1")}, True))
+        self.write("s/model.safetensors.index.json", shard_index(w="a.safetensors"))
+        self.write("s/a.safetensors", struct.pack("<Q", 90_000_000) + b'{"')
+        os.truncate(self.folder / "s/a.safetensors", 90_000_008)
+        for words, message in {
+            "report m deep.npz --nm=1:2 --nm-axis=0": "deep.npz: .*memory.* 'w'",
+            "diff m m": "m/b.npz: .*memory.* 'b'",
+            "prune m -o out --sparsity=0.5": "m/b.npz: .*memory.* 'b'",
+            "report s": "s/a.safetensors: out of memory",
+            "diff m s": "s/a.safetensors: out of memory",
+            "prune s -o out --sparsity=0.5": "s/a.safetensors: out of memory",
+        }.items():
+            done = self.ndops(
+                *words.split(),
+                status=2,
+                env={"NDOPS_THREADS": "1"},
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (24 << 20, 24 << 20)),
+            )
+            self.assertRegex(done.stderr.splitlines()[-1], f"^ndops: {message}$")
+
+    def test_the_parts_of_weights_may_be_in_more_shards_than_can_be_open(self):
+        parts = {}
+        for k in range(20):
+            parts[f"{k}.weight"] = ("I8", [64, 1024], bytes([0, 1, 1, 2]) * 2**14)
+            parts[f"{k}.weight_scale"] = ("F32", [64, 1], [1] * 64)
+            parts[f"{k}.weight_zero_point"] = ("I8", [64, 1], bytes([1]) * 64)
+        plain = {f"{k}.weight": ("F32", [2, 2], [1, 2, 3, 4]) for k in range(60)}
+        for folder, tensors in (("a", parts), ("b", parts), ("c", plain)):
+            for name, tensor in tensors.items():
+                self.write(f"{folder}/{name}.safetensors", safetensors({name: tensor}))
+            index = shard_index(**{name: f"{name}.safetensors" for name in tensors})
+            self.write(f"{folder}/model.safetensors.index.json", index)
+
+        def limited(*words):
+            # Three are the standard streams. A sanitizer needs two for itself.
+            most = 9 if SANITIZED else 7
+            return self.ndops(
+                *words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+            ).stdout
+
+        self.assertIn(f'"zeros": {40 * 2**15},', limited("report", "a", "b", "--json", "--html=p"))
+        self.assertIn(f'"zeros_after": {20 * 2**15},', limited("diff", "a", "b", "--json"))
+        self.assertIn("50.00% after", limited("prune", "c", "-o", "out", "--sparsity=0.5"))

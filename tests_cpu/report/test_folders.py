@@ -353,3 +353,21 @@ class Shards(CommandTest):
             "m", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
         )
         self.assertEqual(len(tensors), 100)
+
+    def test_files_that_are_counted_side_by_side_give_what_one_thread_does(self):
+        # There are enough matrices for the page's pictures to shrink on the way.
+        for k in range(300):
+            rows = 2000 if k % 50 == 0 else 130
+            matrix = npy((bytes(k) + b"\1" * (300 - k)) * rows, (rows, 300), "|u1")
+            data = npz({f"w{k}.npy": matrix}, deflate=True)
+            self.write(f"m/{k}.npz", data[:-30] if k % 100 == 7 else data)
+        seen = []
+        for threads in ("1", "0"):
+            words = ["report", "m", "--json", "--html=page.html"]
+            done = self.ndops(*words, status=2, env={"NDOPS_THREADS": threads})
+            seen.append((done.stdout, done.stderr, (self.folder / "page.html").read_text()))
+        self.assertTrue(seen[0] == seen[1])
+        self.assertEqual(
+            [(each["name"], each["zeros"]) for each in json.loads(done.stdout)["tensors"]],
+            [(f"w{k}", k * (2000 if k % 50 == 0 else 130)) for k in range(300) if k % 100 != 7],
+        )
