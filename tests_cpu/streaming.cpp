@@ -82,6 +82,25 @@ TEST_CASE("streamed selections and masked rows are right", "[streaming]") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("streamed elements and turned rows are right", "[streaming]") {
+  constexpr int64_t kRows = 2203;
+  constexpr int64_t kColumns = 1501;
+  const NDArray cond = pattern({kRows, kColumns});
+  const NDArray x = counting({kRows, kColumns}, 0);
+  const NDArray turned = transposed(x);
+  const NDArray columnMask = pattern({kColumns});
+  const ResultSet elements = op("boolean_mask").evaluate({&x, &cond});
+  const ResultSet columns = op("boolean_mask").evaluate({&turned, &columnMask});
+  const int64_t* element = longsOf(elements);
+  const int64_t* inColumn = longsOf(columns);
+  int64_t wrong = 0;
+  for (int64_t k = 0; k < kRows * kColumns; ++k) {
+    wrong += isSet(k) && *element++ != k;
+    wrong += isSet(k / kRows) && *inColumn++ != k % kRows * kColumns + k / kRows;
+  }
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("a new array is zero even where its memory was used before", "[streaming]") {
   for (int round = 0; round < 3; ++round) {
     const NDArray array(Shape{UINT8, {20 << 20}});

@@ -1,12 +1,9 @@
 // The entries of an array that a Mask keeps. A mask of single elements goes through the array tile
 // by tile. Otherwise only the kept entries are read: the hits are one more axis of a strided copy,
 // whose offsets come from a list, and that copy is cut into boxes like any other.
-#include <bit>
-#include <cstring>
-#include <functional>
-
 #include "loops/cpu/backend.h"
 #include "loops/cpu/boxes.h"
+#include "loops/cpu/hit_copy.h"
 #include "loops/cpu/take.h"
 #include "loops/cpu/threads.h"
 
@@ -32,10 +29,7 @@ void compressTiles(const Run& x, const Mask& mask, const NDArray& out) {
   });
 }
 
-/// The strides of the copy. Only the axis of the hits has the third, which is 1. Its stride in x is
-/// just the usual distance between two hits, by which it is ordered among the others.
-enum Side : uint8_t { kOut, kX, kHits };
-
+/// The axes of the copy from x to the output.
 struct Copy {
   Copy(const NDArray& x, int64_t maskLength, int64_t hits, int64_t inner) {
     const Layout<1> all = layoutOf(x);
@@ -106,103 +100,6 @@ class HitOffsets {
   int64_t first_ = -1;
 };
 
-/// The hits of a box by one other axis of it. Each cell is `size` adjacent bytes.
-struct HitPlane {
-  std::span<const int64_t> offsets;
-  int64_t hitStep;  ///< In the target.
-  Axis<3> other;
-  int64_t size;
-  bool hitsInside;  ///< Which of the two is the inner loop.
-  bool streaming;
-};
-
-/// A cell is `Move` bytes. If it is `Longer`, its last move overlaps the one before.
-template <int64_t Move, bool Longer>
-void copyCells(const HitPlane plane, std::byte* to, const std::byte* from) {
-  const auto [toStep, fromStep, unused] = plane.other.strides;
-  const auto copy = [size = plane.size](std::byte* target, const std::byte* source) {
-    std::memcpy(target, source, Move);
-    for (int64_t at = Move; Longer && Move == 16 && at < size - Move; at += Move) {
-      std::memcpy(target + at, source + at, Move);
-    }
-    if (Longer) std::memcpy(target + size - Move, source + size - Move, Move);
-  };
-  if (plane.hitsInside) {
-    for (int64_t k = 0; k < plane.other.length; ++k) {
-      const std::byte* const source = from + k * fromStep;
-      int64_t at = k * toStep;
-#pragma GCC unroll 4
-      for (const int64_t offset : plane.offsets) {
-        copy(to + std::exchange(at, at + plane.hitStep), source + offset);
-      }
-    }
-    return;
-  }
-  for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
-    std::byte* const target = to + static_cast<int64_t>(hit) * plane.hitStep;
-    const std::byte* const source = from + plane.offsets[hit];
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < plane.other.length; ++k)
-      copy(target + k * toStep, source + k * fromStep);
-  }
-}
-
-void copyLongCells(const HitPlane plane, std::byte* to, const std::byte* from) {
-  constexpr int64_t kShortestStreamed = 1024;
-  const bool streaming = plane.streaming && plane.size >= kShortestStreamed;
-  const auto copyRun = kernels().copyRun;
-  for (int64_t k = 0; k < plane.other.length; ++k) {
-    for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
-      std::byte* const target =
-          to + k * plane.other.strides[kOut] + static_cast<int64_t>(hit) * plane.hitStep;
-      const std::byte* const source = from + k * plane.other.strides[kX] + plane.offsets[hit];
-      copyRun(target, source, plane.size, streaming);
-    }
-  }
-}
-
-auto copierOf(uint64_t size) {
-  constexpr std::array kExact{copyCells<1, false>, copyCells<2, false>, copyCells<4, false>,
-                              copyCells<8, false>, copyCells<16, false>};
-  constexpr std::array kLonger{copyCells<2, true>, copyCells<4, true>, copyCells<8, true>};
-  if (size > 16) return size > 256 ? &copyLongCells : &copyCells<16, true>;
-  if (!std::has_single_bit(size)) return kLonger[std::bit_width(size) - 2];
-  return kExact[std::countr_zero(size)];
-}
-
-/// `axes` are a box's, less that of the hits, which is `hits`.
-void copyHits(Layout<3> axes, const Axis<3>& hits, std::span<const int64_t> offsets, std::byte* to,
-              const std::byte* from, int width, bool streaming) {
-  mergeAxes(axes);
-  int64_t size = width;
-  if (!axes.empty() && axes.back().strides[kOut] == width && axes.back().strides[kX] == width) {
-    size *= axes.back().length;
-    axes.pop_back();
-  }
-  const auto order = [](const Axis<3>& axis) { return innerLoopOrder(axis, kOut); };
-  const bool hitsInside =
-      std::ranges::all_of(axes, [&](const Axis<3>& axis) { return order(hits) < order(axis); });
-
-  // An entry this large is worth a strided copy of its own, which has vector loops.
-  constexpr int64_t kLargeEntry = 128;
-  if (size == width && !hitsInside && lengthOf(axes) >= kLargeEntry) {
-    Layout<2> entry;
-    for (const auto& [length, strides] : axes)
-      entry.push_back({length, {strides[kOut], strides[kX]}});
-    for (int64_t hit = 0; hit < hits.length; ++hit) {
-      copyBox(entry, to + hit * hits.strides[kOut], from + offsets[hit], width);
-    }
-    return;
-  }
-  const HitPlane plane{offsets, hits.strides[kOut], takeAxis(axes, order),
-                       size,    hitsInside,         streaming};
-  const auto copy = copierOf(size);
-  for (int64_t index = 0, planes = lengthOf(axes); index < planes; ++index) {
-    const auto at = offsetsAt(axes, index);
-    copy(plane, to + at[kOut], from + at[kX]);
-  }
-}
-
 /// Whether a loop in the order of either array would cross the other's cache lines.
 bool isTurned(Layout<3> axes) {
   constexpr int64_t kLine = 64;
@@ -243,12 +140,12 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
         result = box.denseTo(kOut, width);
         box.makeDense(kOut, width);
       }
-      const auto isHits = [](const Axis<3>& axis) { return axis.strides[kHits] != 0; };
-      const Axis<3> hits = std::ranges::any_of(box.axes, isHits)
-                               ? takeAxis(box.axes, std::not_fn(isHits))
-                               : Axis<3>{1, {}};
-      copyHits(std::move(box.axes), hits, hitOffsets.of(box.offsets[kHits], hits.length),
-               turned ? buffer : target, from, width, streaming && !turned);
+      const auto* const hits =
+          std::ranges::find(box.axes, 1, [](const Axis<3>& axis) { return axis.strides[kHits]; });
+      const auto offsets =
+          hitOffsets.of(box.offsets[kHits], hits == box.axes.end() ? 1 : hits->length);
+      copyHits(std::move(box.axes), offsets, turned ? buffer : target, from, width,
+               streaming && !turned);
       if (turned) layOut(std::move(result), target, buffer, buffer + room, width, streaming);
     }
   });

@@ -115,27 +115,47 @@ TEST_CASE("select and boolean_mask keep -0 and a NaN's payload", "[cases]") {
   check(random, "boolean_mask", {&x, &cond}, {}, {{FLOAT32, {2}, odd}});
 }
 
+/// The mask covers `count` axes from `axis` on.
+void checkMask(Random& random, const Lengths& lengths, int64_t axis, int64_t count) {
+  const Sample x = random.sample(random.type(), lengths);
+  const auto end = lengths.begin() + axis + count;
+  const Sample mask = random.sample(random.type(), {lengths.begin() + axis, end});
+
+  Expected out{x.type, {lengths.begin(), lengths.begin() + axis}};
+  out.lengths.push_back(std::ranges::count(mask.nonzero, 1));
+  out.lengths.insert(out.lengths.end(), end, lengths.end());
+  const int64_t inner = product({end, lengths.end()});
+  for (int64_t k = 0; k < x.length(); ++k) {
+    if (mask.nonzero[k / inner % mask.length()]) x.appendElement(k, out.bytes);
+  }
+  Arguments arguments;
+  if (axis > 0) arguments.i = {random.oneIn(2) ? axis : axis - std::ssize(lengths)};
+  check(random, "boolean_mask", {&x, &mask}, arguments, {out});
+}
+
 TEST_CASE("boolean_mask on any axes of any layout equals a plain loop", "[cases]") {
   Random random(27);
   for (int round = 0; round < subject().rounds; ++round) {
     Lengths lengths = random.lengths(random.size() / 2);
     if (lengths.empty()) lengths = round % 2 == 0 ? Lengths{3, subject().largest / 4} : Lengths{1};
-    const Sample x = random.sample(random.type(), lengths);
     const int64_t axis = random.below(std::ssize(lengths));
-    const auto end = lengths.begin() + axis + 1 + random.below(std::ssize(lengths) - axis);
-    const Sample mask = random.sample(random.type(), {lengths.begin() + axis, end});
-
-    Expected out{x.type, {lengths.begin(), lengths.begin() + axis}};
-    out.lengths.push_back(std::ranges::count(mask.nonzero, 1));
-    out.lengths.insert(out.lengths.end(), end, lengths.end());
-    const int64_t inner = product({end, lengths.end()});
-    for (int64_t k = 0; k < x.length(); ++k) {
-      if (mask.nonzero[k / inner % mask.length()]) x.appendElement(k, out.bytes);
-    }
-    Arguments arguments;
-    if (axis > 0) arguments.i = {random.oneIn(2) ? axis : axis - std::ssize(lengths)};
-    check(random, "boolean_mask", {&x, &mask}, arguments, {out});
+    checkMask(random, lengths, axis, 1 + random.below(std::ssize(lengths) - axis));
   }
+}
+
+// Hidden from a device, whose kernels have other boundaries.
+TEST_CASE("boolean_mask is right where the CPU cuts it into many boxes", "[.][boxes]") {
+  Random random(28);
+  for (int round = 0; round < subject().rounds / 4; ++round) {
+    const auto lengths = random.among<Lengths>({{70, 3, 601}, {601, 70, 3}, {2, 20011, 3}});
+    const int64_t axis = random.below(3);
+    checkMask(random, lengths, axis, 1 + random.below(3 - axis));
+  }
+}
+
+TEST_CASE("boolean_mask copies rows of every length", "[.][boxes]") {
+  Random random(29);
+  for (int64_t length = 1; length <= 300; ++length) checkMask(random, {19, length}, 0, 1);
 }
 
 }  // namespace

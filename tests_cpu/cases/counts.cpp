@@ -67,6 +67,32 @@ TEST_CASE("counts are right along every set of axes of a convolution's weights",
   for (uint64_t set = 0; set < 16; ++set) checkCounts(random, x, axesIn(set, 4));
 }
 
+// Hidden from a device, whose kernels have other boundaries.
+TEST_CASE("many counts are right in whatever order the input lies", "[.][boxes]") {
+  Random random(7);
+  for (int round = 0; round < subject().rounds / 16; ++round) {
+    checkCounts(random, random.sample(random.type(), {131, 3, 2, 157}), {2});
+  }
+}
+
+TEST_CASE("counts are right on long rows with gaps between them", "[.][boxes]") {
+  Random random(8);
+  for (int round = 0; round < subject().rounds / 8; ++round) {
+    const Sample x = random.sample(random.type(), {7, 2048 + random.below(3000)}, true);
+    checkCounts(random, x, axesIn(random.below(4), 2));
+  }
+}
+
+TEST_CASE("a count reads a broadcast axis once", "[.][boxes]") {
+  constexpr int64_t kRepeats = int64_t{1} << 50;
+  float row[] = {0, 1, 2};
+  const NDArray x(row, FLOAT32, {kRepeats, 3, 2}, {0, 1, 0});
+  CHECK(op("count_zero").evaluate({&x}).at(0)->e<int64_t>(0) == 2 * kRepeats);
+  CHECK(op("zero_fraction").evaluate({&x}).at(0)->e<double>(0) == 1.0 / 3);
+  CHECK(op("count_nonzero").evaluate({&x}, {}, {0}).at(0)->asVectorT<int64_t>() ==
+        Lengths{0, 0, kRepeats, kRepeats, kRepeats, kRepeats});
+}
+
 TEST_CASE("a count of many ones does not overflow a narrow counter", "[cases]") {
   Random random(4);
   Sample ones = Sample::of(BOOL, Bytes(subject().largest / 70 * 70, 1));

@@ -243,13 +243,46 @@ def test_a_refusal_has_the_usual_class_and_names_its_cause(kind, cause, work):
         work()
 
 
-def test_the_counts_are_ordinary_functions():
+@pytest.mark.parametrize(
+    ("function", "parameters"),
+    [
+        (ndops.zero_fraction, "(x, axis=None, *, threshold=0.0, keepdims=False)"),
+        (ndops.argwhere, "(x, *, threshold=0.0)"),
+        (ndops.nonzero, "(x, *, threshold=0.0)"),
+        (ndops.where, "(cond, x, y)"),
+        (ndops.boolean_mask, "(x, mask, axis=0)"),
+    ],
+)
+def test_built_in_functions_look_like_ordinary_ones(function, parameters):
+    assert pickle.loads(pickle.dumps(function)) is function
+    assert str(inspect.signature(function)) == parameters
+
+
+def test_the_short_path_gives_what_the_general_one_does():
+    """An array that is passed by name takes the general path."""
+    for draw, x in cases(TYPES):
+        same(ndops.argwhere(x), ndops.argwhere(x=x))
+        for axis in range(-x.ndim, x.ndim):
+            mask = sample(draw, "?", (x.shape[axis],))
+            same(
+                ndops.boolean_mask(x, mask, axis=axis), ndops.boolean_mask(x, axis=axis, mask=mask)
+            )
+            for axes in (axis, (axis,), tuple(range(x.ndim))):
+                found, wanted = ndops.zero_fraction(x, axes), ndops.zero_fraction(x=x, axis=axes)
+                assert type(found) is type(wanted)
+                same(np.asarray(found), np.asarray(wanted))
+    x = np.ones(2)
+    for wrong in (
+        lambda: ndops.argwhere(x, 0),
+        lambda: ndops.where(x, x, x, axis=0),
+        lambda: ndops.boolean_mask(x, x, (0,)),
+        lambda: ndops.count_zero(x, 0, axis=0),
+        lambda: ndops.count_zero(x, axes=0),
+    ):
+        with pytest.raises(TypeError):
+            wrong()
+
+
+def test_the_counts_take_x_by_name():
     for function in (ndops.zero_fraction, ndops.count_zero, ndops.count_nonzero):
-        assert pickle.loads(pickle.dumps(function)) is function
-        assert list(inspect.signature(function).parameters) == [
-            "x",
-            "axis",
-            "threshold",
-            "keepdims",
-        ]
         assert function(x=np.ones(2), axis=0) == function(np.ones(2))
