@@ -9,8 +9,9 @@ find_package(ZLIB REQUIRED)
 
 # Spark needs more of the engine than libndops_report exports. So the engine is linked in, with its
 # C++ interface, and the jar carries it once.
-add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp java_storage.cpp library.cpp
-                             reports.cpp shares.cpp tensors.cpp ../report/cpp_interface.cpp)
+add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp java_array.cpp java_storage.cpp
+                             library.cpp pinning.cpp reports.cpp shares.cpp tensors.cpp
+                             ../report/cpp_interface.cpp)
 target_include_directories(ndops_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
 target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_shares)
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "blas/jni/java_array.h"
 #include "blas/jni/pinning.h"
 
 namespace nd4j::jni {
@@ -12,7 +13,7 @@ namespace {
 using ops::DeclarableOp;
 
 /// Long enough to keep the threads busy, and counted in about a millisecond.
-constexpr int64_t kCountedSliceBytes = int64_t{16} << 20;
+constexpr int64_t kPinnedSliceBytes = int64_t{16} << 20;
 
 /// Unpacks what Call.pack wrote: each of the five lists as its size and then its items.
 struct Arguments {
@@ -88,17 +89,33 @@ NDOPS_NATIVE(jlong, scalar)
   });
 }
 
-NDOPS_NATIVE(jlong, countArray)
+NDOPS_NATIVE(jlong, countInPlace)
 (JNIEnv* env, jclass, jlong op, jarray values, jint type, jint length, jdouble threshold) {
-  return guarded(env, [&] {
+  return guarded(env, [&]() -> int64_t {
     const auto dataType = static_cast<DataType>(type);
     const auto width = static_cast<int64_t>(sizeOf(dataType));
+    const int64_t slice = kPinnedSliceBytes / width;
     int64_t total = 0;
-    forEachSlice(env, values, PinnedArray::kRead, length, kCountedSliceBytes / width,
-                 [&](char* data, int64_t first, int64_t count) {
-                   const NDArray slice(data + first * width, dataType, {count});
-                   total += scalarOf(op, slice, threshold, {});
-                 });
+    for (int64_t first = 0; first < length; first += slice) {
+      const PinnedArray pinned(env, values);
+      if (pinned.data() == nullptr) return -1;
+      const NDArray x(pinned.data() + first * width, dataType, {std::min(slice, length - first)});
+      total += scalarOf(op, x, threshold, {});
+    }
+    return total;
+  });
+}
+
+NDOPS_NATIVE(jlong, countCopies)
+(JNIEnv* env, jclass, jlong op, jarray values, jint type, jint begin, jint end, jdouble threshold) {
+  return guarded(env, [&] {
+    const JavaArray array(env, values, type);
+    alignas(64) char slice[JavaArray::kSliceBytes];
+    int64_t total = 0;
+    array.forEachSlice(begin, end, [&](int64_t first, int64_t count) {
+      array.read(first, count, slice);
+      total += scalarOf(op, NDArray(slice, array.type(), {count}), threshold, {});
+    });
     return total;
   });
 }

@@ -1,14 +1,11 @@
 // The native side of org.ndops.Tensor: making, freeing, moving and reading arrays.
 
-#include <cstring>
+#include <algorithm>
 
-#include "blas/jni/pinning.h"
+#include "blas/jni/java_array.h"
 
 namespace nd4j::jni {
 namespace {
-
-/// A slice of this many elements is copied, or converted, within a few milliseconds.
-constexpr int64_t kSlice = int64_t{1} << 18;
 
 Dims dimsOf(JNIEnv* env, jlongArray array) {
   const auto longs = longsOf(env, array);
@@ -19,6 +16,8 @@ NDArray rowMajorOnHost(const NDArray& array) {
   return array.device().kind == Device::CPU && array.isContiguous() ? array : array.to({});
 }
 
+bool needsConverting(DataType from, DataType to) { return from != to || to == BOOL; }
+
 void convertRun(const char* from, DataType fromType, char* to, DataType toType, int64_t count) {
   const size_t fromWidth = sizeOf(fromType);
   const size_t toWidth = sizeOf(toType);
@@ -26,10 +25,8 @@ void convertRun(const char* from, DataType fromType, char* to, DataType toType, 
     for (int64_t i = 0; i < count; ++i) {
       detail::convert(from + i * fromWidth, fromType, to + i * toWidth, toType);
     }
-  } else if (toType == BOOL) {  // any nonzero byte is true here, but a Java boolean must be 0 or 1
+  } else {  // any nonzero byte is true here, but a Java boolean must be 0 or 1
     std::transform(from, from + count, to, [](char byte) { return byte != 0; });
-  } else {
-    std::memcpy(to, from, count * toWidth);
   }
 }
 
@@ -46,10 +43,10 @@ NDOPS_NATIVE(jlongArray, copyOf)(JNIEnv* env, jclass, jarray values, jint type, 
     NDArray array(Shape{static_cast<DataType>(type), dimsOf(env, shape)});
     const size_t width = sizeOf(array.dataType());
     auto* to = static_cast<char*>(array.buffer());
-    forEachSlice(env, values, PinnedArray::kRead, array.lengthOf(), kSlice,
-                 [&](const char* from, int64_t first, int64_t count) {
-                   std::copy_n(from + first * width, count * width, to + first * width);
-                 });
+    const JavaArray from(env, values, type);
+    from.forEachSlice(0, array.lengthOf(), [&](int64_t first, int64_t count) {
+      from.read(first, count, to + first * width);
+    });
     return handOver(env, std::move(array));
   });
 }
@@ -90,12 +87,14 @@ NDOPS_NATIVE(void, fillArray)(JNIEnv* env, jclass, jlong handle, jarray values, 
     if (array.isEmpty()) return;
     const auto* from = static_cast<const char*>(array.buffer());
     const DataType fromType = array.dataType();
-    const auto toType = static_cast<DataType>(type);
-    forEachSlice(env, values, PinnedArray::kWrite, array.lengthOf(), kSlice,
-                 [&](char* to, int64_t first, int64_t count) {
-                   convertRun(from + first * sizeOf(fromType), fromType,
-                              to + first * sizeOf(toType), toType, count);
-                 });
+    const JavaArray to(env, values, type);
+    alignas(64) char slice[JavaArray::kSliceBytes];
+    to.forEachSlice(0, array.lengthOf(), [&](int64_t first, int64_t count) {
+      const char* run = from + first * sizeOf(fromType);
+      if (!needsConverting(fromType, to.type())) return to.write(first, count, run);
+      convertRun(run, fromType, slice, to.type(), count);
+      to.write(first, count, slice);
+    });
   });
 }
 

@@ -11,7 +11,7 @@ import java.util.List;
  * Negative axes count from the end.
  *
  * <p>An op runs on its inputs' device and never writes to them. The tensors that it returns are
- * new, and the caller closes them. Primitive arrays are counted in place. A refusal is an {@link
+ * new, and the caller closes them. A primitive array is never copied whole. A refusal is an {@link
  * NdopsException}.
  */
 public final class Ops {
@@ -410,7 +410,7 @@ public final class Ops {
   }
 
   private static long nonzeros(Object values, int length, DataType type, double threshold) {
-    return Native.countArray(Native.op("count_nonzero"), values, type.ordinal(), length, threshold);
+    return ArrayCounts.nonzeros(values, length, type, threshold);
   }
 
   private static double fraction(Object values, int length, DataType type, double threshold) {

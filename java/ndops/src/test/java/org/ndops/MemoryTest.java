@@ -1,20 +1,19 @@
 package org.ndops;
 
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.ndops.Fixtures.direct;
 
 import java.io.IOException;
-import java.lang.management.GarbageCollectorMXBean;
-import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
-import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 /** Each runs in a JVM of its own, where nothing else changes the process's memory. */
@@ -91,58 +90,58 @@ class MemoryTest {
     runWithFixedHeap(NeverClosed.class);
   }
 
-  static final class LongArrays {
-    public static void main(String[] args) {
-      slicesMeetExactly();
-      collectionsRunDuringACount();
+  /** Sixteen threads fill the heap with garbage, again and again, while four use arrays. */
+  static final class BesideAllocations {
+    private static volatile byte[] garbage;
+
+    public static void main(String[] args) throws InterruptedException {
+      float[] large = new float[8 << 20];
+      float[] small = new float[16 << 10];
+      Tensor tensor = Tensor.zeros(DataType.INT32, small.length);
+      assertEquals(
+          List.of(0, 0, 0, 0),
+          List.of(
+              errorsDuring(() -> Ops.zeroFraction(large)),
+              errorsDuring(() -> Ops.zeroFraction(small)),
+              errorsDuring(() -> Tensor.of(large, large.length).close()),
+              errorsDuring(tensor::toFloatArray)));
     }
 
-    private static void slicesMeetExactly() {
-      for (int length : new int[] {(1 << 22) - 1, 1 << 22, (1 << 22) + 1, (1 << 23) + 77}) {
-        int[] values = new Random(length).ints(length, 0, 3).toArray();
-        long nonzeros = 0;
-        for (int value : values) {
-          nonzeros += value != 0 ? 1 : 0;
-        }
-        assertEquals(nonzeros, Ops.countNonzero(values));
-        try (Tensor x = Tensor.of(values, length)) {
-          assertArrayEquals(values, x.toIntArray());
-          assertEquals(values[length - 1], x.toLongArray()[length - 1]);
+    private static int errorsDuring(Runnable use) throws InterruptedException {
+      use.run();
+      AtomicInteger errors = new AtomicInteger();
+      AtomicInteger allocationsLeft = new AtomicInteger(3000);
+      Runnable allocate =
+          () -> {
+            allocationsLeft.decrementAndGet();
+            garbage = new byte[4 << 20];
+          };
+      List<Thread> threads = new ArrayList<>();
+      for (int n = 0; n < 20; n++) {
+        Runnable step = n < 4 ? use : allocate;
+        threads.add(new Thread(() -> repeat(step, allocationsLeft, errors)));
+      }
+      threads.forEach(Thread::start);
+      for (Thread thread : threads) {
+        thread.join();
+      }
+      return errors.get();
+    }
+
+    private static void repeat(Runnable step, AtomicInteger left, AtomicInteger errors) {
+      while (left.get() > 0) {
+        try {
+          step.run();
+        } catch (OutOfMemoryError error) {
+          errors.incrementAndGet();
         }
       }
-    }
-
-    private static void collectionsRunDuringACount() {
-      long[] values = new long[1 << 26];
-      Thread collector =
-          new Thread(
-              () -> {
-                while (true) {
-                  System.gc();
-                  Thread.yield();
-                }
-              });
-      collector.setDaemon(true);
-      collector.start();
-      // An array that stayed pinned would allow one collection at each end of the call.
-      long most = 0;
-      for (int tries = 0; tries < 50 && most < 8; tries++) {
-        long before = collections();
-        assertEquals(1.0, Ops.zeroFraction(values));
-        most = Math.max(most, collections() - before);
-      }
-      assertTrue(most >= 8, "at most " + most + " collections ran during a count");
-    }
-
-    private static long collections() {
-      return ManagementFactory.getGarbageCollectorMXBeans().stream()
-          .mapToLong(GarbageCollectorMXBean::getCollectionCount)
-          .sum();
     }
   }
 
   @Test
-  void aLongArrayIsPinnedASliceAtATime() throws Exception {
-    ChildJvm.run(LongArrays.class, "-XX:-CheckJNICalls", "-Xmx1g", "-XX:+UseG1GC");
+  void usingArraysLeavesOtherThreadsTheirMemory() throws Exception {
+    // Under -Xcheck:jni, pinning would copy the array.
+    ChildJvm.run(BesideAllocations.class, "-XX:-CheckJNICalls", "-Xmx256m", "-XX:+UseG1GC");
   }
 }

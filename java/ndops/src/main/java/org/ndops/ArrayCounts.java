@@ -1,0 +1,39 @@
+package org.ndops;
+
+import java.util.stream.LongStream;
+
+/** Chooses how a primitive array reaches the native count: in place, or in small copies. */
+final class ArrayCounts {
+  /** Less than this is copied about as quickly as it is pinned. */
+  private static final long LEAST_BYTES_TO_PIN = 4 << 10;
+
+  /** The least that repays waking another thread. */
+  private static final long BYTES_PER_THREAD = 1 << 20;
+
+  private ArrayCounts() {}
+
+  static long nonzeros(Object values, int length, DataType type, double threshold) {
+    long op = Native.op("count_nonzero");
+    long bytes = (long) length * type.bytes();
+    if (bytes >= LEAST_BYTES_TO_PIN) {
+      long count = Native.countInPlace(op, values, type.ordinal(), length, threshold);
+      if (count >= 0) {
+        return count;
+      }
+    }
+    if (bytes < 2 * BYTES_PER_THREAD) {
+      return Native.countCopies(op, values, type.ordinal(), 0, length, threshold);
+    }
+    // Only Java's own threads can read an array that is not pinned.
+    long parts = Math.min(bytes / BYTES_PER_THREAD, Native.threads());
+    return LongStream.range(0, parts)
+        .parallel()
+        .map(
+            part -> {
+              int begin = (int) (length * part / parts);
+              int end = (int) (length * (part + 1) / parts);
+              return Native.countCopies(op, values, type.ordinal(), begin, end, threshold);
+            })
+        .sum();
+  }
+}
