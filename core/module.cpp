@@ -1,10 +1,12 @@
 #include "core/module.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/address_space.h"
 #include "core/refuse.h"
 
 namespace nd4j {
@@ -25,6 +27,26 @@ std::filesystem::path moduleFolder() {
   return std::filesystem::path(kLibraryPath).parent_path() / "ndops";
 }
 
+/// Keeps the calling thread on the processor that it is on, where the system allows that.
+class Confinement {
+ public:
+  Confinement() {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    confined_ = sched_getaffinity(0, sizeof before_, &before_) == 0 &&
+                sched_setaffinity(0, sizeof one, &one) == 0;
+  }
+  ~Confinement() {
+    if (confined_) sched_setaffinity(0, sizeof before_, &before_);
+  }
+  Confinement(const Confinement&) = delete;
+  Confinement& operator=(const Confinement&) = delete;
+
+ private:
+  cpu_set_t before_{};
+  bool confined_;
+};
+
 }  // namespace
 
 const void* loadModule(const char* name, const char* remedy) {
@@ -32,8 +54,11 @@ const void* loadModule(const char* name, const char* remedy) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     const std::string cause = dlerror();
+    const int64_t left = addressSpaceLeft();
+    const bool lacksRoom = left != INT64_MAX && cause.find(" map ") != std::string::npos;
     refuse(NDOPS_BACKEND_UNAVAILABLE, "the ", name, " module cannot be loaded (", cause, "); ",
-           remedy);
+           lacksRoom ? text("the process's limit (ulimit -v or -d) leaves ", left >> 20, " MiB")
+                     : remedy);
   }
   const auto* entry = static_cast<const ModuleEntry*>(dlsym(handle, "ndops_module"));
   if (entry == nullptr || std::string_view(entry->version) != NDOPS_MODULE_VERSION) {
@@ -41,6 +66,11 @@ const void* loadModule(const char* name, const char* remedy) {
            entry ? text(" but for ", entry->version) : "", "; ", remedy);
   }
   return entry->instance();
+}
+
+const void* loadModuleOnOneProcessor(const char* name, const char* remedy) {
+  const Confinement confinement;
+  return loadModule(name, remedy);
 }
 
 }  // namespace nd4j

@@ -9,7 +9,7 @@ namespace nd4j {
 
 /// The revision is raised whenever an interface in loops/ changes within one version, so that a
 /// module left by an earlier build is refused.
-#define NDOPS_MODULE_VERSION NDOPS_VERSION " revision 3"
+#define NDOPS_MODULE_VERSION NDOPS_VERSION " revision 4"
 
 /// What a module exports. It needs no symbol of libndops, and throws Error across the boundary.
 struct ModuleEntry {
@@ -27,11 +27,16 @@ struct ModuleEntry {
 /// A failure throws NDOPS_BACKEND_UNAVAILABLE, with `remedy` at the end of the message.
 [[gnu::cold, gnu::noinline]] const void* loadModule(const char* name, const char* remedy);
 
+/// The same, while the calling thread may run on only one processor. OpenBLAS starts a thread for
+/// each further processor as it loads, and hangs or raises SIGINT if one of them lacks memory.
+[[gnu::cold, gnu::noinline]] const void* loadModuleOnOneProcessor(const char* name,
+                                                                  const char* remedy);
+
 /// The module that implements `Interface`. A failure is not remembered: the next call tries again.
-template <class Interface>
+template <class Interface, auto load = loadModule>
 const Interface& moduleOf(const char* name, const char* remedy) {
   static std::atomic<const void*> loaded;
-  if (loaded.load() == nullptr) loaded = loadModule(name, remedy);
+  if (loaded.load() == nullptr) loaded = load(name, remedy);
   return *static_cast<const Interface*>(loaded.load());
 }
 

@@ -121,7 +121,7 @@ TEST_CASE("ranking ends and stays in bounds while the input changes", "[racing]"
   }
 }
 
-TEST_CASE("matmul works in a child forked after OpenBLAS has started its threads", "[openblas]") {
+TEST_CASE("matmul works in a child forked after threads have shared a product", "[openblas]") {
   static constexpr auto kMultiplies = [] {
     const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 1));
     return op("matmul").evaluate({&x, &x}).at(0)->e<int>(89999) == 300;

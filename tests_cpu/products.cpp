@@ -1,4 +1,9 @@
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <cfenv>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -21,41 +26,106 @@ bool isLoaded(const char* library) {
   return maps.str().find(library) != std::string::npos;
 }
 
+std::vector<double> valuesOf(const NDArray& array) {
+  std::vector<double> values(array.lengthOf());
+  for (int64_t k = 0; k < array.lengthOf(); ++k) values[k] = array.e<double>(k);
+  return values;
+}
+
+void checkProduct(Random& random, int64_t rows, int64_t inner, int64_t columns) {
+  const DataType type = random.oneIn(2) ? FLOAT32 : DOUBLE;
+  const bool layer = random.oneIn(3);
+  const bool flipA = !layer && random.oneIn(2);
+  const bool flipB = !layer && random.oneIn(2);
+  Sample storage[3];
+  const NDArray a =
+      wholeNumbers(random, storage[0], type, flipA ? Lengths{inner, rows} : Lengths{rows, inner});
+  const NDArray b = wholeNumbers(random, storage[1], type,
+                                 flipB ? Lengths{columns, inner} : Lengths{inner, columns});
+  const NDArray bias = wholeNumbers(random, storage[2], type, {columns});
+  INFO(storage[0].describe() << "; " << storage[1].describe());
+  const ResultSet result = layer ? op("relu_layer").evaluate({&a, &b, &bias})
+                                 : op("matmul").evaluate({&a, &b}, {}, {}, {flipA, flipB});
+  REQUIRE(result.at(0)->lengths() == Dims{rows, columns});
+  const std::vector<double> left = valuesOf(a);
+  const std::vector<double> right = valuesOf(b);
+  int wrong = 0;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) {
+      double sum = 0;
+      for (int64_t k = 0; k < inner; ++k) {
+        sum += left[flipA ? k * rows + i : i * inner + k] *
+               right[flipB ? j * inner + k : k * columns + j];
+      }
+      wrong += result.at(0)->e<double>(i * columns + j) !=
+               (layer ? std::max(0.0, sum + bias.e<double>(j)) : sum);
+    }
+  }
+  REQUIRE(wrong == 0);
+}
+
+auto threadsInProcess() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
 TEST_CASE("matmul and relu_layer on any layout equal a plain loop", "[openblas]") {
   Random random(61);
+  const auto side = [&] { return random.among<int64_t>({0, 1, 1, 2, 3, 7, 16, 33}); };
   for (int round = 0; round < 300; ++round) {
-    const DataType type = random.oneIn(2) ? FLOAT32 : DOUBLE;
-    const auto side = [&] { return random.among<int64_t>({0, 1, 1, 2, 3, 7, 16, 33}); };
     const int64_t rows = side();
     const int64_t inner = side();
-    const int64_t columns = side();
-    const bool layer = random.oneIn(3);
-    const bool flipA = !layer && random.oneIn(2);
-    const bool flipB = !layer && random.oneIn(2);
-    Sample storage[3];
-    const NDArray a =
-        wholeNumbers(random, storage[0], type, flipA ? Lengths{inner, rows} : Lengths{rows, inner});
-    const NDArray b = wholeNumbers(random, storage[1], type,
-                                   flipB ? Lengths{columns, inner} : Lengths{inner, columns});
-    const NDArray bias = wholeNumbers(random, storage[2], type, {columns});
-    INFO(storage[0].describe() << "; " << storage[1].describe());
-    const ResultSet result = layer ? op("relu_layer").evaluate({&a, &b, &bias})
-                                   : op("matmul").evaluate({&a, &b}, {}, {}, {flipA, flipB});
-    REQUIRE(result.at(0)->lengths() == Dims{rows, columns});
-    int wrong = 0;
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j < columns; ++j) {
-        double sum = 0;
-        for (int64_t k = 0; k < inner; ++k) {
-          sum += a.e<double>(flipA ? k * rows + i : i * inner + k) *
-                 b.e<double>(flipB ? j * inner + k : k * columns + j);
-        }
-        wrong += result.at(0)->e<double>(i * columns + j) !=
-                 (layer ? std::max(0.0, sum + bias.e<double>(j)) : sum);
-      }
-    }
-    REQUIRE(wrong == 0);
+    checkProduct(random, rows, inner, side());
   }
+}
+
+TEST_CASE("the tiles of a product that threads share meet exactly", "[openblas]") {
+  Random random(62);
+  for (int round = 0; round < 5; ++round) {
+    checkProduct(random, 301, 37, 203);
+    checkProduct(random, 67, 131, 259);
+    checkProduct(random, 1, 1031, 1033);
+    checkProduct(random, 1033, 1031, 1);
+    checkProduct(random, 5, 80001, 3);
+  }
+}
+
+TEST_CASE("a product with a limit of one thread starts no other", "[product-threads]") {
+  const auto before = threadsInProcess();
+  cpu_set_t allowed[2];
+  sched_getaffinity(0, sizeof(cpu_set_t), &allowed[0]);
+  ndops_set_threads(1);
+  Random random(63);
+  checkProduct(random, 200, 200, 200);
+  ndops_set_threads(0);
+  sched_getaffinity(0, sizeof(cpu_set_t), &allowed[1]);
+  CHECK(threadsInProcess() == before);
+  CHECK(CPU_EQUAL(&allowed[0], &allowed[1]));
+}
+
+TEST_CASE("a host's OpenBLAS threads obey the limit, and its setting stays", "[host-blas]") {
+  void* const blas = dlopen("libopenblas.so.0", RTLD_NOW);
+  REQUIRE(blas != nullptr);
+  const auto hostsThreads = reinterpret_cast<int (*)()>(dlsym(blas, "openblas_get_num_threads"));
+  reinterpret_cast<void (*)(int)>(dlsym(blas, "openblas_set_num_threads"))(3);
+  Random random(64);
+  for (const size_t limit : {0, 2, 1}) {
+    ndops_set_threads(limit);
+    checkProduct(random, 200, 200, 200);
+    CHECK(hostsThreads() == 3);
+  }
+
+  // A rounding mode belongs to a thread, so it shows which elements the caller computed.
+  const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 0.1F));
+  const ResultSet nearest = op("matmul").evaluate({&x, &x});
+  std::fesetround(FE_UPWARD);
+  const ResultSet upward = op("matmul").evaluate({&x, &x});
+  std::fesetround(FE_TONEAREST);
+  ndops_set_threads(0);
+  int byOtherThreads = 0;
+  for (int64_t k = 0; k < 90000; ++k) {
+    byOtherThreads += upward.at(0)->e<float>(k) == nearest.at(0)->e<float>(k);
+  }
+  CHECK(byOtherThreads == 0);
 }
 
 TEST_CASE("relu_layer keeps NaN", "[openblas]") {

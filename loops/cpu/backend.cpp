@@ -4,6 +4,7 @@
 
 #include "core/host_memory.h"
 #include "core/module.h"
+#include "loops/blas.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/threads.h"
@@ -11,10 +12,11 @@
 namespace nd4j::cpu {
 namespace {
 
-const Products& openBlas() {
-  return moduleOf<Products>("openblas",
-                            "install OpenBLAS (on Debian, libopenblas0 to run and libopenblas-dev "
-                            "to build) and build ndops with -DNDOPS_OPENBLAS=ON");
+const Blas& openBlas() {
+  return moduleOf<Blas, loadModuleOnOneProcessor>(
+      "openblas",
+      "install OpenBLAS (on Debian, libopenblas0 to run and libopenblas-dev "
+      "to build) and build ndops with -DNDOPS_OPENBLAS=ON");
 }
 
 }  // namespace
@@ -47,11 +49,14 @@ void CpuBackend::copy(const NDArray& from, const NDArray& to) const {
   });
 }
 
-std::string CpuBackend::describeBlas() const { return openBlas().describeBlas(); }
+std::string CpuBackend::describeBlas() const { return openBlas().describe(); }
 
 void CpuBackend::multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
                           const NDArray& out) const {
-  openBlas().multiply(a, b, bias, out);
+  const auto run = [](int parts, const std::function<void(int)>& body) {
+    Team::ofAtMost(parts).run(parts, [&](int64_t part, int) { body(static_cast<int>(part)); });
+  };
+  openBlas().multiply(a, b, bias, out, {static_cast<int>(threadLimit()), run});
 }
 
 }  // namespace nd4j::cpu

@@ -1,5 +1,7 @@
 #include "loops/cpu/threads.h"
 
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
@@ -8,6 +10,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "core/address_space.h"
 #include "loops/cpu/processors.h"
 
 #ifdef NDOPS_THREAD_SANITIZER
@@ -34,6 +37,15 @@ void giveUpPool() { poolGone = true; }
 [[gnu::constructor]] void watchForkAndExit() {
   pthread_atfork(nullptr, nullptr, [] { poolGone = poolStarted.load(); });
   std::atexit(giveUpPool);
+}
+
+/// oneTBB's workers start one another, and end the process if that fails. So under a limit, it gets
+/// only as many as fit in a quarter of the address space that is left. The cap is never lifted.
+const tbb::global_control* capPoolToAddressSpace() {
+  constexpr int64_t kBytesPerWorker = 72 << 20;  // a stack, and what malloc reserves for a thread
+  const int64_t fitting = 1 + addressSpaceLeft() / 4 / kBytesPerWorker;
+  if (fitting >= tbb::info::default_concurrency()) return nullptr;
+  return new tbb::global_control(tbb::global_control::max_allowed_parallelism, fitting);
 }
 
 }  // namespace
@@ -77,6 +89,7 @@ void Team::share(int64_t tasks, const void* context, Callback callback) const {
   __tsan_release(&started);
   poolStarted = true;
   try {
+    [[maybe_unused]] static const auto* const kCap = capPoolToAddressSpace();
     // The caller may be a oneTBB task itself: we neither share its cancellation nor run its
     // siblings.
     tbb::this_task_arena::isolate([&] {

@@ -1,4 +1,5 @@
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
-ndops_add_module(openblas products.cpp)
-target_link_libraries(ndops_openblas PRIVATE PkgConfig::openblas)
+ndops_add_module(openblas products.cpp seats.cpp ${PROJECT_SOURCE_DIR}/core/address_space.cpp)
+target_link_libraries(ndops_openblas PRIVATE PkgConfig::openblas Threads::Threads)

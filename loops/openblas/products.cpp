@@ -1,13 +1,45 @@
-#include "loops/products.h"
+// Matrix products. OpenBLAS is loaded without threads of its own, so the result is cut into tiles,
+// and each of the library's threads has OpenBLAS compute one. If the host has given OpenBLAS
+// threads, it gets the whole product and shares it among those.
 
 #include <cblas.h>
 
 #include <algorithm>
 
 #include "core/module.h"
+#include "loops/blas.h"
+#include "loops/openblas/seats.h"
+#include "loops/openblas/thread_cap.h"
 
-namespace nd4j {
+namespace nd4j::openblas {
 namespace {
+
+/// The fewest multiplications that repay another thread.
+constexpr double kWorkPerThread = 1 << 18;
+
+struct Range {
+  int64_t first;
+  blasint count;
+};
+
+/// Cuts fall on multiples of 16 where the parts are long, so that the kernels' vectors stay full.
+Range partOf(int64_t length, int parts, int part) {
+  const int64_t step = length / parts >= 64 ? 16 : 1;
+  const auto startOf = [&](int n) {
+    return n == parts ? length : length * n / parts / step * step;
+  };
+  return {startOf(part), static_cast<blasint>(startOf(part + 1) - startOf(part))};
+}
+
+/// Each tile reads all of its rows of `a` and columns of `b`, so square tiles read the least.
+int tilesDown(int64_t rows, int64_t columns, int tiles) {
+  const auto readFor = [&](int down) { return rows * (tiles / down) + columns * down; };
+  int best = tiles;
+  for (int down = 1; down < tiles; ++down) {
+    if (tiles % down == 0 && readFor(down) < readFor(best)) best = down;
+  }
+  return best;
+}
 
 struct Operand {
   CBLAS_TRANSPOSE transpose;
@@ -21,48 +53,72 @@ Operand operandOf(const NDArray& matrix) {
           static_cast<blasint>(oneRow ? matrix.lengths()[1 - rowAxis] : matrix.strides()[rowAxis])};
 }
 
-template <class T, class Gemm>
-void multiplyAs(Gemm gemm, const NDArray& a, const NDArray& b, const NDArray* bias,
-                const NDArray& out) {
-  const auto rows = static_cast<blasint>(out.lengths()[0]);
-  const auto columns = static_cast<blasint>(out.lengths()[1]);
-  const auto inner = static_cast<blasint>(a.lengths()[1]);
-  T* const result = static_cast<T*>(out.buffer());
-  if (inner == 0) {
-    std::fill_n(result, out.lengthOf(), T{0});
-  } else {
-    const Operand left = operandOf(a);
-    const Operand right = operandOf(b);
-    gemm(CblasRowMajor, left.transpose, right.transpose, rows, columns, inner, T{1},
-         static_cast<const T*>(a.buffer()), left.pitch, static_cast<const T*>(b.buffer()),
-         right.pitch, T{0}, result, columns);
-  }
-  if (bias == nullptr) return;
-  const T* const shift = static_cast<const T*>(bias->buffer());
-  for (T* row = result; row != result + out.lengthOf(); row += columns) {
-    for (blasint j = 0; j < columns; ++j) {
-      const T sum = row[j] + shift[j];
-      row[j] = sum <= 0 ? T{0} : sum;  // this way round, NaN stays NaN
-    }
-  }
-}
+struct Product {
+  const NDArray& a;
+  const NDArray& b;
+  const NDArray* bias;
+  const NDArray& out;
 
-class OpenBlas final : public Products {
-  std::string describeBlas() const override { return openblas_get_config(); }
-
-  void multiply(const NDArray& a, const NDArray& b, const NDArray* bias,
-                const NDArray& out) const override {
+  void computeTile(int tile, int tiles) const {
+    const int down = tilesDown(out.lengths()[0], out.lengths()[1], tiles);
+    const Range rows = partOf(out.lengths()[0], down, tile % down);
+    const Range columns = partOf(out.lengths()[1], tiles / down, tile / down);
     if (out.dataType() == FLOAT32) {
-      multiplyAs<float>(cblas_sgemm, a, b, bias, out);
+      computeAs<float>(cblas_sgemm, rows, columns);
     } else {
-      multiplyAs<double>(cblas_dgemm, a, b, bias, out);
+      computeAs<double>(cblas_dgemm, rows, columns);
     }
+  }
+
+  template <class T, class Gemm>
+  void computeAs(Gemm gemm, Range rows, Range columns) const {
+    const auto inner = static_cast<blasint>(a.lengths()[1]);
+    const auto pitch = static_cast<blasint>(out.lengths()[1]);
+    T* const result = static_cast<T*>(out.buffer()) + rows.first * pitch + columns.first;
+    if (inner == 0) {
+      for (int64_t i = 0; i < rows.count; ++i) std::fill_n(result + i * pitch, columns.count, T{0});
+    } else {
+      const Operand left = operandOf(a);
+      const Operand right = operandOf(b);
+      gemm(CblasRowMajor, left.transpose, right.transpose, rows.count, columns.count, inner, T{1},
+           static_cast<const T*>(a.buffer()) + rows.first * a.strides()[0], left.pitch,
+           static_cast<const T*>(b.buffer()) + columns.first * b.strides()[1], right.pitch, T{0},
+           result, pitch);
+    }
+    if (bias == nullptr) return;
+    const T* const shift = static_cast<const T*>(bias->buffer()) + columns.first;
+    for (int64_t i = 0; i < rows.count; ++i) {
+      T* const row = result + i * pitch;
+      for (blasint j = 0; j < columns.count; ++j) {
+        const T sum = row[j] + shift[j];
+        row[j] = sum <= 0 ? T{0} : sum;  // this way round, NaN stays NaN
+      }
+    }
+  }
+
+  int threadsWorthUsing(int limit) const {
+    const auto longest = static_cast<double>(std::max(out.lengths()[0], out.lengths()[1]));
+    const double work = static_cast<double>(out.lengthOf()) * static_cast<double>(a.lengths()[1]);
+    return static_cast<int>(std::clamp<double>(std::min(work / kWorkPerThread, longest), 1, limit));
+  }
+};
+
+class OpenBlas final : public Blas {
+  std::string describe() const override { return openblas_get_config(); }
+
+  void multiply(const NDArray& a, const NDArray& b, const NDArray* bias, const NDArray& out,
+                const LentThreads& threads) const override {
+    const Product product{a, b, bias, out};
+    const ThreadCap cap(threads.limit);
+    const Seats seats(openblas_get_num_threads() > 1 ? 1
+                                                     : product.threadsWorthUsing(threads.limit));
+    threads.run(seats.count(), [&](int tile) { product.computeTile(tile, seats.count()); });
   }
 };
 
 constinit const OpenBlas instance;
 
 }  // namespace
-}  // namespace nd4j
+}  // namespace nd4j::openblas
 
-NDOPS_MODULE(nd4j::Products, nd4j::instance);
+NDOPS_MODULE(nd4j::Blas, nd4j::openblas::instance);

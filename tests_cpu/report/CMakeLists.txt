@@ -30,6 +30,17 @@ foreach(topic IN ITEMS forms folders conventions models refusals output gates st
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
 
+# The sanitizers reserve terabytes of address space.
+if(NDOPS_OPENBLAS AND NOT NDOPS_SANITIZE)
+  find_package(Threads REQUIRED)
+  add_executable(callers callers.cpp)
+  target_link_libraries(callers PRIVATE ndops Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(callers PROPERTIES ENABLE_EXPORTS ON)
+  ndops_add_test(command_limits ${Python3_EXECUTABLE} -B -m unittest test_limits)
+  set_tests_properties(command_limits PROPERTIES ENVIRONMENT
+                                                 "${environment};NDOPS_CALLERS=$<TARGET_FILE:callers>")
+endif()
+
 # The sanitizers see nothing of a browser.
 if(NOT NDOPS_SANITIZE)
   foreach(browser IN ITEMS chromium firefox)

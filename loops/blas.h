@@ -1,0 +1,28 @@
+// What the OpenBLAS module gives the CPU's back end.
+#pragma once
+
+#include <functional>
+
+#include "loops/products.h"
+
+namespace nd4j {
+
+/// The library's threads, which a module cannot reach by itself.
+struct LentThreads {
+  int limit;
+  /// Calls `body` with each number below `parts`, on that many threads. It must not throw.
+  void (*run)(int parts, const std::function<void(int)>& body);
+};
+
+/// The functions of Products, on threads that the caller lends.
+class Blas {
+ public:
+  virtual std::string describe() const = 0;
+  virtual void multiply(const NDArray& a, const NDArray& b, const NDArray* bias, const NDArray& out,
+                        const LentThreads& threads) const = 0;
+
+ protected:
+  ~Blas() = default;
+};
+
+}  // namespace nd4j

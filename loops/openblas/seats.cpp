@@ -1,0 +1,107 @@
+#include "loops/openblas/seats.h"
+
+#include <cblas.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "core/address_space.h"
+#include "core/refuse.h"
+
+namespace nd4j::openblas {
+namespace {
+
+/// OpenBLAS cannot be asked. This is its default on x86-64, and no less than that on AArch64.
+constexpr int64_t kBufferBytes = 128 << 20;
+/// Its kernels for small matrices also call malloc, and do not check the result.
+constexpr int64_t kSpareBytes = 8 << 20;
+constexpr int kSecondsToMap = 3;
+
+constinit std::atomic<int> taken{0};
+
+/// OpenBLAS's table of buffers is sized by the threads that it was built for. A build without
+/// threads names no number, and may have no locks.
+int threadsBuiltFor() {
+  const char* setting = std::strstr(openblas_get_config(), "MAX_THREADS=");
+  return setting ? std::max(std::atoi(std::strchr(setting, '=') + 1), 1) : 1;
+}
+
+void* multiplyZeros(void* /*unused*/ = nullptr) {
+  constexpr int kSide = 128;  // a product of up to 100 a side may do without a buffer
+  static float zeros[2][kSide * kSide];
+  cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, kSide, kSide, kSide, 1, zeros[0], kSide,
+              zeros[0], kSide, 0, zeros[1], kSide);
+  return nullptr;
+}
+
+/// A std::thread would have a stack of any size, and 64 MiB that malloc reserves for it.
+bool startSmallThread(pthread_t& thread, void* (*body)(void*)) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 1 << 20);
+  const bool started = pthread_create(&thread, &attributes, body, nullptr) == 0;
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+/// Another thread may take the room between our check and OpenBLAS's mapping. So under a limit, the
+/// mapping is left to a thread that the caller can give up on. That thread cannot be stopped, and
+/// goes on trying at the lowest priority.
+bool tryToMapFirstBuffer() {
+  static pthread_t mapper;
+  static bool isOverdue = false;
+  if (isOverdue) return pthread_tryjoin_np(mapper, nullptr) == 0;
+
+  const int64_t left = addressSpaceLeft();
+  if (left < kBufferBytes + kSpareBytes) return false;
+  if (left == INT64_MAX || !startSmallThread(mapper, multiplyZeros)) {
+    multiplyZeros();
+    return true;
+  }
+  const timespec deadline{std::time(nullptr) + kSecondsToMap, 0};
+  if (pthread_timedjoin_np(mapper, nullptr, &deadline) == 0) return true;
+  const sched_param none{};
+  pthread_setschedparam(mapper, SCHED_IDLE, &none);
+  isOverdue = true;
+  return false;
+}
+
+/// Further buffers are never given back, so they get only a quarter of the room that is left.
+int seatsWithRoom(int wanted) {
+  if (wanted == 1) return 1;
+  return static_cast<int>(std::min<int64_t>(wanted, 1 + addressSpaceLeft() / 4 / kBufferBytes));
+}
+
+}  // namespace
+
+Seats::Seats(int wanted) {
+  // If this throws, the next call tries again.
+  static const int kMost = [] {
+    if (!tryToMapFirstBuffer()) {
+      refuse(NDOPS_OUT_OF_MEMORY, "OpenBLAS needs ", (kBufferBytes + kSpareBytes) >> 20,
+             " MiB of address space, but the process's limit (ulimit -v or -d) leaves ",
+             addressSpaceLeft() >> 20, " MiB");
+    }
+    return threadsBuiltFor();
+  }();
+  for (;;) {
+    int before = taken;
+    count_ = seatsWithRoom(std::min(before + wanted, kMost)) - before;
+    if (count_ < 1) {
+      taken.wait(before);
+    } else if (taken.compare_exchange_weak(before, before + count_)) {
+      return;
+    }
+  }
+}
+
+Seats::~Seats() {
+  taken -= count_;
+  taken.notify_all();
+}
+
+}  // namespace nd4j::openblas
