@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/address_space.h"
 #include "core/host_memory.h"
 #include "core/module.h"
 #include "loops/blas.h"
@@ -12,8 +13,14 @@
 namespace nd4j::cpu {
 namespace {
 
+/// OpenBLAS brings Fortran's runtime, which ends the process if it loads with no memory to spare.
+const void* loadOpenBlas(const char* name, const char* remedy) {
+  if (const int64_t left = addressSpaceLeft(); left < kLeastRoomForBlas) refuseRoomForBlas(left);
+  return loadModuleOnOneProcessor(name, remedy);
+}
+
 const Blas& openBlas() {
-  return moduleOf<Blas, loadModuleOnOneProcessor>(
+  return moduleOf<Blas, loadOpenBlas>(
       "openblas",
       "install OpenBLAS (on Debian, libopenblas0 to run and libopenblas-dev "
       "to build) and build ndops with -DNDOPS_OPENBLAS=ON");

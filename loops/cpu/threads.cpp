@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 
 #include "core/address_space.h"
 #include "loops/cpu/processors.h"
@@ -39,12 +40,17 @@ void giveUpPool() { poolGone = true; }
   std::atexit(giveUpPool);
 }
 
-/// oneTBB's workers start one another, and end the process if that fails. So under a limit, it gets
-/// only as many as fit in a quarter of the address space that is left. The cap is never lifted.
-const tbb::global_control* capPoolToAddressSpace() {
+/// Under a limit on address space, further threads get a quarter of what is left.
+size_t threadsThatFit() {
   constexpr int64_t kBytesPerWorker = 72 << 20;  // a stack, and what malloc reserves for a thread
-  const int64_t fitting = 1 + addressSpaceLeft() / 4 / kBytesPerWorker;
-  if (fitting >= tbb::info::default_concurrency()) return nullptr;
+  return 1 + addressSpaceLeft() / 4 / kBytesPerWorker;
+}
+
+/// oneTBB starts a worker for every processor, whatever a loop needs, and ends the process if one
+/// fails to start another. The cap is never lifted.
+const tbb::global_control* capPool() {
+  const size_t fitting = std::max<size_t>(threadsThatFit(), 2);
+  if (std::cmp_greater_equal(fitting, tbb::info::default_concurrency())) return nullptr;
   return new tbb::global_control(tbb::global_control::max_allowed_parallelism, fitting);
 }
 
@@ -52,7 +58,7 @@ const tbb::global_control* capPoolToAddressSpace() {
 
 size_t threadLimit() noexcept {
   if (poolGone) return 1;
-  if (defaultLimit == 0) defaultLimit = usableProcessors();
+  if (defaultLimit == 0) defaultLimit = std::min(usableProcessors(), threadsThatFit());
   const size_t chosen = chosenLimit;
   return chosen == 0 ? defaultLimit.load() : std::min(chosen, defaultLimit.load());
 }
@@ -87,9 +93,10 @@ void Team::share(int64_t tasks, const void* context, Callback callback) const {
     __tsan_release(&finished);
   };
   __tsan_release(&started);
+  if (!poolStarted && threadsThatFit() == 1) return work(0);
   poolStarted = true;
   try {
-    [[maybe_unused]] static const auto* const kCap = capPoolToAddressSpace();
+    [[maybe_unused]] static const auto* const kCap = capPool();
     // The caller may be a oneTBB task itself: we neither share its cancellation nor run its
     // siblings.
     tbb::this_task_arena::isolate([&] {

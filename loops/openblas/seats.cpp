@@ -10,15 +10,11 @@
 #include <ctime>
 
 #include "core/address_space.h"
-#include "core/refuse.h"
+#include "loops/blas.h"
 
 namespace nd4j::openblas {
 namespace {
 
-/// OpenBLAS cannot be asked. This is its default on x86-64, and no less than that on AArch64.
-constexpr int64_t kBufferBytes = 128 << 20;
-/// Its kernels for small matrices also call malloc, and do not check the result.
-constexpr int64_t kSpareBytes = 8 << 20;
 constexpr int kSecondsToMap = 3;
 
 constinit std::atomic<int> taken{0};
@@ -57,7 +53,7 @@ bool tryToMapFirstBuffer() {
   if (isOverdue) return pthread_tryjoin_np(mapper, nullptr) == 0;
 
   const int64_t left = addressSpaceLeft();
-  if (left < kBufferBytes + kSpareBytes) return false;
+  if (left < kLeastRoomForBlas) return false;
   if (left == INT64_MAX || !startSmallThread(mapper, multiplyZeros)) {
     multiplyZeros();
     return true;
@@ -73,7 +69,7 @@ bool tryToMapFirstBuffer() {
 /// Further buffers are never given back, so they get only a quarter of the room that is left.
 int seatsWithRoom(int wanted) {
   if (wanted == 1) return 1;
-  return static_cast<int>(std::min<int64_t>(wanted, 1 + addressSpaceLeft() / 4 / kBufferBytes));
+  return static_cast<int>(std::min<int64_t>(wanted, 1 + addressSpaceLeft() / 4 / kBlasBufferBytes));
 }
 
 }  // namespace
@@ -81,11 +77,7 @@ int seatsWithRoom(int wanted) {
 Seats::Seats(int wanted) {
   // If this throws, the next call tries again.
   static const int kMost = [] {
-    if (!tryToMapFirstBuffer()) {
-      refuse(NDOPS_OUT_OF_MEMORY, "OpenBLAS needs ", (kBufferBytes + kSpareBytes) >> 20,
-             " MiB of address space, but the process's limit (ulimit -v or -d) leaves ",
-             addressSpaceLeft() >> 20, " MiB");
-    }
+    if (!tryToMapFirstBuffer()) refuseRoomForBlas(addressSpaceLeft());
     return threadsBuiltFor();
   }();
   for (;;) {

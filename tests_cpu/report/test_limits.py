@@ -40,6 +40,7 @@ class Limits(CommandTest):
     def test_info(self):
         self.sweep(NDOPS, "info", enough=0)
         self.assertRegex(self.limited(180_000, NDOPS, "info").stdout, "openblas +OpenBLAS")
+        self.assertRegex(self.limited(100_000, NDOPS, "info").stdout, "openblas +missing.*ulimit")
 
     def test_products(self):
         for flag in ("-v", "-d"):
