@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/refuse.h"
+
 namespace nd4j {
 namespace {
 
@@ -35,6 +37,12 @@ int64_t addressSpaceLeft() noexcept {
   char* next = line;
   for (int64_t& bytes : used) bytes = std::strtoll(next, &next, 10) * getpagesize();
   return std::max<int64_t>(std::min(mostInAll - used[0], mostData - used[5]), 0);
+}
+
+void refuseAddressSpace(const char* library, int64_t needed) {
+  refuse(NDOPS_OUT_OF_MEMORY, library, " needs ", needed >> 20,
+         " MiB of address space beside its code, but the process's limit (ulimit -v or -d) leaves ",
+         addressSpaceLeft() >> 20, " MiB");
 }
 
 }  // namespace nd4j

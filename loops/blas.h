@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "core/refuse.h"
 #include "loops/products.h"
 
 namespace nd4j {
@@ -12,12 +11,6 @@ namespace nd4j {
 constexpr int64_t kBlasBufferBytes = 128 << 20;
 /// Its kernels for small matrices also call malloc, and do not check the result.
 constexpr int64_t kLeastRoomForBlas = kBlasBufferBytes + (8 << 20);
-
-[[noreturn]] inline void refuseRoomForBlas(int64_t left) {
-  refuse(NDOPS_OUT_OF_MEMORY, "OpenBLAS needs ", kLeastRoomForBlas >> 20,
-         " MiB of address space beside its code, but the process's limit (ulimit -v or -d) leaves ",
-         left >> 20, " MiB");
-}
 
 /// The library's threads, which a module cannot reach by itself.
 struct LentThreads {

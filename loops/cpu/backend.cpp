@@ -15,7 +15,7 @@ namespace {
 
 /// OpenBLAS brings Fortran's runtime, which ends the process if it loads with no memory to spare.
 const void* loadOpenBlas(const char* name, const char* remedy) {
-  if (const int64_t left = addressSpaceLeft(); left < kLeastRoomForBlas) refuseRoomForBlas(left);
+  if (addressSpaceLeft() < kLeastRoomForBlas) refuseAddressSpace("OpenBLAS", kLeastRoomForBlas);
   return loadModuleOnOneProcessor(name, remedy);
 }
 

@@ -18,6 +18,8 @@ namespace {
 constexpr int kSecondsToMap = 3;
 
 constinit std::atomic<int> taken{0};
+constinit pthread_t mapper{};
+constinit bool mapperIsOverdue = false;
 
 /// OpenBLAS's table of buffers is sized by the threads that it was built for. A build without
 /// threads names no number, and may have no locks.
@@ -44,13 +46,19 @@ bool startSmallThread(pthread_t& thread, void* (*body)(void*)) {
   return started;
 }
 
+bool awaitMapper() {
+  const timespec deadline{std::time(nullptr) + kSecondsToMap, 0};
+  return pthread_timedjoin_np(mapper, nullptr, &deadline) == 0;
+}
+
 /// Another thread may take the room between our check and OpenBLAS's mapping. So under a limit, the
 /// mapping is left to a thread that the caller can give up on. That thread cannot be stopped, and
 /// goes on trying at the lowest priority.
 bool tryToMapFirstBuffer() {
-  static pthread_t mapper;
-  static bool isOverdue = false;
-  if (isOverdue) return pthread_tryjoin_np(mapper, nullptr) == 0;
+  if (mapperIsOverdue) {
+    mapperIsOverdue = pthread_tryjoin_np(mapper, nullptr) != 0;
+    return !mapperIsOverdue;
+  }
 
   const int64_t left = addressSpaceLeft();
   if (left < kLeastRoomForBlas) return false;
@@ -58,12 +66,16 @@ bool tryToMapFirstBuffer() {
     multiplyZeros();
     return true;
   }
-  const timespec deadline{std::time(nullptr) + kSecondsToMap, 0};
-  if (pthread_timedjoin_np(mapper, nullptr, &deadline) == 0) return true;
+  if (awaitMapper()) return true;
   const sched_param none{};
   pthread_setschedparam(mapper, SCHED_IDLE, &none);
-  isOverdue = true;
+  mapperIsOverdue = true;
   return false;
+}
+
+/// If room has been freed, the mapper must finish before OpenBLAS is torn down, which comes next.
+[[gnu::destructor]] void awaitMapperAtExit() {
+  if (mapperIsOverdue) awaitMapper();
 }
 
 /// Further buffers are never given back, so they get only a quarter of the room that is left.
@@ -77,7 +89,7 @@ int seatsWithRoom(int wanted) {
 Seats::Seats(int wanted) {
   // If this throws, the next call tries again.
   static const int kMost = [] {
-    if (!tryToMapFirstBuffer()) refuseRoomForBlas(addressSpaceLeft());
+    if (!tryToMapFirstBuffer()) refuseAddressSpace("OpenBLAS", kLeastRoomForBlas);
     return threadsBuiltFor();
   }();
   for (;;) {

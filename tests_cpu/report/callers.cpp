@@ -2,7 +2,7 @@
 // It exits with 0 if every result is right, with 2 after printing a failure, and else with 1.
 //
 // --many-processors pretends that there are 16. --lose-room takes the address space that is left
-// just before OpenBLAS maps its buffer, as another thread might.
+// just before OpenBLAS maps its buffer, as another thread might, and frees it at the end.
 #include <dlfcn.h>
 #include <ndops/op.h>
 #include <sched.h>
@@ -23,7 +23,9 @@ constexpr int64_t kSide = 600;
 constexpr int kManyProcessors = 16;
 
 bool manyProcessors = false;
-bool loseRoom = false;
+std::atomic<bool> loseRoom;
+std::atomic<void*> lostRoom;
+constexpr size_t kLostRoomBytes = 256 << 20;
 std::atomic<bool> failed;
 std::atomic<bool> wrong;
 
@@ -81,6 +83,7 @@ NDOPS_API void* mmap(void* at, size_t bytes, int access, int flags, int file,
                      off_t start) noexcept {
   const auto map = hidden<void*(void*, size_t, int, int, int, off_t)>("mmap");
   while (loseRoom && bytes >= 32 << 20) {
+    if (lostRoom == nullptr) lostRoom = map(nullptr, kLostRoomBytes, PROT_NONE, flags, -1, 0);
     if (map(nullptr, 16 << 20, PROT_NONE, flags, -1, 0) == MAP_FAILED) break;
   }
   return map(at, bytes, access, flags, file, start);
@@ -100,6 +103,7 @@ int main(int argc, char** argv) {
   } catch (const std::exception&) {
     fail("no memory for the test's own threads");
   }
+  if (loseRoom.exchange(false)) munmap(lostRoom, kLostRoomBytes);
   if (wrong) return 1;
   return failed ? 2 : 0;
 }
