@@ -1,5 +1,7 @@
 #include "loops/cpu/threads.h"
 
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
@@ -7,7 +9,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 
+#include "core/address_space.h"
 #include "loops/cpu/processors.h"
 
 #ifdef NDOPS_THREAD_SANITIZER
@@ -36,11 +40,25 @@ void giveUpPool() { poolGone = true; }
   std::atexit(giveUpPool);
 }
 
+/// Under a limit on address space, further threads get a quarter of what is left.
+size_t threadsThatFit() {
+  constexpr int64_t kBytesPerWorker = 72 << 20;  // a stack, and what malloc reserves for a thread
+  return 1 + addressSpaceLeft() / 4 / kBytesPerWorker;
+}
+
+/// oneTBB starts a worker for every processor, whatever a loop needs, and ends the process if one
+/// fails to start another. The cap is never lifted.
+const tbb::global_control* capPool() {
+  const size_t fitting = std::max<size_t>(threadsThatFit(), 2);
+  if (std::cmp_greater_equal(fitting, tbb::info::default_concurrency())) return nullptr;
+  return new tbb::global_control(tbb::global_control::max_allowed_parallelism, fitting);
+}
+
 }  // namespace
 
 size_t threadLimit() noexcept {
   if (poolGone) return 1;
-  if (defaultLimit == 0) defaultLimit = usableProcessors();
+  if (defaultLimit == 0) defaultLimit = std::min(usableProcessors(), threadsThatFit());
   const size_t chosen = chosenLimit;
   return chosen == 0 ? defaultLimit.load() : std::min(chosen, defaultLimit.load());
 }
@@ -75,8 +93,10 @@ void Team::share(int64_t tasks, const void* context, Callback callback) const {
     __tsan_release(&finished);
   };
   __tsan_release(&started);
+  if (!poolStarted && threadsThatFit() == 1) return work(0);
   poolStarted = true;
   try {
+    [[maybe_unused]] static const auto* const kCap = capPool();
     // The caller may be a oneTBB task itself: we neither share its cancellation nor run its
     // siblings.
     tbb::this_task_arena::isolate([&] {
