@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import timeit
 from collections.abc import Callable
 from typing import Any
 
@@ -44,6 +45,10 @@ def numpy_work(case: Case, inputs: list[Array]) -> Work:
     if case.op in pruning.OPS:
         return pruning.numpy_work(case, inputs)
     x = inputs[0]
+    if case.op == "boolean_mask":
+        mask, axis = inputs[1], 0 if case.form == "rows" else None
+        ways = (lambda: x[mask], lambda: x.compress(mask.ravel(), axis))
+        return min(ways, key=lambda way: min(timeit.repeat(way, repeat=3, number=1)))
     if case.t:
         return lambda: np.count_nonzero(np.abs(x) > case.t[0])
     works: dict[str, Work] = {
@@ -55,7 +60,6 @@ def numpy_work(case: Case, inputs: list[Array]) -> Work:
         "Where": x.nonzero,  # faster than argwhere, which copies its result
         "where_np": x.nonzero,
         "select": functools.partial(np.where, *inputs),
-        "boolean_mask": functools.partial(x.__getitem__, inputs[-1]),
         "pack_mask": lambda: np.packbits(x != 0, bitorder="little"),
     }
     return works[case.op]

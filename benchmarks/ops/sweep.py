@@ -25,6 +25,8 @@ TURNS = 5
 SHORTEST_SAMPLE = 0.0005
 
 Work = Callable[[], Any]
+Works = tuple[Work, ...]
+"""ndops's call, and then each of NumPy's ways to the same result. The fastest of those counts."""
 
 
 @dataclass
@@ -78,7 +80,7 @@ def random_view(draw: random.Random, shape: tuple[int, ...]) -> View:
 
 
 class Trial:
-    """One case. Each method is an op: it gives ndops's call, and NumPy's for the same result."""
+    """One case. Each op is a method."""
 
     OPS = ("count", "count_along", "nonzero", "argwhere", "where", "mask", "mask_along")
     OPS_ON_FLOATS = ("count_nm_violations", "to_csr", "prune", "prune_nm")
@@ -95,6 +97,8 @@ class Trial:
         self.view = random_view(draw, tuple(shape))
         self.x = self.view.array(self.dtype, self.density, number)
         self.words = [f"{number:4} {self.op} {100 * self.density:g}%", describe(self.x)]
+        if "nm" in self.op:
+            self.words.append(f"axis {self.axis}")
 
     @classmethod
     def op_of(cls, draw: random.Random) -> str:
@@ -107,62 +111,70 @@ class Trial:
         self.words.append(describe(array))
         return array
 
-    def count(self) -> tuple[Work, Work]:
+    def count(self) -> Works:
         return both(ndops.count_nonzero, np.count_nonzero, self.x)
 
-    def count_along(self) -> tuple[Work, Work]:
+    def count_along(self) -> Works:
         axes = tuple(k for k in range(self.x.ndim) if k == self.axis or self.draw.random() < 0.3)
         self.words.append(f"axes {axes}")
         x = self.x
         return lambda: ndops.count_nonzero(x, axes), row_major(lambda: np.count_nonzero(x, axes))
 
-    def nonzero(self) -> tuple[Work, Work]:
+    def nonzero(self) -> Works:
         return both(ndops.nonzero, np.ndarray.nonzero, self.x)
 
-    def argwhere(self) -> tuple[Work, Work]:
+    def argwhere(self) -> Works:
         return both(ndops.argwhere, np.argwhere, self.x)
 
-    def where(self) -> tuple[Work, Work]:
+    def where(self) -> Works:
         cond, x, y = self.beside("bool"), self.x, self.beside(self.dtype)
         return lambda: ndops.where(cond, x, y), row_major(lambda: np.where(cond, x, y))
 
-    def mask(self) -> tuple[Work, Work]:
-        return both(ndops.boolean_mask, np.ndarray.__getitem__, self.x, self.beside("bool"))
+    def mask(self) -> Works:
+        x, mask = self.x, self.beside("bool")
+        return (
+            lambda: ndops.boolean_mask(x, mask),
+            lambda: x[mask],
+            lambda: x.compress(mask.ravel()),
+        )
 
-    def mask_along(self) -> tuple[Work, Work]:
+    def mask_along(self) -> Works:
         x, axis = self.x, self.axis if self.draw.random() < 0.5 else 0
         mask = np.random.default_rng(0).random(x.shape[axis]) < self.density
         mask[self.draw.randrange(len(mask))] = True
         index = (*[slice(None)] * axis, mask)
         self.words.append(f"axis {axis}")
-        return lambda: ndops.boolean_mask(x, mask, axis), row_major(lambda: x[index])
+        return (
+            lambda: ndops.boolean_mask(x, mask, axis),
+            row_major(lambda: x[index]),
+            lambda: x.compress(mask, axis),
+        )
 
     def groups(self) -> Array:
-        self.words.append(f"axis {self.axis}")
         shape = self.x.shape
         return self.x.reshape(*shape[: self.axis], -1, 4, *shape[self.axis + 1 :])
 
-    def count_nm_violations(self) -> tuple[Work, Work]:
+    def count_nm_violations(self) -> Works:
         x, groups, axis = self.x, self.groups(), self.axis
         return (
             lambda: ndops.count_nm_violations(x, axis=axis),
             lambda: np.count_nonzero(np.count_nonzero(groups, axis + 1) > 2),
         )
 
-    def to_csr(self) -> tuple[Work, Work]:
+    def to_csr(self) -> Works:
         def to_csr(x: Array) -> tuple[Array, ...]:
             rows, columns = x.nonzero()
             return x[rows, columns], columns, np.searchsorted(rows, np.arange(len(x) + 1))
 
         return both(ndops.to_csr, to_csr, self.x)
 
-    def prune(self) -> tuple[Work, Work]:
+    def prune(self) -> Works:
         x, axis = self.x, self.axis
         self.words.append(f"axis {axis}")
         k = math.ceil(x.shape[axis] / 2)
         return lambda: ndops.prune(x, 0.5, axis=axis), row_major(lambda: pruned(x, k, axis))
 
-    def prune_nm(self) -> tuple[Work, Work]:
+    def prune_nm(self) -> Works:
         x, groups, axis = self.x, self.groups(), self.axis
         return (
             lambda: ndops.prune_nm(x, axis=axis),
@@ -177,7 +189,7 @@ def pruned(x: Array, k: int, axis: int) -> Array:
     return result
 
 
-def both(ours: Callable[..., Any], numpys: Callable[..., Any], *given: Array) -> tuple[Work, Work]:
+def both(ours: Callable[..., Any], numpys: Callable[..., Any], *given: Array) -> Works:
     return functools.partial(ours, *given), functools.partial(numpys, *given)
 
 
@@ -190,15 +202,20 @@ def describe(x: Array) -> str:
     return f"{x.dtype}{list(x.shape)} by {[stride // x.itemsize for stride in x.strides]}"
 
 
-def agree(op: str, ours: Any, numpys: Any) -> bool:
-    if op.startswith("prune"):  # ndops keeps some of the ties
-        return bool(np.array_equal(ours[numpys != 0], numpys[numpys != 0]))
+def agree(trial: Trial, ours: Any, numpys: Any) -> bool:
+    if trial.op.startswith("prune"):  # NumPy's timed way is not exact
+        lines = trial.groups() if trial.op == "prune_nm" else trial.x
+        axis = trial.axis + lines.ndim - trial.x.ndim
+        order = np.argsort(np.abs(lines), axis, kind="stable")
+        exact = lines.copy()
+        np.put_along_axis(exact, order.take(range(math.ceil(lines.shape[axis] / 2)), axis), 0, axis)
+        numpys = exact.reshape(trial.x.shape)
     if isinstance(ours, tuple):
         return all(np.array_equal(*pair) for pair in zip(ours, numpys, strict=True))
     return bool(np.array_equal(ours, numpys))
 
 
-def medians(works: tuple[Work, Work]) -> list[float]:
+def medians(works: Works) -> list[float]:
     timers = [timeit.Timer(work) for work in works]
     calls = [math.ceil(SHORTEST_SAMPLE / min(timer.repeat(2, 1))) for timer in timers]
     turns = [
@@ -234,9 +251,10 @@ def main() -> None:
         trial = Trial(number, options.largest)
         works = getattr(trial, trial.op)()
         name = ", ".join(trial.words)
-        if not agree(trial.op, *(work() for work in works)):
+        if not all(agree(trial, works[0](), work()) for work in works[1:]):
             raise AssertionError(f"{name}: the result differs from NumPy's")
-        ours, numpys = medians(works)
+        ours, *others = medians(works)
+        numpys = min(others)
         ratios.setdefault(trial.op, []).append(numpys / ours)
         if options.cases or numpys / ours < options.below:
             print(f"{numpys / ours:5.2f}x {format_time(ours):>9} {name}", flush=True)

@@ -11,8 +11,7 @@ from pathlib import Path
 from library import Repeat
 
 SHORTEST_SAMPLE = 0.003
-ALWAYS_WARM_BELOW = 0.03
-NEVER_WARM_ABOVE = 0.2
+WARM_BELOW = 0.2
 LONGEST_SPIN = 1.0
 
 # PyTorch's OpenMP threads would spin for 200 ms. This still spans the gaps between its calls.
@@ -50,13 +49,8 @@ def fastest(candidates: list[Repeat]) -> Repeat:
     return candidates[times.index(min(times))]
 
 
-def gains_from_warming(repeat: Repeat, cold: float) -> bool:
-    """A long call may: an allocator can give its pages back while the others have their turns."""
-    return cold < NEVER_WARM_ABOVE and seconds(repeat) < max(ALWAYS_WARM_BELOW, 0.8 * cold)
-
-
 def warm_sample(repeat: Repeat) -> float:
-    """The call is first repeated untimed, to warm the caches and to wake its threads."""
+    """The call is first repeated untimed, to warm its caches, threads and allocator."""
     start, times = time.perf_counter(), 1
     call = seconds(repeat)
     while time.perf_counter() - start < SHORTEST_SAMPLE:
@@ -76,7 +70,7 @@ def take_turns(contenders: dict[str, Repeat], samples: int) -> dict[str, list[fl
                 taken[name].append(warm_sample(repeat))
                 continue
             call = seconds(repeat)
-            if turn == 0 and gains_from_warming(repeat, cold=call):
+            if turn == 0 and call < WARM_BELOW:
                 warmed.add(name)
                 call = warm_sample(repeat)
             taken[name].append(call)

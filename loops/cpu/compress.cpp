@@ -104,12 +104,12 @@ class HitOffsets {
 bool isTurned(Layout<3> axes) {
   constexpr int64_t kLine = 64;
   const Axis<3> inner =
-      takeAxis(axes, [](const Axis<3>& axis) { return innerLoopOrder(axis, kOut); });
+      takeAxis(axes, [](const Axis<3>& axis) { return innerLoopOrder(axis, kTo); });
   const auto isFiner = [&](const Axis<3>& axis) {
-    return axis.strides[kOut] >= kLine &&
-           coarseness(axis.strides[kX]) < coarseness(inner.strides[kX]);
+    return axis.strides[kTo] >= kLine &&
+           coarseness(axis.strides[kFrom]) < coarseness(inner.strides[kFrom]);
   };
-  return std::abs(inner.strides[kX]) >= kLine && std::ranges::any_of(axes, isFiner);
+  return std::abs(inner.strides[kFrom]) >= kLine && std::ranges::any_of(axes, isFiner);
 }
 
 void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const NDArray& out) {
@@ -120,7 +120,7 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
   const bool turned = length > kMostUnturned && isTurned(copy.axes);
   const Team team(std::min<int64_t>(x.lengthOf() * width, 64 * length) + length * width);
   const int64_t budget = std::min(kBoxBytes / std::max(width, 4), team.shareOf(length));
-  const size_t lead = turned ? size_t{kX} : leadOf(copy.axes, {kX});
+  const size_t lead = turned ? size_t{kFrom} : leadOf(copy.axes, {kFrom});
   const Boxes<3> boxes(copy.axes, lead, budget, kShortestRun / width);
   const int64_t room = turned ? ceilDiv(budget * width, 64) * 64 : 0;
   const int64_t mostHits = std::min(budget, mask.offsets[ceilDiv(mask.length, kMaskTile)]);
@@ -132,13 +132,13 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
     for (int64_t task = first; task < end; ++task) {
       Box<3> box = boxes.at(task);
       const std::byte* from =
-          bytesOf(x) + (box.offsets[kX] - box.offsets[kHits] * copy.hitDistance);
-      std::byte* const target = bytesOf(out) + box.offsets[kOut];
+          bytesOf(x) + (box.offsets[kFrom] - box.offsets[kHits] * copy.hitDistance);
+      std::byte* const target = bytesOf(out) + box.offsets[kTo];
       Layout<2> result;
       if (turned) {
-        box.orderToTurn(kX);
-        result = box.denseTo(kOut, width);
-        box.makeDense(kOut, width);
+        box.orderToTurn(kFrom);
+        result = box.denseTo(kTo, width);
+        box.makeDense(kTo, width);
       }
       const auto* const hits =
           std::ranges::find(box.axes, 1, [](const Axis<3>& axis) { return axis.strides[kHits]; });
@@ -156,7 +156,7 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
 void CpuBackend::compress(const NDArray& x, const Mask& mask, int64_t inner,
                           const NDArray& out) const {
   const int64_t hitCount = hits(x.device(), mask);
-  if (mask.length == x.lengthOf() && (x.isContiguous() || isDense(hitCount, mask.length))) {
+  if (mask.length == x.lengthOf() && (x.isContiguous() || hasManyHits(hitCount, mask.length))) {
     return compressTiles({bytesOf(x), layoutOf(x), static_cast<int>(x.sizeOfT())}, mask, out);
   }
   compressBoxes(x, mask, {x, mask.length, hitCount, inner}, out);

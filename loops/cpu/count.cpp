@@ -171,10 +171,8 @@ class Counter {
 
 void countBlocks(const Counter& counter, const Results& results, int64_t outputs,
                  const Team& team) {
-  constexpr int64_t kTasksPerWorker = 8;
   const int64_t tiles = counter.tilesPerBlock();
-  const int64_t wanted = team.size() == 1 ? 1 : kTasksPerWorker * team.size();
-  const int64_t share = ceilDiv(tiles, ceilDiv(wanted, counter.blocks()));
+  const int64_t share = ceilDiv(tiles, ceilDiv(team.tasksWanted(), counter.blocks()));
   const int64_t parts = ceilDiv(tiles, share);
   const int64_t zero = 0;
   List<int64_t, 64> totals;
@@ -220,9 +218,9 @@ bool hasNoGaps(const NDArray& x) {
   std::memcpy(out.buffer(), &bits, sizeof bits);
 }
 
-/// A count, or a part of one. Its axes are in the input's memory order, with the input's strides
-/// and then the output's, which are 0 where they are summed.
-struct Counts {
+/// The two ways to make all the outputs. `axes` are in the input's memory order, with the input's
+/// strides and then the output's, which are 0 where they are summed.
+struct CountJob {
   const ZeroTest& test;
   Figure figure;
   int outWidth;
@@ -254,8 +252,10 @@ struct Counts {
     }
     const int64_t budget = std::min(kBoxBytes / outWidth, team.shareOf(lengthOf(kept)));
     const Boxes<2> boxes(kept, 1, budget, 4 * kShortestRun / outWidth);
-    Scratch scratch(team.size(), budget * outWidth);
+    // Not a Scratch, since a count's tiles leave no room for one on the stack.
+    const std::shared_ptr<void> buffers = allocateHost(team.size() * budget * outWidth);
     team.run(boxes.count(), [&](int64_t task, int worker) {
+      std::byte* const buffer = static_cast<std::byte*>(buffers.get()) + worker * budget * outWidth;
       Box<2> box = boxes.at(task);
       box.orderToTurn(1);
       Layout<2> result = box.denseTo(0, outWidth);
@@ -265,8 +265,8 @@ struct Counts {
         if (length > 1) part.push_back({length, {strides[1], strides[0]}});
       }
       sortAxes(part, 0);
-      run(part, x + box.offsets[1], scratch.of(worker), Team(0));
-      copyBox(std::move(result), out + box.offsets[0], scratch.of(worker), outWidth);
+      run(part, x + box.offsets[1], buffer, Team(0));
+      copyBox(std::move(result), out + box.offsets[0], buffer, outWidth);
     });
   }
 };
@@ -276,14 +276,14 @@ struct Counts {
                                   const NDArray& out) {
   const auto outWidth = static_cast<int>(out.sizeOfT());
   const int64_t outBytes = out.lengthOf() * outWidth;
-  Counts counts{test, {out.dataType(), tally, x.lengthOf() / out.lengthOf(), 1}, outWidth};
+  CountJob job{test, {out.dataType(), tally, x.lengthOf() / out.lengthOf(), 1}, outWidth};
   Layout<2> layout;
   int64_t outStride = outBytes;
   for (int k = 0; k < x.rankOf(); ++k) {
     const int64_t length = x.lengths()[k];
     const bool summed = (axes >> k & 1) != 0;
     if (length == 1 || x.strides()[k] == 0) {
-      counts.figure.repeats *= length;
+      job.figure.repeats *= length;
       continue;
     }
     if (!summed) outStride /= length;
@@ -293,9 +293,11 @@ struct Counts {
   int64_t placeStep = 0;  // between the outputs that are finished one after another
   for (const Axis<2>& axis : layout) placeStep = axis.strides[1] != 0 ? axis.strides[1] : placeStep;
   const bool turned = outBytes > 2 * kBoxBytes && std::abs(placeStep) > outWidth;
-  (counts.*(turned ? &Counts::runByBoxes : &Counts::run))(
-      layout, bytesOf(x) + firstElement, bytesOf(out) + firstPlace,
-      Team(lengthOf(layout) * test.width + outBytes));
+  std::byte* const from = bytesOf(x) + firstElement;
+  std::byte* const to = bytesOf(out) + firstPlace;
+  const Team team(lengthOf(layout) * test.width + outBytes);
+  if (turned) return job.runByBoxes(layout, from, to, team);
+  job.run(layout, from, to, team);
 }
 
 /// Along a broadcast axis that is kept, every count is the same. The first is made, and copied.
@@ -321,8 +323,9 @@ struct Counts {
 void CpuBackend::count(const NDArray& x, const ZeroTest& test, AxisSet axes, Tally tally,
                        const NDArray& out) const {
   if (x.isEmpty()) return countNothing(tally, out);
-  const bool small = x.lengthOf() * test.width <= kTileBits && out.lengthOf() == 1;
-  if (small && out.sizeOfT() == 8 && hasNoGaps(x)) return countSmall(x, test, tally, out);
+  const bool small = x.lengthOf() * test.width <= kTileBits;
+  if (small && out.lengthOf() == 1 && out.sizeOfT() == 8 && hasNoGaps(x))
+    return countSmall(x, test, tally, out);
   for (int k = 0; k < x.rankOf(); ++k) {
     const bool repeats = (axes >> k & 1) == 0 && x.strides()[k] == 0 && x.lengths()[k] > 1;
     if (repeats) return countAndRepeat(x, test, axes, tally, out);

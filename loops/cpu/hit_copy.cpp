@@ -57,8 +57,8 @@ void copyLongCells(const HitPlane plane, std::byte* to, const std::byte* from) {
   for (int64_t k = 0; k < plane.other.length; ++k) {
     for (size_t hit = 0; hit < plane.offsets.size(); ++hit) {
       std::byte* const target =
-          to + k * plane.other.strides[kOut] + static_cast<int64_t>(hit) * plane.hitStep;
-      const std::byte* const source = from + k * plane.other.strides[kX] + plane.offsets[hit];
+          to + k * plane.other.strides[kTo] + static_cast<int64_t>(hit) * plane.hitStep;
+      const std::byte* const source = from + k * plane.other.strides[kFrom] + plane.offsets[hit];
       copyRun(target, source, plane.size, streaming);
     }
   }
@@ -82,11 +82,11 @@ void copyHits(Layout<3> axes, std::span<const int64_t> offsets, std::byte* to,
       std::ranges::all_of(axes, isOther) ? Axis<3>{1, {}} : takeAxis(axes, isOther);
   mergeAxes(axes);
   int64_t size = width;
-  if (!axes.empty() && axes.back().strides[kOut] == width && axes.back().strides[kX] == width) {
+  if (!axes.empty() && axes.back().strides[kTo] == width && axes.back().strides[kFrom] == width) {
     size *= axes.back().length;
     axes.pop_back();
   }
-  const auto order = [](const Axis<3>& axis) { return innerLoopOrder(axis, kOut); };
+  const auto order = [](const Axis<3>& axis) { return innerLoopOrder(axis, kTo); };
   const bool hitsInside =
       std::ranges::all_of(axes, [&](const Axis<3>& axis) { return order(hits) < order(axis); });
 
@@ -95,18 +95,18 @@ void copyHits(Layout<3> axes, std::span<const int64_t> offsets, std::byte* to,
   if (size == width && !hitsInside && lengthOf(axes) >= kLargeEntry) {
     Layout<2> entry;
     for (const auto& [length, strides] : axes)
-      entry.push_back({length, {strides[kOut], strides[kX]}});
+      entry.push_back({length, {strides[kTo], strides[kFrom]}});
     for (int64_t hit = 0; hit < hits.length; ++hit) {
-      copyBox(entry, to + hit * hits.strides[kOut], from + offsets[hit], width);
+      copyBox(entry, to + hit * hits.strides[kTo], from + offsets[hit], width);
     }
     return;
   }
-  const HitPlane plane{offsets, hits.strides[kOut], takeAxis(axes, order),
-                       size,    hitsInside,         streaming};
+  const HitPlane plane{offsets, hits.strides[kTo], takeAxis(axes, order),
+                       size,    hitsInside,        streaming};
   const auto copy = copierOf(size);
   for (int64_t index = 0, planes = lengthOf(axes); index < planes; ++index) {
     const auto at = offsetsAt(axes, index);
-    copy(plane, to + at[kOut], from + at[kX]);
+    copy(plane, to + at[kTo], from + at[kFrom]);
   }
 }
 

@@ -153,6 +153,7 @@ struct Kernels {
   void (*pruneAdjacent)(const std::byte* x, std::byte* out, int64_t length, const KeyRule& rule,
                         int n, int m, bool streaming);
 
+  /// memcpy, which may stream.
   void (*copyRun)(std::byte* to, const std::byte* from, int64_t bytes, bool streaming);
 
   void (*copyPlane)(const Plane& plane, std::byte* to, const std::byte* from, int width);

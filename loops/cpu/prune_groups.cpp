@@ -100,8 +100,9 @@ NDArray grouped(const NDArray& array, int axis, int m) {
 
 void CpuBackend::pruneGroups(const PruningArrays& arrays, int axis, int n, int m) const {
   // Marking a group takes m * m comparisons. Past this many bytes of them, a search is quicker.
-  constexpr size_t kMostCompared = 6400;
-  if (n < m && arrays.score.sizeOfT() * m * m > kMostCompared && arrays.x.rankOf() < kMaxRank) {
+  constexpr size_t kMostComparedBytes = 6400;
+  if (n < m && arrays.score.sizeOfT() * m * m > kMostComparedBytes &&
+      arrays.x.rankOf() < kMaxRank) {
     return pruneSmallest(
         {grouped(arrays.x, axis, m), grouped(arrays.score, axis, m), grouped(arrays.out, axis, m)},
         m - n, axis + 1);

@@ -1,6 +1,5 @@
-// Compressed sparse rows from a Mask. A tile's set bits give both its values
-// and their columns. A row's offset is that of the tile in which it starts, plus the set bits ahead
-// of it in that tile.
+// Compressed sparse rows from a Mask. A tile's set bits give both its values and their columns. A
+// row's offset is that of the tile in which it starts, plus the set bits ahead of it in that tile.
 #include "loops/cpu/backend.h"
 #include "loops/cpu/take.h"
 #include "loops/cpu/threads.h"

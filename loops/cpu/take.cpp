@@ -25,7 +25,7 @@ void takeAt(std::span<const uint16_t> positions, const std::byte* from, std::byt
 void TileHits::take(int64_t tile, const std::byte* from, std::byte* out, int width,
                     bool streaming) {
   std::byte* const to = out + mask_.offsets[tile] * width;
-  if (isDense(hitsIn(tile), lengthOf(tile))) {
+  if (hasManyHits(hitsIn(tile), lengthOf(tile))) {
     return kernels().compress(wordsOf(tile), from, to, lengthOf(tile), width, streaming);
   }
   takeAt(of(tile), from, to, width);

@@ -40,6 +40,6 @@ class TileHits {
 };
 
 /// Whether it is quicker to pass over every element than to fetch each hit.
-constexpr bool isDense(int64_t hits, int64_t length) { return 12 * hits >= length; }
+constexpr bool hasManyHits(int64_t hits, int64_t length) { return 12 * hits >= length; }
 
 }  // namespace nd4j::cpu

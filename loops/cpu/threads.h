@@ -37,11 +37,11 @@ class Team {
 
   int size() const { return size_; }
 
-  /// How much of some work a task may have, if there are to be enough tasks to go round.
-  int64_t shareOf(int64_t work) const {
-    constexpr int64_t kTasksPerWorker = 8;
-    return size_ == 1 ? work : (work - 1) / (kTasksPerWorker * size_) + 1;
-  }
+  /// Enough tasks to go round.
+  int64_t tasksWanted() const { return size_ == 1 ? 1 : 8 * size_; }
+
+  /// How much of some work each of that many tasks has.
+  int64_t shareOf(int64_t work) const { return (work - 1) / tasksWanted() + 1; }
 
   /// Calls `body(begin, end, worker)` on ranges that together cover [0, tasks). Calls that run at
   /// the same time have different workers, below size(). The body must not throw.

@@ -161,6 +161,20 @@ TEST_CASE("prune_smallest along any axis equals a stable sort's", "[cases][pruni
   }
 }
 
+TEST_CASE("lines are ranked right when their keys are further apart than a signed key holds",
+          "[pruning]") {
+  Random random(50);
+  std::vector<uint32_t> keys;
+  for (const uint32_t least : {1U, 4'000'000'000U, 1U}) {
+    for (uint32_t k = 0; k < 128; ++k) keys.push_back(least + k);
+  }
+  const auto* bytes = reinterpret_cast<const uint8_t*>(keys.data());
+  Sample x = Sample::of(UINT32, {bytes, bytes + 4 * keys.size()});
+  x.lengths = {3, 128};
+  x.strides = {128, 1};
+  check(random, "prune_smallest", {&x}, {.i = {64, 1}}, {pruned(x, ranksOf(x, 128, 1), 64)});
+}
+
 // Hidden from a device, whose kernels have other boundaries.
 TEST_CASE("lines are ranked right either side of the CPU's limits", "[.][pruning]") {
   Random random(49);

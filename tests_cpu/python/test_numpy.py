@@ -262,6 +262,10 @@ def test_the_short_path_gives_what_the_general_one_does():
     """An array that is passed by name takes the general path."""
     for draw, x in cases(TYPES):
         same(ndops.argwhere(x), ndops.argwhere(x=x))
+        y = sample(draw, x.dtype, x.shape[1:])
+        same(ndops.where(y, x, y), ndops.where(y, x, y=y))
+        if x.ndim:
+            same(np.stack(ndops.nonzero(x)), np.stack(ndops.nonzero(x=x)))
         for axis in range(-x.ndim, x.ndim):
             mask = sample(draw, "?", (x.shape[axis],))
             same(

@@ -31,8 +31,8 @@ HWY_INLINE void closeIn(const std::byte* keys, int64_t length, Split& found) {
     least = std::min(least, notBelow);
     greatest = std::max(greatest, notAbove);
   }
-  found.low += least - first;
-  found.high -= last - greatest;
+  found.low += int64_t{least} - first;
+  found.high -= int64_t{last} - greatest;
 }
 
 template <size_t Width>
