@@ -86,7 +86,7 @@ NDOPS_API const char* ndops_op_name(size_t index);
 
 /* The most threads that one call uses. Setting 0 restores the default: the processors that affinity
  * and the container's quota allow, capped by NDOPS_THREADS and by the room under `ulimit -v`. A
- * setting never exceeds the default. The matrix products obey it too. */
+ * setting never exceeds the default. The matrix products obey it, and OPENBLAS_NUM_THREADS too. */
 NDOPS_API size_t ndops_threads(void);
 NDOPS_API void ndops_set_threads(size_t threads);
 

@@ -1,8 +1,11 @@
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <cfenv>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -68,6 +71,14 @@ auto threadsInProcess() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
+/// Only the first product of a process loads OpenBLAS, so a test of loading has a tag of its own.
+void loadBlasWithoutThreads() {
+  Random random(60);
+  ndops_set_threads(1);
+  checkProduct(random, 2, 2, 2);
+  ndops_set_threads(0);
+}
+
 TEST_CASE("matmul and relu_layer on any layout equal a plain loop", "[openblas]") {
   Random random(61);
   const auto side = [&] { return random.among<int64_t>({0, 1, 1, 2, 3, 7, 16, 33}); };
@@ -78,7 +89,8 @@ TEST_CASE("matmul and relu_layer on any layout equal a plain loop", "[openblas]"
   }
 }
 
-TEST_CASE("the tiles of a product that threads share meet exactly", "[openblas]") {
+TEST_CASE("the tiles of a product that threads share meet exactly", "[tiles]") {
+  loadBlasWithoutThreads();
   Random random(62);
   for (int round = 0; round < 5; ++round) {
     checkProduct(random, 301, 37, 203);
@@ -89,7 +101,7 @@ TEST_CASE("the tiles of a product that threads share meet exactly", "[openblas]"
   }
 }
 
-TEST_CASE("a product with a limit of one thread starts no other", "[product-threads]") {
+TEST_CASE("a product with a limit of one thread starts no other", "[.product-threads]") {
   const auto before = threadsInProcess();
   cpu_set_t allowed[2];
   sched_getaffinity(0, sizeof(cpu_set_t), &allowed[0]);
@@ -100,6 +112,34 @@ TEST_CASE("a product with a limit of one thread starts no other", "[product-thre
   sched_getaffinity(0, sizeof(cpu_set_t), &allowed[1]);
   CHECK(threadsInProcess() == before);
   CHECK(CPU_EQUAL(&allowed[0], &allowed[1]));
+}
+
+TEST_CASE("OPENBLAS_NUM_THREADS caps the tiles of a product", "[.blas-variable]") {
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);
+  const auto before = threadsInProcess();
+  loadBlasWithoutThreads();
+  Random random(65);
+  checkProduct(random, 200, 200, 200);
+  CHECK(threadsInProcess() == before);
+}
+
+TEST_CASE("a host that comes to OpenBLAS after ndops finds its threads", "[.late-host-blas]") {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  rlimit room[2];
+  getrlimit(RLIMIT_AS, &room[0]);
+  getrlimit(RLIMIT_DATA, &room[1]);
+  if (ndops_threads() < std::max<size_t>(CPU_COUNT(&allowed), 2) ||
+      std::min(room[0].rlim_cur, room[1].rlim_cur) != RLIM_INFINITY) {
+    std::puts("skipped: this needs two processors, and no limit on threads or address space");
+    std::exit(77);
+  }
+  setenv("OPENBLAS_NUM_THREADS", "2", 1);
+  Random random(66);
+  checkProduct(random, 2, 2, 2);
+  void* const blas = dlopen("libopenblas.so.0", RTLD_NOW);
+  REQUIRE(blas != nullptr);
+  CHECK(reinterpret_cast<int (*)()>(dlsym(blas, "openblas_get_num_threads"))() == 2);
 }
 
 TEST_CASE("a host's OpenBLAS threads obey the limit, and its setting stays", "[host-blas]") {

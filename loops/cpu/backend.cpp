@@ -13,10 +13,14 @@
 namespace nd4j::cpu {
 namespace {
 
-/// OpenBLAS brings Fortran's runtime, which ends the process if it loads with no memory to spare.
+/// The host shares OpenBLAS, so it loads without threads only if they would break a limit.
 const void* loadOpenBlas(const char* name, const char* remedy) {
-  if (addressSpaceLeft() < kLeastRoomForBlas) refuseAddressSpace("OpenBLAS", kLeastRoomForBlas);
-  return loadModuleOnOneProcessor(name, remedy);
+  // OpenBLAS brings Fortran's runtime, which ends the process if it loads with no memory to spare.
+  const int64_t left = addressSpaceLeft();
+  if (left < kLeastRoomForBlas) refuseAddressSpace("OpenBLAS", kLeastRoomForBlas);
+  // This comes first, so that no other thread counts the processors while this one is confined.
+  const bool limited = limitLeavesProcessorsIdle() || left != INT64_MAX;
+  return limited ? loadModuleOnOneProcessor(name, remedy) : loadModule(name, remedy);
 }
 
 const Blas& openBlas() {

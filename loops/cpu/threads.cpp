@@ -65,6 +65,10 @@ size_t threadLimit() noexcept {
 
 void setThreadLimit(size_t threads) noexcept { chosenLimit = threads; }
 
+bool limitLeavesProcessorsIdle() {
+  return poolGone || std::cmp_less(threadLimit(), tbb::info::default_concurrency());
+}
+
 int Team::sizeFor(int64_t bytes) {
   return static_cast<int>(std::min<size_t>(threadLimit(), bytes / kBytesPerThread));
 }

@@ -13,6 +13,10 @@ size_t threadLimit() noexcept;
 /// 0 restores the default, which is also the most.
 void setThreadLimit(size_t threads) noexcept;
 
+/// Whether threadLimit() is below the number of processors. Both ndops and oneTBB count those once,
+/// from the main thread's affinity, and have done so when this returns.
+bool limitLeavesProcessorsIdle();
+
 /// The threads that one piece of work is worth: only the caller's, unless there is enough of it.
 class Team {
  public:

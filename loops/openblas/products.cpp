@@ -1,10 +1,12 @@
-// Matrix products. OpenBLAS is loaded without threads of its own, so the result is cut into tiles,
-// and each of the library's threads has OpenBLAS compute one. If the host has given OpenBLAS
-// threads, it gets the whole product and shares it among those.
+// Matrix products. If OpenBLAS has threads, it gets the whole product and shares it among those.
+// Under a limit it is loaded without any. Then the result is cut into tiles, and each of the
+// library's threads has OpenBLAS compute one.
 
 #include <cblas.h>
 
 #include <algorithm>
+#include <climits>
+#include <cstdlib>
 
 #include "core/module.h"
 #include "loops/blas.h"
@@ -16,6 +18,14 @@ namespace {
 
 /// The fewest multiplications that repay another thread.
 constexpr double kWorkPerThread = 1 << 18;
+
+/// The cap that OpenBLAS would take from the environment, had it loaded with threads.
+int threadsInEnvironment() {
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    if (const char* cap = std::getenv(name); cap && std::atoi(cap) > 0) return std::atoi(cap);
+  }
+  return INT_MAX;
+}
 
 struct Range {
   int64_t first;
@@ -110,8 +120,9 @@ class OpenBlas final : public Blas {
                 const LentThreads& threads) const override {
     const Product product{a, b, bias, out};
     const ThreadCap cap(threads.limit);
-    const Seats seats(openblas_get_num_threads() > 1 ? 1
-                                                     : product.threadsWorthUsing(threads.limit));
+    static const int kAllowed = threadsInEnvironment();
+    const int mostTiles = openblas_get_num_threads() > 1 ? 1 : std::min(threads.limit, kAllowed);
+    const Seats seats(product.threadsWorthUsing(mostTiles));
     threads.run(seats.count(), [&](int tile) { product.computeTile(tile, seats.count()); });
   }
 };

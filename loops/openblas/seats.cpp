@@ -66,7 +66,10 @@ bool tryToMapFirstBuffer() {
     multiplyZeros();
     return true;
   }
-  if (awaitMapper()) return true;
+  // While there is room, the mapper is only slow.
+  do {
+    if (awaitMapper()) return true;
+  } while (addressSpaceLeft() >= kLeastRoomForBlas);
   const sched_param none{};
   pthread_setschedparam(mapper, SCHED_IDLE, &none);
   mapperIsOverdue = true;

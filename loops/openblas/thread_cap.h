@@ -1,4 +1,4 @@
-// Holds the threads that a host has given OpenBLAS to the library's limit.
+// Holds OpenBLAS's own threads to the library's limit.
 #pragma once
 
 #include <cblas.h>

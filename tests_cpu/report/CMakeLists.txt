@@ -34,7 +34,7 @@ endforeach()
 if(NDOPS_OPENBLAS AND NOT NDOPS_SANITIZE)
   find_package(Threads REQUIRED)
   add_executable(callers callers.cpp)
-  target_link_libraries(callers PRIVATE ndops Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(callers PRIVATE ndops TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(callers PROPERTIES ENABLE_EXPORTS ON)
   ndops_add_test(command_limits ${Python3_EXECUTABLE} -B -m unittest test_limits)
   set_tests_properties(command_limits PROPERTIES ENVIRONMENT

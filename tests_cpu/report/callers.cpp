@@ -3,8 +3,11 @@
 //
 // --many-processors pretends that there are 16. --lose-room takes the address space that is left
 // just before OpenBLAS maps its buffer, as another thread might, and frees it at the end.
+// --stall delays that mapping, as a busy machine might. --ask-while-loading has the main thread
+// load OpenBLAS, and prints how many threads ndops and oneTBB see meanwhile; --ask, beforehand.
 #include <dlfcn.h>
 #include <ndops/op.h>
+#include <oneapi/tbb/info.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,6 +26,8 @@ constexpr int64_t kSide = 600;
 constexpr int kManyProcessors = 16;
 
 bool manyProcessors = false;
+std::atomic<bool> askWhileLoading;
+std::atomic<bool> stall;
 std::atomic<bool> loseRoom;
 std::atomic<void*> lostRoom;
 constexpr size_t kLostRoomBytes = 256 << 20;
@@ -34,11 +39,17 @@ void fail(const char* message) {
   failed = true;
 }
 
-void expect(const char* name, const ops::DeclarableOp::Inputs& inputs, int64_t last) {
+void expect(const char* name, const ops::DeclarableOp::Inputs& inputs, int64_t each) {
   const ResultSet result =
       ops::OpRegistrator::getInstance()->requireOperation(name).evaluate(inputs);
   if (!result.ok()) return fail(result.message().c_str());
-  if (result.at(0)->e<int64_t>(result.at(0)->lengthOf() - 1) != last) wrong = true;
+  const NDArray& out = *result.at(0);
+  if (out.dataType() == FLOAT32) {
+    const auto* values = static_cast<const float*>(out.buffer());
+    if (std::count(values, values + out.lengthOf(), each) != out.lengthOf()) wrong = true;
+  } else if (out.e<int64_t>(0) != each) {
+    wrong = true;
+  }
 }
 
 void call(float* ones) try {
@@ -52,6 +63,8 @@ void call(float* ones) try {
 } catch (const std::exception& error) {
   fail(error.what());
 }
+
+void printThreads() { std::printf("%zu %d\n", ndops_threads(), tbb::info::default_concurrency()); }
 
 /// The C library's function, which one of those below hides.
 template <class Function>
@@ -79,9 +92,17 @@ NDOPS_API int sched_getaffinity(pid_t thread, size_t bytes, cpu_set_t* set) noex
   return status;
 }
 
+NDOPS_API int sched_setaffinity(pid_t thread, size_t bytes, const cpu_set_t* set) noexcept {
+  const int status =
+      hidden<int(pid_t, size_t, const cpu_set_t*)>("sched_setaffinity")(thread, bytes, set);
+  if (askWhileLoading.exchange(false)) printThreads();
+  return status;
+}
+
 NDOPS_API void* mmap(void* at, size_t bytes, int access, int flags, int file,
                      off_t start) noexcept {
   const auto map = hidden<void*(void*, size_t, int, int, int, off_t)>("mmap");
+  if (bytes >= 32 << 20 && stall.exchange(false)) sleep(4);
   while (loseRoom && bytes >= 32 << 20) {
     if (lostRoom == nullptr) lostRoom = map(nullptr, kLostRoomBytes, PROT_NONE, flags, -1, 0);
     if (map(nullptr, 16 << 20, PROT_NONE, flags, -1, 0) == MAP_FAILED) break;
@@ -94,8 +115,16 @@ int main(int argc, char** argv) {
   const std::string_view option = argc > 1 ? argv[1] : "";
   manyProcessors = option == "--many-processors";
   loseRoom = option == "--lose-room";
+  stall = option == "--stall";
+  askWhileLoading = option == "--ask-while-loading";
   static float ones[kSide * kSide];
   std::ranges::fill(ones, 1);
+  if (askWhileLoading) {
+    const NDArray x(ones, FLOAT32, {1, 1});
+    expect("matmul", {&x, &x}, 1);
+  } else if (option == "--ask") {
+    printThreads();
+  }
   try {
     std::vector<std::jthread> threads;
     threads.reserve(8);

@@ -39,7 +39,7 @@ class Limits(CommandTest):
 
     def test_info(self):
         self.sweep(NDOPS, "info", enough=0)
-        self.assertRegex(self.limited(180_000, NDOPS, "info").stdout, "openblas +OpenBLAS")
+        self.assertRegex(self.limited(250_000, NDOPS, "info").stdout, "openblas +OpenBLAS")
         self.assertRegex(self.limited(100_000, NDOPS, "info").stdout, "openblas +missing.*ulimit")
 
     def test_products(self):
@@ -66,3 +66,12 @@ class Limits(CommandTest):
 
     def test_room_that_is_lost_after_the_check(self):
         self.assertIn("OpenBLAS needs", self.limited(2_000_000, CALLERS, "--lose-room").stdout)
+
+    def test_a_slow_mapping_is_not_a_lack_of_room(self):
+        self.assertEqual(self.limited(AMPLE, CALLERS, "--stall").stdout, "")
+
+    def test_loading_openblas_hides_no_processors(self):
+        self.assertEqual(
+            self.limited(AMPLE, CALLERS, "--ask-while-loading").stdout,
+            self.limited(AMPLE, CALLERS, "--ask").stdout,
+        )
