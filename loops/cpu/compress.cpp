@@ -29,6 +29,24 @@ void compressTiles(const Run& x, const Mask& mask, const NDArray& out) {
   });
 }
 
+/// On one thread, from a contiguous array. Kept entries that are neighbours make one copy.
+void compressRuns(const NDArray& x, const Mask& mask, int64_t entryBytes, std::byte* to) {
+  const auto copyRun = kernels().copyRun;
+  const std::byte* const end = bytesOf(x) + x.lengthOf() * x.sizeOfT();
+  TileHits tileHits(mask);
+  for (const std::byte* from = bytesOf(x); from < end; from += mask.length * entryBytes) {
+    for (int64_t start = 0; start < mask.length; start += kMaskTile) {
+      const auto positions = tileHits.of(start / kMaskTile);
+      for (size_t first = 0, next = 1; first < positions.size(); first = next++) {
+        while (next < positions.size() && positions[next] == positions[next - 1] + 1) ++next;
+        const int64_t bytes = static_cast<int64_t>(next - first) * entryBytes;
+        copyRun(to, from + (start + positions[first]) * entryBytes, bytes, false);
+        to += bytes;
+      }
+    }
+  }
+}
+
 /// The axes of the copy from x to the output.
 struct Copy {
   Copy(const NDArray& x, int64_t maskLength, int64_t hits, int64_t inner) {
@@ -158,6 +176,12 @@ void CpuBackend::compress(const NDArray& x, const Mask& mask, int64_t inner,
   const int64_t hitCount = hits(x.device(), mask);
   if (mask.length == x.lengthOf() && (x.isContiguous() || hasManyHits(hitCount, mask.length))) {
     return compressTiles({bytesOf(x), layoutOf(x), static_cast<int>(x.sizeOfT())}, mask, out);
+  }
+  // Cutting boxes would cost a small call more than its copies do.
+  const auto width = static_cast<int64_t>(x.sizeOfT());
+  const bool fewCopies = inner * width >= 128 || out.lengthOf() <= 32 * inner;
+  if (x.isContiguous() && fewCopies && out.lengthOf() * width < 1 << 20) {
+    return compressRuns(x, mask, inner * width, bytesOf(out));
   }
   compressBoxes(x, mask, {x, mask.length, hitCount, inner}, out);
 }
