@@ -20,10 +20,10 @@ constexpr auto placesOfSetBits() {
 }
 
 /// The positions of the set bits of each byte.
-inline constexpr auto kBytePositions = placesOfSetBits<uint16_t, 1, 8>();
+static constexpr auto kBytePositions = placesOfSetBits<uint16_t, 1, 8>();
 
 /// The shuffles of bytes that keep some of `Elements` elements.
 template <size_t Width, size_t Elements>
-inline constexpr auto kShuffles = placesOfSetBits<uint8_t, Width, Elements>();
+static constexpr auto kShuffles = placesOfSetBits<uint8_t, Width, Elements>();
 
 }  // namespace nd4j::cpu
