@@ -92,15 +92,17 @@ def test_threads_and_forked_children_can_call():
 def test_other_threads_run_during_a_long_call():
     # A thread that is not made to give the GIL up can only lose it inside the call.
     script = """
-import sys, threading, numpy, ndops
-x = numpy.broadcast_to(numpy.ones(1 << 20), (1 << 9, 1 << 20))
-ndops.count_zero(x[0])
+import sys, threading, time, numpy, ndops
+x = numpy.ones(1 << 22)
+ndops.count_zero(x)
 sys.setswitchinterval(1000)
 gate, seen = threading.Lock(), []
 gate.acquire()
 threading.Thread(target=lambda: seen.append(gate.acquire())).start()
 gate.release()
-ndops.count_zero(x)
+deadline = time.monotonic() + 20
+while not seen and time.monotonic() < deadline:
+    ndops.count_zero(x)
 print(seen)
 """
     assert python("-c", script) == "[True]\n"
