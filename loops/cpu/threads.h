@@ -21,7 +21,8 @@ bool limitLeavesProcessorsIdle();
 class Team {
  public:
   /// `bytes` is about how much memory the work reads and writes.
-  explicit Team(int64_t bytes) : size_(bytes < 2 * kBytesPerThread ? 1 : sizeFor(bytes)) {}
+  explicit Team(int64_t bytes)
+      : size_(bytes < 2 * kBytesPerThread ? 1 : sizeFor(bytes)), mayBeBrief_(bytes < kNeverBrief) {}
 
   /// The most scratch that all the workers of such work should have together.
   static int64_t scratchFor(int64_t bytes) { return (4 << 20) + bytes / 60; }
@@ -35,6 +36,7 @@ class Team {
   /// For work whose cost only the caller knows.
   static Team ofAtMost(size_t threads) {
     Team team(0);
+    team.mayBeBrief_ = false;
     team.size_ = static_cast<int>(std::clamp<size_t>(threads, 1, threadLimit()));
     return team;
   }
@@ -72,13 +74,17 @@ class Team {
   using Callback = void (*)(const void* context, int64_t begin, int64_t end, int worker);
 
   static constexpr int64_t kBytesPerThread = 512 << 10;
+  static constexpr int64_t kNeverBrief = 16 << 20;
 
   /// Streaming stores are not ordered with the others until this.
   static void finishStreaming() { hwy::FlushStream(); }
   static int sizeFor(int64_t bytes);
   void share(int64_t tasks, const void* context, Callback callback) const;
+  int64_t startAlone(int64_t tasks, const void* context, Callback callback) const;
+  void shareFrom(int64_t first, int64_t tasks, const void* context, Callback callback) const;
 
   int size_;
+  bool mayBeBrief_;  ///< Whether it could be over before sleeping threads have woken.
 };
 
 }  // namespace nd4j::cpu
