@@ -1,7 +1,7 @@
 // A large fresh block costs more in page faults than in stores: the kernel clears each page, which
 // takes four times as long as streaming a result into it. So large blocks get huge pages, and the
 // last few that were freed are kept for the next call, as malloc itself does with smaller ones. The
-// kernel may take a kept block's pages back whenever it wants them.
+// kernel may take the larger ones' pages back whenever it wants them.
 #include "core/host_memory.h"
 
 #include <sys/mman.h>

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char zeros[4 << 20];
+static char zeros[16 << 20];
 
 static void call(void) {
   int64_t length = sizeof zeros;

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <numeric>
 #include <thread>
 
+#include "loops/cpu/waking.h"
 #include "tests_cpu/cases/check.h"
 
 namespace nd4j::testing {
@@ -14,7 +16,7 @@ namespace {
 constexpr int64_t kRows = 1024;
 constexpr int64_t kColumns = 2048;
 
-/// Large enough for threads. Every 64th element is set.
+/// Large enough for threads, if they are awake. Every 64th element is set.
 const NDArray& striped() {
   static const NDArray* const kArray = [] {
     auto* array = new NDArray(Shape{UINT8, {kRows, kColumns}});
@@ -25,9 +27,12 @@ const NDArray& striped() {
   return *kArray;
 }
 
+/// The first call is large enough to wake the threads.
 bool callsWork() {
+  static const NDArray* const kZeros = new NDArray(Shape{UINT8, {16 << 20}});
   const NDArray& x = striped();
-  return op("zero_fraction").evaluate({&x}).at(0)->e<double>(0) == 63.0 / 64 &&
+  return op("count_zero").evaluate({kZeros}).at(0)->e<int>(0) == 16 << 20 &&
+         op("zero_fraction").evaluate({&x}).at(0)->e<double>(0) == 63.0 / 64 &&
          op("count_nonzero").evaluate({&x}, {}, {0}).at(0)->e<int>(64) == kRows &&
          op("Where").evaluate({&x}).at(0)->e<int>(kRows * kColumns / 32 - 1) == kColumns - 64 &&
          op("boolean_mask").evaluate({&x, &x}).at(0)->lengthOf() == kRows * kColumns / 64 &&
@@ -66,6 +71,39 @@ TEST_CASE("32 threads call at once while plug-ins load", "[threads]") {
   threads.clear();
   ndops_set_threads(0);
   CHECK(failures == 0);
+}
+
+TEST_CASE("threads are woken for long work or a long run of calls", "[threads]") {
+  using std::chrono::microseconds;
+  cpu::Waking waking;
+  auto now = cpu::Waking::Clock::now();
+  const auto isSharedAfter = [&](int pause) {
+    const bool due = waking.isDue(now += microseconds(pause));
+    waking.noteFinish(now += microseconds(50), due);
+    return due;
+  };
+  for (int call = 0; call < 100; ++call) CHECK_FALSE(isSharedAfter(1000));
+  for (int call = 1; call < 100; ++call) CHECK(isSharedAfter(50) == (call >= 20));
+  CHECK_FALSE(isSharedAfter(1000));
+
+  CHECK_FALSE(cpu::Waking::paysOff(microseconds(5), 1, 31));
+  CHECK(cpu::Waking::paysOff(microseconds(20), 1, 31));
+  CHECK_FALSE(cpu::Waking::paysOff(microseconds(1000), 31, 1));
+  waking.noteFinish(now += microseconds(500), true);
+  CHECK(isSharedAfter(50));
+}
+
+TEST_CASE("a lone call is right whether or not it turns to the threads midway", "[threads]") {
+  for (int64_t length = 1 << 18; length < 1 << 21; length += length / 4 + 1) {
+    std::vector<float> values(length);
+    std::iota(values.begin(), values.end(), 1.0F);
+    const NDArray x(values.data(), FLOAT32, {length});
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    CHECK(op("count_nonzero").evaluate({&x}).at(0)->e<int64_t>(0) == length);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const ResultSet chosen = op("select").evaluate({&x, &x, &x});
+    CHECK(std::memcmp(chosen.at(0)->buffer(), values.data(), 4 * length) == 0);
+  }
 }
 
 TEST_CASE("a call from a cancelled oneTBB task still does its work", "[host-tasks]") {

@@ -136,7 +136,10 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
   const int64_t length = out.lengthOf();
   const bool streaming = worthStreaming(length * width);
   const bool turned = length > kMostUnturned && isTurned(copy.axes);
-  const Team team(std::min<int64_t>(x.lengthOf() * width, 64 * length) + length * width);
+  uint64_t spacing = 64;  // Elements that lie further apart cost a cache line each.
+  for (const Axis<3>& axis : copy.axes)
+    spacing = std::min(spacing, coarseness(axis.strides[kFrom]));
+  const Team team(length * (static_cast<int64_t>(spacing) + width));
   const int64_t budget = std::min(kBoxBytes / std::max(width, 4), team.shareOf(length));
   const size_t lead = turned ? size_t{kFrom} : leadOf(copy.axes, {kFrom});
   const Boxes<3> boxes(copy.axes, lead, budget, kShortestRun / width);
@@ -174,11 +177,13 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
 void CpuBackend::compress(const NDArray& x, const Mask& mask, int64_t inner,
                           const NDArray& out) const {
   const int64_t hitCount = hits(x.device(), mask);
-  if (mask.length == x.lengthOf() && (x.isContiguous() || hasManyHits(hitCount, mask.length))) {
-    return compressTiles({bytesOf(x), layoutOf(x), static_cast<int>(x.sizeOfT())}, mask, out);
+  const auto width = static_cast<int>(x.sizeOfT());
+  const bool worthGathering =
+      width < 16 ? hasManyHits(hitCount, mask.length) : 2 * hitCount > mask.length;
+  if (mask.length == x.lengthOf() && (x.isContiguous() || worthGathering)) {
+    return compressTiles({bytesOf(x), layoutOf(x), width}, mask, out);
   }
   // Cutting boxes would cost a small call more than its copies do.
-  const auto width = static_cast<int64_t>(x.sizeOfT());
   const bool fewCopies = inner * width >= 128 || out.lengthOf() <= 32 * inner;
   if (x.isContiguous() && fewCopies && out.lengthOf() * width < 1 << 20) {
     return compressRuns(x, mask, inner * width, bytesOf(out));

@@ -64,16 +64,21 @@ void chooseEach(const uint64_t* words, Layout<4> axes, const std::byte* x, const
   const auto finest = [](const Axis<4>& axis) { return axis.strides[kOut]; };
   const Axis<4> columns = takeAxis(axes, finest);
   const Axis<4> rows = takeAxis(axes, finest);
-  uint64_t bit = 0;
+  int64_t bit = 0;
   for (int64_t plane = 0, planes = lengthOf(axes); plane < planes; ++plane) {
     const auto corner = offsetsAt(axes, plane);
     for (int64_t row = 0; row < rows.length; ++row) {
-      const std::byte* const yes = x + corner[kX] + row * rows.strides[kX];
-      const std::byte* const no = y + corner[kY] + row * rows.strides[kY];
-      for (int64_t k = 0; k < columns.length; ++k, ++bit) {
-        const std::byte* const sources[] = {no + k * columns.strides[kY],
-                                            yes + k * columns.strides[kX]};
-        std::memmove(out + bit * Width, sources[words[bit / 64] >> bit % 64 & 1], Width);
+      const std::byte* yes = x + corner[kX] + row * rows.strides[kX];
+      const std::byte* no = y + corner[kY] + row * rows.strides[kY];
+      for (int64_t left = columns.length, part = 0; left > 0; left -= part, bit += part) {
+        part = std::min(left, 64 - bit % 64);
+        uint64_t bits = words[bit / 64] >> bit % 64;
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < part; ++k, bits >>= 1, out += Width) {
+          std::memmove(out, __builtin_expect_with_probability(bits & 1, 1, 0.5) ? yes : no, Width);
+          yes += columns.strides[kX];
+          no += columns.strides[kY];
+        }
       }
     }
   }

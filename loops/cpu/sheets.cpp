@@ -9,7 +9,7 @@ int64_t SheetReader::pack(int64_t begin, int64_t length, uint64_t* words) const 
   }
   alignas(64) std::byte buffer[16 << 10];
   // Long rows are packed where they lie. Only the words that straddle two of them are gathered.
-  constexpr size_t kShortestInPlace = 2048;
+  constexpr size_t kShortestInPlace = 4096;
   const bool inPlace = elements_.rowFrom(0).size() >= kShortestInPlace;
   const int64_t step = inPlace ? 64 : static_cast<int64_t>(sizeof buffer) / test_.width;
   int64_t count = 0;

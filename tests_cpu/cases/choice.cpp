@@ -153,6 +153,30 @@ TEST_CASE("boolean_mask is right where the CPU cuts it into many boxes", "[.][bo
   }
 }
 
+TEST_CASE("select gathers cropped and broadcast rows of every length", "[.][boxes]") {
+  Random random(30);
+  for (int64_t length = 1; length <= 330; ++length) {
+    const DataType type = random.oneIn(2) ? INT8 : random.type();
+    const auto rows = [&](const Lengths& strides) {
+      const size_t width = sizeOf(type);
+      Bytes bytes((16 * strides[0] + (length - 1) * strides[1] + 1) * width);
+      for (uint8_t& byte : bytes) byte = random.below(256);
+      Sample sample = Sample::of(type, bytes);
+      sample.places.clear();
+      for (int64_t k = 0; k < 17 * length; ++k) {
+        sample.places.push_back((k / length * strides[0] + k % length * strides[1]) * width);
+      }
+      sample.lengths = {17, length};
+      sample.strides = strides;
+      return sample;
+    };
+    const Sample cond = random.sample(BOOL, {17, length});
+    const Sample x = rows({length + 1, 1});
+    const Sample y = rows({1, 0});
+    check(random, "select", {&cond, &x, &y}, {}, {selected(cond, x, y, 1)});
+  }
+}
+
 TEST_CASE("boolean_mask copies rows of every length", "[.][boxes]") {
   Random random(29);
   for (int64_t length = 1; length <= 300; ++length) checkMask(random, {19, length}, 0, 1);

@@ -78,7 +78,7 @@ TEST_CASE("many counts are right in whatever order the input lies", "[.][boxes]"
 TEST_CASE("counts are right on long rows with gaps between them", "[.][boxes]") {
   Random random(8);
   for (int round = 0; round < subject().rounds / 8; ++round) {
-    const Sample x = random.sample(random.type(), {7, 2048 + random.below(3000)}, true);
+    const Sample x = random.sample(random.type(), {7, 2048 + random.below(5000)}, true);
     checkCounts(random, x, axesIn(random.below(4), 2));
   }
 }

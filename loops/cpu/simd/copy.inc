@@ -7,15 +7,24 @@ HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
   for (int k = 0; k < 64; k += kLanes<decltype(d)>) emit<Streaming>(load(d, from + k), d, to + k);
 }
 
+/// Fewer than `2 * Move` bytes, as two moves that may overlap. For a memcpy that it knows to be
+/// short, GCC would write `rep movs`, which takes ten nanoseconds to start.
+template <int64_t Move = 32>
+HWY_INLINE void copyShort(std::byte* to, const std::byte* from, int64_t bytes) {
+  if (bytes >= Move) {
+    std::memcpy(to, from, Move);
+    std::memcpy(to + bytes - Move, from + bytes - Move, Move);
+  } else if constexpr (Move > 1) {
+    copyShort<Move / 2>(to, from, bytes);
+  }
+}
+
 /// The C library's memcpy would use `rep movsb`, which on AMD's processors is several times slower
 /// when the two sides are aligned differently.
 void copyRun(std::byte* to, const std::byte* from, int64_t bytes, bool streaming) {
-  if (bytes < 256) {
-    std::memcpy(to, from, bytes);
-    return;
-  }
+  if (bytes < 256) return copyShort<128>(to, from, bytes);
   int64_t done = -reinterpret_cast<uintptr_t>(to) % 64;
-  if (done > 0) std::memcpy(to, from, done);
+  copyShort(to, from, done);
   if (streaming) {
     for (; done + 64 <= bytes; done += 64) {
       __builtin_prefetch(from + done + kPrefetchBytes, 0, 2);
@@ -24,7 +33,22 @@ void copyRun(std::byte* to, const std::byte* from, int64_t bytes, bool streaming
   }
 #pragma GCC unroll 2
   for (; done + 64 <= bytes; done += 64) copyLine<false>(to + done, from + done);
-  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+  copyShort(to + done, from + done, bytes - done);
+}
+
+/// `length` copies of one element.
+template <size_t Width>
+HWY_INLINE void fillRun(std::byte* to, const std::byte* element, int64_t length) {
+  int64_t done = 0;
+  if constexpr (Width <= 8) {
+    const Tag<Unsigned<Width>> d;
+    Unsigned<Width> bits;
+    std::memcpy(&bits, element, Width);
+    for (; done + kLanes<decltype(d)> <= length; done += kLanes<decltype(d)>) {
+      store(hn::Set(d, bits), d, to + done * Width);
+    }
+  }
+  for (; done < length; ++done) std::memcpy(to + done * Width, element, Width);
 }
 
 template <size_t Width>
@@ -44,13 +68,15 @@ void copyElements(const Plane plane, std::byte* HWY_RESTRICT to,
       }
     };
     const bool dense = plane.toColumn == kWidth;
-    if (dense && plane.fromColumn == kWidth) {
+    if (dense && plane.fromColumn == kWidth && plane.columns * kWidth < 64) {
+      copyShort(target, source, plane.columns * kWidth);
+    } else if (dense && plane.fromColumn == kWidth) {
       // The hardware finds a new row too late.
       for (int64_t k = 0; k < std::min<int64_t>(plane.columns * kWidth, kPrefetchBytes); k += 64)
         __builtin_prefetch(source + 2 * plane.fromRow + k, 0, 2);
       copyRun(target, source, plane.columns * kWidth, plane.streaming);
     } else if (dense && plane.fromColumn == 0) {
-      copyRow(kWidth, 0);
+      fillRun<Width>(target, source, plane.columns);
     } else if (dense && plane.fromColumn == -kWidth) {
       copyRow(kWidth, -kWidth);
     } else if (dense && plane.fromColumn == 2 * kWidth) {
@@ -109,7 +135,8 @@ template <size_t Width>
 void copyWidth(const Plane& plane, std::byte* to, const std::byte* from) {
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (Width <= 8) {
-    if (plane.toColumn == Width && plane.fromRow == Width &&
+    const bool fills = plane.fromColumn == 0 && plane.columns * Width >= 64;
+    if (plane.toColumn == Width && plane.fromRow == Width && !fills &&
         std::min(plane.rows, plane.columns) * Width >= 16) {
       return transpose<Width>(plane, to, from);
     }
