@@ -19,8 +19,8 @@ namespace {
 
 constexpr size_t kHugePage = 2 << 20;
 constexpr size_t kLarge = 2 * kHugePage;
-/// Offering a smaller block's pages back costs about as much as filling it from the cache.
-constexpr size_t kOffered = 16 << 20;
+/// On a smaller block, MADV_FREE would be a large share of the cost of a call.
+constexpr size_t kLeastReclaimable = 16 << 20;
 
 /// The start of an allocation. Its data is aligned by hand, because malloc readily reuses a freed
 /// block of the same size and memalign does not.
@@ -56,7 +56,7 @@ void shelve(Block* block) {
 void release(Block* block) {
   if (block->bytes < kLarge) return ::operator delete(block);
   if (keptBytes.fetch_add(block->bytes) + block->bytes > mostKept()) return drop(block);
-  if (block->bytes >= kOffered) madvise(block->data, block->bytes, MADV_FREE);
+  if (block->bytes >= kLeastReclaimable) madvise(block->data, block->bytes, MADV_FREE);
   shelve(block);
 }
 

@@ -1,6 +1,5 @@
 // Living in someone else's process: many threads, racing writers, fork and exit.
 #include <oneapi/tbb/task_group.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -9,6 +8,7 @@
 
 #include "loops/cpu/waking.h"
 #include "tests_cpu/cases/check.h"
+#include "tests_cpu/child.h"
 
 namespace nd4j::testing {
 namespace {
@@ -40,18 +40,6 @@ bool callsWork() {
          op("count_zero").evaluate({&x}, {-1}).status() == NDOPS_BAD_ARGUMENTS;
 }
 
-/// The exit status of a child that runs `work`, or -1 if it crashes or hangs.
-int inChild(void (*work)()) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(120);
-    work();
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
 TEST_CASE("32 threads call at once while plug-ins load", "[threads]") {
   std::atomic<int> failures = 0;
   std::vector<std::jthread> threads;
@@ -73,36 +61,46 @@ TEST_CASE("32 threads call at once while plug-ins load", "[threads]") {
   CHECK(failures == 0);
 }
 
-TEST_CASE("threads are woken for long work or a long run of calls", "[threads]") {
-  using std::chrono::microseconds;
-  cpu::Waking waking;
-  auto now = cpu::Waking::Clock::now();
-  const auto isSharedAfter = [&](int pause) {
-    const bool due = waking.isDue(now += microseconds(pause));
-    waking.noteFinish(now += microseconds(50), due);
-    return due;
-  };
-  for (int call = 0; call < 100; ++call) CHECK_FALSE(isSharedAfter(1000));
-  for (int call = 1; call < 100; ++call) CHECK(isSharedAfter(50) == (call >= 20));
-  CHECK_FALSE(isSharedAfter(1000));
+/// It moves only when a test moves it.
+struct StillClock : std::chrono::steady_clock {
+  static inline time_point time;
+  static time_point now() { return time; }
+};
 
-  CHECK_FALSE(cpu::Waking::paysOff(microseconds(5), 1, 31));
-  CHECK(cpu::Waking::paysOff(microseconds(20), 1, 31));
-  CHECK_FALSE(cpu::Waking::paysOff(microseconds(1000), 31, 1));
-  waking.noteFinish(now += microseconds(500), true);
-  CHECK(isSharedAfter(50));
+TEST_CASE("threads are woken for long work or a long run of calls", "[threads]") {
+  cpu::Waking<StillClock> waking;
+  // How many of 50 tasks run before the threads are woken. Times are in microseconds.
+  const auto runAlone = [&](int pause, int taskTime, int64_t firstSlowTask = 0) {
+    StillClock::time += std::chrono::microseconds(pause);
+    int64_t next = 0;
+    const int64_t done = waking.startAlone(50, 3, [&](int64_t begin, int64_t end) {
+      REQUIRE(std::exchange(next, end) == begin);
+      if (begin < firstSlowTask) return;
+      StillClock::time += std::chrono::microseconds(taskTime * (end - begin));
+    });
+    REQUIRE(done == next);
+    waking.noteFinish(done < 50);
+    return done;
+  };
+  for (int call = 0; call < 100; ++call) CHECK(runAlone(1000, 1) == 50);
+  for (int call = 1; call < 100; ++call) CHECK(runAlone(50, 1) == (call < 20 ? 50 : 0));
+  CHECK(runAlone(1000, 6) == 50);
+  CHECK(runAlone(1000, 7) == 3);
+  CHECK(runAlone(50, 1) == 0);
+  CHECK(runAlone(1000, 100, 12) == 15);
 }
 
-TEST_CASE("a lone call is right whether or not it turns to the threads midway", "[threads]") {
-  for (int64_t length = 1 << 18; length < 1 << 21; length += length / 4 + 1) {
-    std::vector<float> values(length);
-    std::iota(values.begin(), values.end(), 1.0F);
-    const NDArray x(values.data(), FLOAT32, {length});
+// Pruning rows takes milliseconds, so it turns to the threads once it has started alone.
+TEST_CASE("a lone call is right when it wakes the threads midway", "[threads]") {
+  constexpr int64_t kLength = 100;
+  for (int64_t rows = 4000; rows < 10000; rows += 997) {
+    std::vector<float> values(rows * kLength);
+    std::iota(values.begin(), values.end(), static_cast<float>(rows));
+    const NDArray x(values.data(), FLOAT32, {rows, kLength});
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    CHECK(op("count_nonzero").evaluate({&x}).at(0)->e<int64_t>(0) == length);
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    const ResultSet chosen = op("select").evaluate({&x, &x, &x});
-    CHECK(std::memcmp(chosen.at(0)->buffer(), values.data(), 4 * length) == 0);
+    const ResultSet pruned = op("prune_smallest").evaluate({&x}, {}, {30, 1});
+    for (int64_t k = 0; k < rows * kLength; ++k) values[k] *= k % kLength < 30 ? 0 : 1;
+    CHECK(std::memcmp(pruned.at(0)->buffer(), values.data(), 4 * values.size()) == 0);
   }
 }
 

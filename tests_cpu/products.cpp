@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "tests_cpu/cases/check.h"
+#include "tests_cpu/child.h"
 
 namespace nd4j::testing {
 namespace {
@@ -99,6 +100,16 @@ TEST_CASE("the tiles of a product that threads share meet exactly", "[tiles]") {
     checkProduct(random, 1033, 1031, 1);
     checkProduct(random, 5, 80001, 3);
   }
+}
+
+TEST_CASE("tiles work in a child forked after threads have shared a product", "[tiles]") {
+  loadBlasWithoutThreads();
+  const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 1));
+  const auto multiplies = [&] {
+    return op("matmul").evaluate({&x, &x}).at(0)->e<int>(89999) == 300;
+  };
+  REQUIRE(multiplies());
+  CHECK(inChild([&] { _exit(multiplies() ? 7 : 1); }) == 7);
 }
 
 TEST_CASE("a product with a limit of one thread starts no other", "[.product-threads]") {

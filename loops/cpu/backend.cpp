@@ -18,7 +18,8 @@ const void* loadOpenBlas(const char* name, const char* remedy) {
   // OpenBLAS brings Fortran's runtime, which ends the process if it loads with no memory to spare.
   const int64_t left = addressSpaceLeft();
   if (left < kLeastRoomForBlas) refuseAddressSpace("OpenBLAS", kLeastRoomForBlas);
-  // This comes first, so that no other thread counts the processors while this one is confined.
+  // The call must come first and always be made: it fixes the count of processors, which another
+  // thread could otherwise take while the loader has confined this one to a single processor.
   const bool limited = limitLeavesProcessorsIdle() || left != INT64_MAX;
   return limited ? loadModuleOnOneProcessor(name, remedy) : loadModule(name, remedy);
 }

@@ -1,6 +1,7 @@
 // The entries of an array that a Mask keeps. A mask of single elements goes through the array tile
 // by tile. Otherwise only the kept entries are read: the hits are one more axis of a strided copy,
-// whose offsets come from a list, and that copy is cut into boxes like any other.
+// whose offsets come from a list, and that copy is cut into boxes like any other. Only
+// a small output from a contiguous array is copied straight, as runs of neighbouring entries.
 #include "loops/cpu/backend.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/hit_copy.h"
@@ -136,10 +137,11 @@ void compressBoxes(const NDArray& x, const Mask& mask, const Copy& copy, const N
   const int64_t length = out.lengthOf();
   const bool streaming = worthStreaming(length * width);
   const bool turned = length > kMostUnturned && isTurned(copy.axes);
-  uint64_t spacing = 64;  // Elements that lie further apart cost a cache line each.
-  for (const Axis<3>& axis : copy.axes)
-    spacing = std::min(spacing, coarseness(axis.strides[kFrom]));
-  const Team team(length * (static_cast<int64_t>(spacing) + width));
+  int64_t spacing = 64;  // Elements that lie further apart cost a cache line each.
+  for (const Axis<3>& axis : copy.axes) {
+    if (axis.strides[kFrom] != 0) spacing = std::min(spacing, std::abs(axis.strides[kFrom]));
+  }
+  const Team team(length * (spacing + width));
   const int64_t budget = std::min(kBoxBytes / std::max(width, 4), team.shareOf(length));
   const size_t lead = turned ? size_t{kFrom} : leadOf(copy.axes, {kFrom});
   const Boxes<3> boxes(copy.axes, lead, budget, kShortestRun / width);
@@ -178,14 +180,18 @@ void CpuBackend::compress(const NDArray& x, const Mask& mask, int64_t inner,
                           const NDArray& out) const {
   const int64_t hitCount = hits(x.device(), mask);
   const auto width = static_cast<int>(x.sizeOfT());
+  // Elements of 16 bytes are not shuffled together, so gathering them all gains less.
   const bool worthGathering =
       width < 16 ? hasManyHits(hitCount, mask.length) : 2 * hitCount > mask.length;
   if (mask.length == x.lengthOf() && (x.isContiguous() || worthGathering)) {
     return compressTiles({bytesOf(x), layoutOf(x), width}, mask, out);
   }
-  // Cutting boxes would cost a small call more than its copies do.
-  const bool fewCopies = inner * width >= 128 || out.lengthOf() <= 32 * inner;
-  if (x.isContiguous() && fewCopies && out.lengthOf() * width < 1 << 20) {
+  // Cutting boxes would cost a small call more than its copies do, unless those are many and short.
+  constexpr int64_t kSmallOutput = 1 << 20;
+  constexpr int64_t kLongEntry = 128;
+  constexpr int64_t kFewEntries = 32;
+  const bool longOrFew = inner * width >= kLongEntry || out.lengthOf() <= kFewEntries * inner;
+  if (x.isContiguous() && longOrFew && out.lengthOf() * width < kSmallOutput) {
     return compressRuns(x, mask, inner * width, bytesOf(out));
   }
   compressBoxes(x, mask, {x, mask.length, hitCount, inner}, out);

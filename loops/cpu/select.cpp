@@ -75,6 +75,7 @@ void chooseEach(const uint64_t* words, Layout<4> axes, const std::byte* x, const
         uint64_t bits = words[bit / 64] >> bit % 64;
 #pragma GCC unroll 4
         for (int64_t k = 0; k < part; ++k, bits >>= 1, out += Width) {
+          // Even odds make this a conditional move, and not a branch.
           std::memmove(out, __builtin_expect_with_probability(bits & 1, 1, 0.5) ? yes : no, Width);
           yes += columns.strides[kX];
           no += columns.strides[kY];

@@ -27,7 +27,7 @@ namespace {
 
 constexpr int64_t kRangesPerWorker = 16;
 
-constinit Waking waking;
+constinit Waking<std::chrono::steady_clock> waking;
 
 constinit std::atomic<size_t> defaultLimit{0};
 constinit std::atomic<size_t> chosenLimit{0};
@@ -79,33 +79,21 @@ int Team::sizeFor(int64_t bytes) {
 }
 
 void Team::share(int64_t tasks, const void* context, Callback callback) const {
-  const int64_t done = startAlone(tasks, context, callback);
-  if (done < tasks) shareFrom(done, tasks - done, context, callback);
-  waking.noteFinish(Waking::Clock::now(), done < tasks);
-}
-
-/// Does the first tasks, until they show that the rest are worth sharing. Returns how many it did.
-int64_t Team::startAlone(int64_t tasks, const void* context, Callback callback) const {
-  constexpr int64_t kFewestPerWorker = 4;  // or the first would be much of the whole
-  const auto start = Waking::Clock::now();
-  if (!mayBeBrief_ || tasks < kFewestPerWorker * size_ || waking.isDue(start)) return 0;
+  const auto runAlone = [&](int64_t begin, int64_t end) { callback(context, begin, end, 0); };
   const int64_t step = 1 + tasks / (size_ * kRangesPerWorker);
-  int64_t done = 0;
-  do {
-    const int64_t begin = std::exchange(done, std::min(done + step, tasks));
-    callback(context, begin, done, 0);
-  } while (done < tasks && !Waking::paysOff(Waking::Clock::now() - start, done, tasks - done));
+  const int64_t done = mayBeBrief_ ? waking.startAlone(tasks, step, runAlone) : 0;
   finishStreaming();
-  return done;
+  if (done < tasks) wakeFor(done, tasks - done, context, callback);
+  waking.noteFinish(done < tasks);
 }
 
-void Team::shareFrom(int64_t first, int64_t tasks, const void* context, Callback callback) const {
+void Team::wakeFor(int64_t first, int64_t count, const void* context, Callback callback) const {
   // Workers draw tickets for ranges, so one that starts late or is slowed takes fewer. Successive
   // tickets go to far parts of the work: two threads that first touch the same huge page of an
   // output would each have the kernel clear one.
   const int64_t ranges = size_ * kRangesPerWorker;
   const auto startOf = [&](int64_t range) {
-    return first + range * (tasks / ranges) + range * (tasks % ranges) / ranges;
+    return first + range * (count / ranges) + range * (count % ranges) / ranges;
   };
   std::atomic<int64_t> nextTicket{0};
   [[maybe_unused]] char started = 0;

@@ -80,8 +80,8 @@ class Team {
   static void finishStreaming() { hwy::FlushStream(); }
   static int sizeFor(int64_t bytes);
   void share(int64_t tasks, const void* context, Callback callback) const;
-  int64_t startAlone(int64_t tasks, const void* context, Callback callback) const;
-  void shareFrom(int64_t first, int64_t tasks, const void* context, Callback callback) const;
+  /// Runs `count` tasks, from `first` on, on all the team's threads.
+  void wakeFor(int64_t first, int64_t count, const void* context, Callback callback) const;
 
   int size_;
   bool mayBeBrief_;  ///< Whether it could be over before sleeping threads have woken.

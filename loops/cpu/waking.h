@@ -2,41 +2,48 @@
 // them can hold the caller up for 100 to 300 microseconds, which is longer than many calls take.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <utility>
 
 namespace nd4j::cpu {
 
 /// One for the process. Callers on several threads may race, which can only cost a little time.
+template <class Clock>
 class Waking {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  /// Whether work that starts now should use the threads however short it is: they are still
-  /// awake, or calls have been following each other for so long that more are likely.
-  bool isDue(Clock::time_point now) {
-    if (now - lastFinish_.load() > kLongestPause) due_ = now + kLongRun;
-    return now >= due_.load();
+  /// Calls `run(begin, end)` on `step` tasks at a time, until their pace shows that the rest are
+  /// worth waking the threads for. Returns how many it ran. It runs none if the threads are still
+  /// awake, or if calls have been following each other for so long that more are likely.
+  template <class Run>
+  int64_t startAlone(int64_t tasks, int64_t step, const Run& run) {
+    const auto start = Clock::now();
+    if (start - lastFinish_.load() > kLongestPause) shareFrom_ = start + kLongRun;
+    if (start >= shareFrom_.load()) return 0;
+    int64_t done = 0;
+    do {
+      const int64_t begin = std::exchange(done, std::min(done + step, tasks));
+      run(begin, done);
+    } while (done < tasks && (Clock::now() - start) * (tasks - done) <= kLongestAlone * done);
+    return done;
   }
 
-  /// Whether the rest of some work is worth it, if its first `done` tasks took `spent`.
-  static bool paysOff(Clock::duration spent, int64_t done, int64_t left) {
-    return spent * left > kShortestShared * done;
-  }
-
-  void noteFinish(Clock::time_point now, bool wasShared) {
+  void noteFinish(bool wasShared) {
+    const auto now = Clock::now();
     lastFinish_ = now;
-    if (wasShared) due_ = now;
+    if (wasShared) shareFrom_ = now;
   }
 
  private:
+  /// A longer pause ends a run of calls, and the threads are then taken to be asleep.
   static constexpr std::chrono::microseconds kLongestPause{300};
-  static constexpr std::chrono::microseconds kShortestShared{300};
+  static constexpr std::chrono::microseconds kLongestAlone{300};
   static constexpr std::chrono::microseconds kLongRun{2000};
 
-  std::atomic<Clock::time_point> lastFinish_;
-  std::atomic<Clock::time_point> due_;
+  std::atomic<typename Clock::time_point> lastFinish_;
+  std::atomic<typename Clock::time_point> shareFrom_;  ///< For the rest of this run of calls.
 };
 
 }  // namespace nd4j::cpu

@@ -16,6 +16,7 @@ namespace nd4j::openblas {
 namespace {
 
 constexpr int kSecondsToMap = 3;
+constexpr int kMostWaits = 20;
 
 constinit std::atomic<int> taken{0};
 constinit pthread_t mapper{};
@@ -66,10 +67,11 @@ bool tryToMapFirstBuffer() {
     multiplyZeros();
     return true;
   }
-  // While there is room, the mapper is only slow.
-  do {
+  // While there is room, the mapper is probably only slow.
+  for (int wait = 0; wait < kMostWaits; ++wait) {
     if (awaitMapper()) return true;
-  } while (addressSpaceLeft() >= kLeastRoomForBlas);
+    if (addressSpaceLeft() < kLeastRoomForBlas) break;
+  }
   const sched_param none{};
   pthread_setschedparam(mapper, SCHED_IDLE, &none);
   mapperIsOverdue = true;

@@ -1,5 +1,7 @@
 #include "tests_cpu/cases/check.h"
 
+#include <ndops/threads.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,6 +12,12 @@ namespace {
 int64_t firstDifference(const uint8_t* actual, const Bytes& expected) {
   if (expected.empty() || std::memcmp(actual, expected.data(), expected.size()) == 0) return -1;
   return std::mismatch(expected.begin(), expected.end(), actual).first - expected.begin();
+}
+
+/// A brief call that found the threads asleep would run on one.
+void wakeThreadsFor(const List<NDArray>& inputs) {
+  if (std::ranges::none_of(inputs, [](const NDArray& x) { return x.lengthOf() > 1 << 14; })) return;
+  samediff::Threads::parallel_tad([](auto... /*range*/) {}, 0, 2);
 }
 
 void checkFresh(const NDArray& result, const Expected& expected) {
@@ -52,6 +60,7 @@ void check(Random& random, const char* name, const std::vector<const Sample*>& i
   INFO(call);
 
   if (!random.oneIn(3)) {
+    wakeThreadsFor(arrays);
     const ResultSet results = op(name).evaluate(in, arguments.t, arguments.i, arguments.b);
     REQUIRE(results.message().empty());
     REQUIRE(results.size() == outputs.size());
@@ -67,6 +76,7 @@ void check(Random& random, const char* name, const std::vector<const Sample*>& i
   List<NDArray*> out;
   for (const Sample& target : targets) views.push_back(target.array());
   for (NDArray& view : views) out.push_back(&view);
+  wakeThreadsFor(arrays);
   REQUIRE(op(name).execute(in, out, arguments.t, arguments.i, arguments.b).message() ==
           std::string());
   for (size_t n = 0; n < outputs.size(); ++n) checkWritten(before[n], views[n], outputs[n]);
