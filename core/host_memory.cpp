@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kHugePage = 2 << 20;
 constexpr size_t kLarge = 2 * kHugePage;
-/// On a smaller block, MADV_FREE would be a large share of the cost of a call.
+/// MADV_FREE interrupts the process's other threads, which a smaller block is not worth.
 constexpr size_t kLeastReclaimable = 16 << 20;
 
 /// The start of an allocation. Its data is aligned by hand, because malloc readily reuses a freed

@@ -157,15 +157,6 @@ TEST_CASE("ranking ends and stays in bounds while the input changes", "[racing]"
   }
 }
 
-TEST_CASE("matmul works in a child forked after threads have shared a product", "[openblas]") {
-  static constexpr auto kMultiplies = [] {
-    const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 1));
-    return op("matmul").evaluate({&x, &x}).at(0)->e<int>(89999) == 300;
-  };
-  REQUIRE(kMultiplies());
-  CHECK(inChild([] { _exit(kMultiplies() ? 7 : 1); }) == 7);
-}
-
 TEST_CASE("calls work in a child forked while other threads are calling", "[fork]") {
   REQUIRE(callsWork());
   const std::jthread caller([](const std::stop_token& stop) {

@@ -102,14 +102,22 @@ TEST_CASE("the tiles of a product that threads share meet exactly", "[tiles]") {
   }
 }
 
-TEST_CASE("tiles work in a child forked after threads have shared a product", "[tiles]") {
-  loadBlasWithoutThreads();
+void checkProductInChild() {
   const NDArray x = NDArrayFactory::create('c', {300, 300}, std::vector<float>(90000, 1));
   const auto multiplies = [&] {
     return op("matmul").evaluate({&x, &x}).at(0)->e<int>(89999) == 300;
   };
   REQUIRE(multiplies());
   CHECK(inChild([&] { _exit(multiplies() ? 7 : 1); }) == 7);
+}
+
+TEST_CASE("matmul works in a child forked after threads have shared a product", "[openblas]") {
+  checkProductInChild();
+}
+
+TEST_CASE("tiles work in a child forked after threads have shared a product", "[tiles]") {
+  loadBlasWithoutThreads();
+  checkProductInChild();
 }
 
 TEST_CASE("a product with a limit of one thread starts no other", "[.product-threads]") {

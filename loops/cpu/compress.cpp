@@ -1,7 +1,7 @@
 // The entries of an array that a Mask keeps. A mask of single elements goes through the array tile
 // by tile. Otherwise only the kept entries are read: the hits are one more axis of a strided copy,
-// whose offsets come from a list, and that copy is cut into boxes like any other. Only
-// a small output from a contiguous array is copied straight, as runs of neighbouring entries.
+// whose offsets come from a list, and that copy is cut into boxes like any other. A small output
+// from a contiguous array needs no boxes, and is copied as runs of neighbouring entries.
 #include "loops/cpu/backend.h"
 #include "loops/cpu/boxes.h"
 #include "loops/cpu/hit_copy.h"
