@@ -272,10 +272,13 @@ class Faults(CommandTest):
             self.write(f"{folder}/model.safetensors.index.json", index)
 
         def limited(*words):
-            # Three are the standard streams. A sanitizer needs two for itself.
-            most = 9 if SANITIZED else 7
+            # Three are the standard streams, one is the output, and a quarter are for shards. UBSan
+            # opens a pipe in each thread to check a virtual call, and fails the call if it cannot.
+            most = 11 if SANITIZED else 7
             return self.ndops(
-                *words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+                *words,
+                env={"NDOPS_THREADS": "2"},
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most)),
             ).stdout
 
         self.assertIn(f'"zeros": {40 * 2**15},', limited("report", "a", "b", "--json", "--html=p"))
