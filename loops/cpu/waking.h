@@ -23,10 +23,12 @@ class Waking {
     if (start - lastFinish_.load() > kLongestPause) shareFrom_ = start + kLongRun;
     if (start >= shareFrom_.load()) return 0;
     int64_t done = 0;
-    do {
+    while (done < tasks) {
       const int64_t begin = std::exchange(done, std::min(done + step, tasks));
       run(begin, done);
-    } while (done < tasks && (Clock::now() - start) * (tasks - done) <= kLongestAlone * done);
+      const int64_t left = tasks - done;
+      if (left > 1 && (Clock::now() - start) * left > kLongestAlone * done) break;
+    }
     return done;
   }
 
