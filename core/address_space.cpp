@@ -41,7 +41,8 @@ int64_t addressSpaceLeft() noexcept {
 
 void refuseAddressSpace(const char* library, int64_t needed) {
   refuse(NDOPS_OUT_OF_MEMORY, library, " needs ", needed >> 20,
-         " MiB of address space beside its code, but the process's limit (ulimit -v or -d) leaves ",
+         " MiB of address space beside its code and could not get it; the process's limit "
+         "(ulimit -v or -d) now leaves ",
          addressSpaceLeft() >> 20, " MiB");
 }
 
