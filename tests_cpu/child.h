@@ -5,13 +5,13 @@
 
 namespace nd4j::testing {
 
-/// The exit status of a child that runs `work`, or -1 if it crashes or hangs.
+/// The status that `work` returns in a forked child, or -1 if it crashes or hangs.
 template <class Work>
-int inChild(const Work& work) {
+int inChild(const Work& work) noexcept {
   const pid_t child = fork();
   if (child == 0) {
     alarm(120);
-    work();
+    _exit(work());
   }
   int status = 0;
   waitpid(child, &status, 0);

@@ -88,6 +88,11 @@ TEST_CASE("threads are woken for long work or a long run of calls", "[threads]")
   CHECK(runAlone(1000, 7) == 3);
   CHECK(runAlone(50, 1) == 0);
   CHECK(runAlone(1000, 100, 12) == 15);
+
+  StillClock::time += std::chrono::seconds(1);
+  const auto slow = [](auto... /*range*/) { StillClock::time += std::chrono::seconds(1); };
+  CHECK(waking.startAlone(3, 1, slow) == 1);
+  CHECK(waking.startAlone(2, 1, slow) == 2);  // one task cannot be shared
 }
 
 // Pruning rows takes milliseconds, so it turns to the threads once it has started alone.
@@ -163,7 +168,7 @@ TEST_CASE("calls work in a child forked while other threads are calling", "[fork
     while (!stop.stop_requested()) callsWork();
   });
   for (int round = 0; round < 20; ++round) {
-    REQUIRE(inChild([] { _exit(callsWork() ? 7 : 1); }) == 7);
+    REQUIRE(inChild([] { return callsWork() ? 7 : 1; }) == 7);
   }
 }
 

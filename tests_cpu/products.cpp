@@ -108,7 +108,7 @@ void checkProductInChild() {
     return op("matmul").evaluate({&x, &x}).at(0)->e<int>(89999) == 300;
   };
   REQUIRE(multiplies());
-  CHECK(inChild([&] { _exit(multiplies() ? 7 : 1); }) == 7);
+  CHECK(inChild([&] { return multiplies() ? 7 : 1; }) == 7);
 }
 
 TEST_CASE("matmul works in a child forked after threads have shared a product", "[openblas]") {

@@ -1,4 +1,5 @@
 // libndops_report, from C++ and from C.
+#include <ndops.h>
 #include <ndops/report.h>
 #include <ndops_report.h>
 
@@ -150,7 +151,13 @@ TEST_CASE("progress comes on the caller's thread, ends at the total, and can can
   CHECK(failureOf([&] { Report::ofPaths({endless}, {}, throws); }) == "7 mine");
 }
 
-TEST_CASE("a checkpoint that is rewritten during a report has no figures") {
+// With more threads, all the reading could be over between two calls of the progress function.
+struct OnOneThread {
+  OnOneThread() { ndops_set_threads(1); }
+  ~OnOneThread() { ndops_set_threads(0); }
+};
+
+TEST_CASE_METHOD(OnOneThread, "a checkpoint that is rewritten during a report has no figures") {
   const Folder folder;
   const std::string small = folder.hollow("a", 4);
   folder.hollow("b", 256 << 20);
@@ -173,7 +180,7 @@ TEST_CASE("a checkpoint that is rewritten during a report has no figures") {
   }
 }
 
-TEST_CASE("a side that is rewritten during a diff has no figures") {
+TEST_CASE_METHOD(OnOneThread, "a side that is rewritten during a diff has no figures") {
   const Folder folders[2];
   const std::string files[] = {folders[0].hollow("w", 256 << 20),
                                folders[1].hollow("w", 256 << 20)};

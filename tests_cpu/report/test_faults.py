@@ -49,7 +49,7 @@ class Faults(CommandTest):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.addCleanup(process.kill)
-        self.assertRegex(self.shown_until("left"), rf"\d [MG]B of {total}, \d+:\d\d left")
+        self.assertRegex(self.shown_until("left"), rf"\d [kMG]B of {total}, \d+:\d\d left")
         return process
 
     def shown_until(self, word):

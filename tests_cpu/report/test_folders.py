@@ -350,7 +350,9 @@ class Shards(CommandTest):
     def test_there_may_be_more_shards_than_open_files(self):
         self.save("model.safetensors.index.json", **{f"s{k}": [f"w{k}"] for k in range(100)})
         tensors = self.tensors(
-            "m", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+            "m",
+            env={"NDOPS_THREADS": "2"},  # under UBSan, each thread may have a pipe open
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
         )
         self.assertEqual(len(tensors), 100)
 

@@ -32,11 +32,17 @@ class MemoryTest {
   static final class MillionCalls {
     public static void main(String[] args) throws IOException {
       callTenWays(20_000);
-      long before = residentBytes();
-      callTenWays(100_000);
-      long growth = residentBytes() - before;
-      // The least that a leak in one of the ten could cost is 100,000 of malloc's 32 bytes.
-      assertTrue(growth < 2_000_000, growth + " bytes more");
+      // The least that a leak in one of the ten could cost is 100,000 of malloc's 32 bytes, in
+      // every try. The compiler or one new huge page may cost as much, but not every time.
+      for (int tries = 1; ; tries++) {
+        long before = residentBytes();
+        callTenWays(100_000);
+        long growth = residentBytes() - before;
+        if (growth < 2_000_000) {
+          return;
+        }
+        assertTrue(tries < 3, growth + " bytes more");
+      }
     }
 
     private static void callTenWays(int rounds) {
