@@ -4,7 +4,6 @@
 #include <ndops/threads.h>
 
 #include "core/refuse.h"
-#include "loops/cpu/first_failure.h"
 
 namespace nd4j::detail {
 
@@ -24,11 +23,9 @@ int RangeLoop::share(int64_t start, int64_t stop, int64_t increment, uint64_t mo
     const uint64_t stepsAhead = steps / parts * part + std::min(part, steps % parts);
     return part == parts ? stop : static_cast<int64_t>(first + stepsAhead * increment);
   };
-  cpu::FirstFailure failure;
   team.run(team.size(), [&](int64_t part, int /*worker*/) {
-    failure.attempt([&] { run(body, part, startOf(part), startOf(part + 1), increment); });
+    run(body, part, startOf(part), startOf(part + 1), increment);
   });
-  failure.rethrow();
   return team.size();
 }
 

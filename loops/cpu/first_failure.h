@@ -1,4 +1,4 @@
-// Carries an exception from a Team's workers, which must not throw, back to the caller.
+// Carries an exception from a Team's workers back to the caller.
 #pragma once
 
 #include <atomic>

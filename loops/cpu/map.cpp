@@ -8,7 +8,6 @@
 #include "core/views.h"
 #include "loops/cpu/backend.h"
 #include "loops/cpu/boxes.h"
-#include "loops/cpu/first_failure.h"
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/threads.h"
 
@@ -79,7 +78,9 @@ void map(const detail::ElementLoop& loop, const NDArray& x, const NDArray* y, co
   const Team team(length * (width + (y ? 2 : 1) * inputWidth));
   Scratch scratch(team.size(), 3 * room);
 
-  const auto mapBox = [&](Box<3> box, std::byte* buffer) {
+  team.run(boxes.count(), [&](int64_t task, int worker) {
+    Box<3> box = boxes.at(task);
+    std::byte* const buffer = scratch.of(worker);
     sortAxes(box.axes, lead);
     const int64_t count = lengthOf(box.axes);
     const Runner runner{loop, adjacent(box, x, kX, buffer + room),
@@ -94,12 +95,7 @@ void map(const detail::ElementLoop& loop, const NDArray& x, const NDArray* y, co
     } else {
       runner.into(target, 0, count);
     }
-  };
-  FirstFailure failure;
-  team.run(boxes.count(), [&](int64_t task, int worker) {
-    failure.attempt([&] { mapBox(boxes.at(task), scratch.of(worker)); });
   });
-  failure.rethrow();
 }
 
 }  // namespace nd4j::cpu

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/address_space.h"
+#include "loops/cpu/first_failure.h"
 #include "loops/cpu/processors.h"
 #include "loops/cpu/waking.h"
 
@@ -59,6 +60,23 @@ const tbb::global_control* capPool() {
   return new tbb::global_control(tbb::global_control::max_allowed_parallelism, fitting);
 }
 
+/// Calls `work(worker)`, which must not throw, for each worker. Returns false if oneTBB lacks
+/// memory or a thread, and some of the calls may then have been made.
+template <class Work>
+bool tryOnPool(int workers, const Work& work) try {
+  if (!poolStarted && threadsThatFit() == 1) return false;
+  poolStarted = true;
+  [[maybe_unused]] static const auto* const kCap = capPool();
+  // The caller may be a oneTBB task itself: we neither share its cancellation nor run its siblings.
+  tbb::this_task_arena::isolate([&] {
+    tbb::task_group_context own(tbb::task_group_context::isolated);
+    tbb::parallel_for(0, workers, work, tbb::simple_partitioner(), own);
+  });
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
 }  // namespace
 
 size_t threadLimit() noexcept {
@@ -96,6 +114,7 @@ void Team::wakeFor(int64_t first, int64_t count, const void* context, Callback c
     return first + range * (count / ranges) + range * (count % ranges) / ranges;
   };
   std::atomic<int64_t> nextTicket{0};
+  FirstFailure failure;
   [[maybe_unused]] char started = 0;
   [[maybe_unused]] char finished = 0;
   const auto work = [&](int worker) {
@@ -104,26 +123,15 @@ void Team::wakeFor(int64_t first, int64_t count, const void* context, Callback c
       const int64_t range = ticket % size_ * kRangesPerWorker + ticket / size_;
       const int64_t begin = startOf(range);
       const int64_t end = startOf(range + 1);
-      if (begin < end) callback(context, begin, end, worker);
+      if (begin < end) failure.attempt([&] { callback(context, begin, end, worker); });
     }
     finishStreaming();
     __tsan_release(&finished);
   };
   __tsan_release(&started);
-  if (!poolStarted && threadsThatFit() == 1) return work(0);
-  poolStarted = true;
-  try {
-    [[maybe_unused]] static const auto* const kCap = capPool();
-    // The caller may be a oneTBB task itself: we neither share its cancellation nor run its
-    // siblings.
-    tbb::this_task_arena::isolate([&] {
-      tbb::task_group_context own(tbb::task_group_context::isolated);
-      tbb::parallel_for(0, size_, work, tbb::simple_partitioner(), own);
-    });
-  } catch (const std::exception&) {
-    work(0);  // oneTBB could not get memory or a thread, and outputs may be half written by now
-  }
+  if (!tryOnPool(size_, work)) work(0);
   __tsan_acquire(&finished);
+  failure.rethrow();
 }
 
 }  // namespace nd4j::cpu

@@ -50,7 +50,8 @@ class Team {
   int64_t shareOf(int64_t work) const { return (work - 1) / tasksWanted() + 1; }
 
   /// Calls `body(begin, end, worker)` on ranges that together cover [0, tasks). Calls that run at
-  /// the same time have different workers, below size(). The body must not throw.
+  /// the same time have different workers, below size(). If the body throws, no further range is
+  /// begun, and the first exception is thrown again once the others have ended.
   template <class Body>
   void runRanges(int64_t tasks, const Body& body) const {
     if (size_ == 1 || tasks <= 1) {
