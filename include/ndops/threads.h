@@ -33,7 +33,8 @@ namespace samediff {
 
 /// Both functions cut a range into parts, call `body(thread_id, start, stop, increment)` once for
 /// each, and return how many there were. The parts are numbered from 0 by `thread_id`, and are at
-/// most `threads`. If a part throws, so does the call, once the other parts have ended.
+/// most `threads`. If a part throws, no further part is begun, and the call throws the first
+/// exception once those under way have ended.
 class Threads {
  public:
   /// For light steps: no part has fewer than 1024 of them, unless it is the only one.

@@ -100,7 +100,6 @@ void Team::share(int64_t tasks, const void* context, Callback callback) const {
   const auto runAlone = [&](int64_t begin, int64_t end) { callback(context, begin, end, 0); };
   const int64_t step = 1 + tasks / (size_ * kRangesPerWorker);
   const int64_t done = mayBeBrief_ ? waking.startAlone(tasks, step, runAlone) : 0;
-  finishStreaming();
   if (done < tasks) wakeFor(done, tasks - done, context, callback);
   waking.noteFinish(done < tasks);
 }
@@ -119,13 +118,13 @@ void Team::wakeFor(int64_t first, int64_t count, const void* context, Callback c
   [[maybe_unused]] char finished = 0;
   const auto work = [&](int worker) {
     __tsan_acquire(&started);
+    const StreamFence fence;
     for (int64_t ticket = nextTicket++; ticket < ranges; ticket = nextTicket++) {
       const int64_t range = ticket % size_ * kRangesPerWorker + ticket / size_;
       const int64_t begin = startOf(range);
       const int64_t end = startOf(range + 1);
       if (begin < end) failure.attempt([&] { callback(context, begin, end, worker); });
     }
-    finishStreaming();
     __tsan_release(&finished);
   };
   __tsan_release(&started);

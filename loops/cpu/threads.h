@@ -54,10 +54,8 @@ class Team {
   /// begun, and the first exception is thrown again once the others have ended.
   template <class Body>
   void runRanges(int64_t tasks, const Body& body) const {
-    if (size_ == 1 || tasks <= 1) {
-      body(0, tasks, 0);
-      return finishStreaming();
-    }
+    const StreamFence fence;
+    if (size_ == 1 || tasks <= 1) return body(0, tasks, 0);
     share(tasks, &body, [](const void* context, int64_t begin, int64_t end, int worker) {
       (*static_cast<const Body*>(context))(begin, end, worker);
     });
@@ -77,8 +75,11 @@ class Team {
   static constexpr int64_t kBytesPerThread = 512 << 10;
   static constexpr int64_t kNeverBrief = 16 << 20;
 
-  /// Streaming stores are not ordered with the others until this.
-  static void finishStreaming() { hwy::FlushStream(); }
+  /// A thread's streaming stores are not ordered with its others until this is destroyed.
+  struct StreamFence {
+    ~StreamFence() { hwy::FlushStream(); }
+  };
+
   static int sizeFor(int64_t bytes);
   void share(int64_t tasks, const void* context, Callback callback) const;
   /// Runs `count` tasks, from `first` on, on all the team's threads.
