@@ -1,6 +1,5 @@
 // A binary of its own, since it replaces operator new: to count allocations and to fail them.
 #include <malloc.h>
-#include <ndops/threads.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -10,6 +9,7 @@
 #include <ops/declarable/CustomOperations.h>
 
 #include "tests_cpu/support/catch.h"
+#include "tests_cpu/support/threads.h"
 
 namespace {
 
@@ -157,7 +157,7 @@ void failEach(Trial trial, bool stridedOutputs = true) {
 
 TEST_CASE("a failed allocation is a status, leaks nothing and leaves outputs untouched") {
   // oneTBB allocates when it starts, which would otherwise be in whichever call first runs long.
-  samediff::Threads::parallel_tad([](auto... /*range*/) {}, 0, 2);
+  wakeThreads();
   for (const NDArray& x : {ones('c', {4, 6}), ones('f', {600, 500}), ones('f', Lengths(9, 2))}) {
     for (Trial& trial : trialsOn(x)) failEach(std::move(trial));
   }

@@ -3,8 +3,10 @@
 #include <cfenv>
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "tests_cpu/cases/check.h"
+#include "tests_cpu/support/threads.h"
 
 namespace nd4j::testing {
 namespace {
@@ -162,8 +164,7 @@ TEST_CASE("misusing a view, a copy or a lambda is refused with the cause", "[api
         "2 the lambda's input has shape [3, 2] but its target has shape [2, 3]");
 }
 
-TEST_CASE("a lambda's large output is whole at any address, and its exception is the caller's",
-          "[api]") {
+TEST_CASE("a lambda's large output is whole at any address", "[api]") {
   constexpr int64_t kRows = 2051;
   constexpr int64_t kColumns = 2053;
   std::vector<uint32_t> values(kRows * kColumns);
@@ -180,11 +181,26 @@ TEST_CASE("a lambda's large output is whole at any address, and its exception is
              memory[shift + 4 * values.size()] == 0xee));
     }
   }
-  NDArray out = x.dup();
-  const auto failing = [](uint32_t value) {
-    return value % 1000000 == 999999 ? throw Error(9, "no") : value;
-  };
-  CHECK(thrownBy([&] { x.applyLambda<uint32_t>(failing, out); }) == "9 no");
+}
+
+TEST_CASE("a lambda's exception is the caller's, whichever thread throws it", "[threads]") {
+  for (const uint32_t length : {1U << 18, 1U << 22}) {
+    std::vector<uint32_t> values(length);
+    std::iota(values.begin(), values.end(), 0);
+    const NDArray x(values.data(), UINT32, {length});
+    NDArray out = x.dup();
+    for (const uint32_t bad : {0U, length / 2, length - 1}) {
+      CAPTURE(length, bad);
+      const auto failing = [&](uint32_t k) { return k == bad ? throw Error(9, "no") : k; };
+      const auto apply = [&] { x.applyLambda<uint32_t>(failing, out); };
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));  // a brief call then starts alone
+      CHECK(thrownBy(apply) == "9 no");
+      wakeThreads();
+      CHECK(thrownBy(apply) == "9 no");
+      const OnOneThread limit;
+      CHECK(thrownBy(apply) == "9 no");
+    }
+  }
 }
 
 TEST_CASE("a parallel loop takes each step once, in numbered parts", "[api]") {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "tests_cpu/cases/check.h"
+#include "tests_cpu/support/threads.h"
 
 namespace nd4j::testing {
 namespace {
@@ -26,6 +27,7 @@ int64_t stackOf(Probe probe) {
   const auto run = [](void* given) -> void* {
     Probe& own = *static_cast<Probe*>(given);
     own.frame = static_cast<const uint8_t*>(__builtin_frame_address(0));
+    wakeThreads();
     own.worked = op(own.op).evaluate(own.inputs, {}, own.i).ok();
     return nullptr;
   };

@@ -1,9 +1,9 @@
 #include "tests_cpu/cases/check.h"
 
-#include <ndops/threads.h>
-
 #include <algorithm>
 #include <cmath>
+
+#include "tests_cpu/support/threads.h"
 
 namespace nd4j::testing {
 namespace {
@@ -14,11 +14,11 @@ int64_t firstDifference(const uint8_t* actual, const Bytes& expected) {
   return std::mismatch(expected.begin(), expected.end(), actual).first - expected.begin();
 }
 
-/// A brief call that found the threads asleep would run on one. Threads are only used from 1 MiB of
-/// traffic on, which 2^14 elements would need 64 bytes each to reach.
+/// Smaller inputs move under 1 MiB, and so never use threads.
 void wakeThreadsFor(const List<NDArray>& inputs) {
-  if (std::ranges::none_of(inputs, [](const NDArray& x) { return x.lengthOf() > 1 << 14; })) return;
-  samediff::Threads::parallel_tad([](auto... /*range*/) {}, 0, 2);
+  if (std::ranges::any_of(inputs, [](const NDArray& x) { return x.lengthOf() > 1 << 14; })) {
+    wakeThreads();
+  }
 }
 
 void checkFresh(const NDArray& result, const Expected& expected) {

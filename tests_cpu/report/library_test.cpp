@@ -1,5 +1,4 @@
 // libndops_report, from C++ and from C.
-#include <ndops.h>
 #include <ndops/report.h>
 #include <ndops_report.h>
 
@@ -9,6 +8,7 @@
 
 #include "tests_cpu/report/pattern.h"
 #include "tests_cpu/support/catch.h"
+#include "tests_cpu/support/threads.h"
 
 namespace nd4j::testing {
 namespace {
@@ -152,11 +152,6 @@ TEST_CASE("progress comes on the caller's thread, ends at the total, and can can
 }
 
 // With more threads, all the reading could be over between two calls of the progress function.
-struct OnOneThread {
-  OnOneThread() { ndops_set_threads(1); }
-  ~OnOneThread() { ndops_set_threads(0); }
-};
-
 TEST_CASE_METHOD(OnOneThread, "a checkpoint that is rewritten during a report has no figures") {
   const Folder folder;
   const std::string small = folder.hollow("a", 4);

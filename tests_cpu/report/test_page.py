@@ -133,6 +133,7 @@ class Choosing(Page):
 
     def test_a_chosen_layer_is_marked_can_be_cleared_and_follows_back(self):
         def state():
+            browser.settle()
             marked = browser.texts("#layers [aria-pressed=true] .name")
             return len(self.names()), marked, browser.value("one('#filter').value")
 
@@ -298,6 +299,7 @@ class Run(Page):
 
     def test_one_step_is_shown_at_a_time_and_the_last_one_first(self):
         def shown():
+            browser.settle()
             chosen = browser.value("one('#checkpoint').value")
             return chosen, self.cards()["Zeros in the weights"], len(self.names())
 
