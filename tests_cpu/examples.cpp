@@ -11,7 +11,7 @@ namespace {
 std::string outputOf(const std::string& program, const std::string& arguments = "") {
   const std::string command =
       "cd '" NDOPS_SOURCE_DIR "' && '" NDOPS_BINARY_DIR "/bin/" + program + "' " + arguments;
-  FILE* pipe = popen(command.c_str(), "r");
+  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   std::string output(1 << 14, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), pipe));
   REQUIRE(pclose(pipe) == 0);

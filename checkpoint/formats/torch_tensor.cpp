@@ -93,6 +93,7 @@ struct Rebuild {
 const Value& itemsOf(const Value& lengths) {
   return lengths.callee().words() == "torch.Size" ? lengths.arguments()[0] : lengths;
 }
+const Value& itemsOf(const Value&&) = delete;
 
 float realOf(const Value& number) {
   requireFit(number.kind == Value::kReal || number.kind == Value::kInteger,

@@ -167,7 +167,7 @@ constexpr DataType dataTypeOf() {
 }  // namespace nd4j
 
 template <nd4j::DataType Type>
-struct std::numeric_limits<nd4j::ShortFloat<Type>> {
+struct std::numeric_limits<nd4j::ShortFloat<Type>> {  // NOLINT(bugprone-std-namespace-modification)
  private:
   using Number = nd4j::ShortFloat<Type>;
   static constexpr Number pick(uint16_t half, uint16_t brain) {

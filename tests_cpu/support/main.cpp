@@ -58,7 +58,7 @@ std::optional<std::filesystem::path> testData() {
 
 }  // namespace nd4j::testing
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (Catch::Session().run(argc, argv) != 0) return 1;
   return nd4j::testing::skipped ? 77 : 0;
 }
