@@ -12,6 +12,7 @@
 
 #include "tests_cpu/cases/check.h"
 #include "tests_cpu/child.h"
+#include "tests_cpu/support/threads.h"
 
 namespace nd4j::testing {
 namespace {
@@ -75,9 +76,8 @@ auto threadsInProcess() {
 /// Only the first product of a process loads OpenBLAS, so a test of loading has a tag of its own.
 void loadBlasWithoutThreads() {
   Random random(60);
-  ndops_set_threads(1);
+  const OnOneThread limit;
   checkProduct(random, 2, 2, 2);
-  ndops_set_threads(0);
 }
 
 TEST_CASE("matmul and relu_layer on any layout equal a plain loop", "[openblas]") {
@@ -124,10 +124,11 @@ TEST_CASE("a product with a limit of one thread starts no other", "[.product-thr
   const auto before = threadsInProcess();
   cpu_set_t allowed[2];
   sched_getaffinity(0, sizeof(cpu_set_t), &allowed[0]);
-  ndops_set_threads(1);
-  Random random(63);
-  checkProduct(random, 200, 200, 200);
-  ndops_set_threads(0);
+  {
+    const OnOneThread limit;
+    Random random(63);
+    checkProduct(random, 200, 200, 200);
+  }
   sched_getaffinity(0, sizeof(cpu_set_t), &allowed[1]);
   CHECK(threadsInProcess() == before);
   CHECK(CPU_EQUAL(&allowed[0], &allowed[1]));
