@@ -11,9 +11,7 @@ target_include_directories(ndops_internal INTERFACE ${PROJECT_SOURCE_DIR}/includ
 target_include_directories(ndops_internal SYSTEM INTERFACE ${NDOPS_DLPACK_DIR})
 target_compile_definitions(ndops_internal INTERFACE NDOPS_VERSION="${PROJECT_VERSION}")
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp loops/*.cpp loops/cpu/*.cpp kit/*.cpp
-     registry/*.cpp ops/*.cpp ops/families/*.cpp blas/*.cpp)
-add_library(ndops SHARED ${sources})
+add_library(ndops SHARED)
 add_library(ndops::ndops ALIAS ndops)
 target_compile_features(ndops PUBLIC cxx_std_20)
 target_include_directories(
@@ -23,13 +21,21 @@ target_link_libraries(ndops PRIVATE $<BUILD_INTERFACE:ndops_internal> hwy::hwy T
                                     ${CMAKE_DL_LIBS})
 target_compile_options(ndops PRIVATE -fno-semantic-interposition)
 
-# A small call spends its time outside the kernels, in loops over a few axes. Inlining across files
-# helps it, and unrolling or vectorising does not.
-list(FILTER sources EXCLUDE REGEX loops/cpu/[^/]*$)
-set(lto $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-flto=auto>)
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>;${lto}")
-set(ndops_link_time_optimisation ${lto} $<$<BOOL:${lto}>:-flto-partition=one> $<$<CONFIG:Release>:-O2>)
-target_link_options(ndops PRIVATE ${ndops_link_time_optimisation})
+# Highway includes kernels.cpp once for each instruction set, so that file is a unit of its own.
+target_sources(ndops PRIVATE loops/cpu/kernels.cpp loops/cpu/threads.cpp)
+set_source_files_properties(loops/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Dev>:-O1>)
+file(GLOB drivers CONFIGURE_DEPENDS loops/cpu/*.cpp)
+list(FILTER drivers EXCLUDE REGEX "/(kernels|threads).cpp$")
+ndops_add_unit(ndops drivers HOT ${drivers})
+
+# A small call spends its time outside the kernels, and gains by inlining across these files.
+# Coverage lets libFuzzer find its way through the argument checks.
+file(GLOB calls CONFIGURE_DEPENDS core/*.cpp loops/*.cpp kit/*.cpp registry/*.cpp ops/*.cpp
+     ops/families/*.cpp blas/*.cpp)
+if(NDOPS_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
+ndops_add_unit(ndops calls ${calls} OPTIONS ${coverage})
 
 # nodelete: worker threads and the deleters of outputs outlive any dlclose.
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
@@ -37,12 +43,6 @@ target_link_options(ndops PRIVATE LINKER:--version-script=${exports} LINKER:-Bsy
                     LINKER:-z,nodelete)
 set_target_properties(ndops PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 INSTALL_RPATH ""
                                        LINK_DEPENDS ${exports})
-
-# Coverage lets libFuzzer find its way through the argument checks.
-if(NDOPS_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS
-                                                 -fsanitize-coverage=inline-8bit-counters,pc-table)
-endif()
 
 # oneTBB is not built for ThreadSanitizer, which would take its hand-overs for races. The file that
 # calls it is left out, and tells the sanitizer of the hand-overs itself.

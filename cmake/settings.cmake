@@ -19,6 +19,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  find_program(NDOPS_CCACHE ccache)
+  if(NDOPS_CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${NDOPS_CCACHE})
+  endif()
+endif()
+
 set(host_flags -Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
 # GCC 12 may address a loop's arrays from a null base, then take that for a null pointer, and so drop
 # the calls of a function that only stores. It did so to the decoders of GGUF.
@@ -36,6 +43,27 @@ if(NDOPS_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+# ndops_add_unit(TARGET NAME [HOT] SOURCE... [OPTIONS OPTION...])
+#
+# Adds the sources as one translation unit, so that the standard library is parsed and instantiated
+# once for all of them. Their private names must therefore differ. HOT code loops over elements, and
+# is optimised in the Dev build type too; in a release, the rest gets -O2, as -O3 would gain nothing.
+function(ndops_add_unit target name)
+  cmake_parse_arguments(PARSE_ARGV 2 unit HOT "" OPTIONS)
+  set(sources ${unit_UNPARSED_ARGUMENTS})
+  if(NDOPS_UNITS)
+    list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
+    string(JOIN "" includes ${sources})
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}" @ONLY)
+    # GCC takes an included source for a header, where a private type would be a mistake.
+    list(APPEND unit_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+  list(APPEND unit_OPTIONS $<$<CONFIG:$<IF:$<BOOL:${unit_HOT}>,Dev,Release>>:-O2>)
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${unit_OPTIONS}")
+endfunction()
 
 # A back end that libndops loads on first use: lib/ndops/libndops_<name>.so.
 function(ndops_add_module name)

@@ -7,7 +7,18 @@ target_compile_definitions(ndops_catch PUBLIC NDOPS_SOURCE_DIR="${PROJECT_SOURCE
 target_compile_options(ndops_catch PRIVATE -O0)
 
 # Adds a CTest test. A binary that exits with 77 has skipped its work.
-function(ndops_add_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+#
+# The test's label is the variable `part`. The target part_<label> builds the programs that the
+# part's tests run, and the targets in the variable `needs`.
+function(ndops_add_test name program)
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS ${part})
+  if(NOT TARGET part_${part})
+    add_custom_target(part_${part})
+  endif()
+  foreach(target ${program} ${needs})
+    if(TARGET ${target})
+      add_dependencies(part_${part} ${target})
+    endif()
+  endforeach()
 endfunction()

@@ -5,17 +5,17 @@
 # under a name of its own for the same reason.
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-add_library(ndops_python MODULE ${sources} $<TARGET_OBJECTS:ndops>)
+add_library(ndops_python MODULE $<TARGET_OBJECTS:ndops>)
+ndops_add_unit(ndops_python extension ${sources})
 target_include_directories(ndops_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(ndops_python PRIVATE Py_LIMITED_API=0x030B0000)
-target_compile_options(ndops_python PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(ndops_python PRIVATE ndops_command ndops_internal TBB::tbb ${CMAKE_DL_LIBS})
 
 file(READ ${PROJECT_SOURCE_DIR}/cmake/exports.map exports)
 string(REPLACE "global:" "global: PyInit__native;" exports "${exports}")
 file(CONFIGURE OUTPUT exports.map CONTENT "${exports}" @ONLY)
 target_link_options(
-  ndops_python PRIVATE ${ndops_link_time_optimisation} LINKER:-Bsymbolic LINKER:-z,nodelete
+  ndops_python PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
   LINKER:-soname,$<TARGET_SONAME_FILE_NAME:ndops>)
 set_target_properties(ndops_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -15,9 +15,9 @@ std::string joined(const std::vector<std::string>& names) {
 }
 
 CallForm::Arguments keep(ops::OpDescriptor::Names names) {
-  CallForm::Arguments kept{{names.begin(), names.end()}, names.size()};
-  if (kept.most > 0 && kept.names.back().ends_with("...")) kept.most = SIZE_MAX;
-  return kept;
+  CallForm::Arguments arguments{{names.begin(), names.end()}, names.size()};
+  if (arguments.most > 0 && arguments.names.back().ends_with("...")) arguments.most = SIZE_MAX;
+  return arguments;
 }
 
 size_t checkedIndex(int index) {

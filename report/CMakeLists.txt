@@ -17,13 +17,15 @@ string(CONFIGURE "${page}" page @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp diff/*.cpp)
-add_library(ndops_engine STATIC ${sources})
+add_library(ndops_engine STATIC)
+set(counters ${sources})
+set(over_bits "/(bands|bit_box).cpp$")
+list(FILTER counters INCLUDE REGEX ${over_bits})
+list(FILTER sources EXCLUDE REGEX ${over_bits})
+ndops_add_unit(ndops_engine engine ${sources})
+ndops_add_unit(ndops_engine counters HOT ${counters})
 target_include_directories(ndops_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ndops_engine PUBLIC ndops_checkpoint PRIVATE Threads::Threads)
-
-# Only these two loop over rows, columns or bits. For the rest, -O3 would only slow the build.
-list(FILTER sources EXCLUDE REGEX "/(bands|bit_box).cpp$")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Only Spark sends work to other machines.
 if(NDOPS_JNI)

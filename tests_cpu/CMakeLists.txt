@@ -1,3 +1,6 @@
+set(part ops)
+set(needs ndops)
+
 # The cases that every device is held to.
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)
 add_library(ndops_cases OBJECT ${cases})

@@ -1,5 +1,8 @@
 # The CUDA back end's tests: in the emulator, which needs no toolkit, and on a device.
 
+set(part cuda)
+set(needs ndops_cli ndops_cuda)
+
 # cases/ runs in both, and emulated/ has what only the emulator can show. They spend their time in
 # the library, so optimising them would only slow the build.
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cpp)

@@ -10,9 +10,9 @@ namespace nd4j::checkpoint {
 namespace {
 
 // Rebuilds the dense elements in order. Where a value lies depends on all the bits ahead of it.
-class Scatter {
+class BitmaskScatter {
  public:
-  Scatter(const Tensor& tensor, Checksums* checksums)
+  BitmaskScatter(const Tensor& tensor, Checksums* checksums)
       : values_(tensor.parts[0]),
         bitmask_(tensor.parts[1]),
         rowLength_(tensor.shape.back()),
@@ -119,7 +119,7 @@ class Scatter {
 }  // namespace
 
 Reader decodeBitmask(const Tensor& tensor, Checksums* checksums) {
-  return Scatter(tensor, checksums);
+  return BitmaskScatter(tensor, checksums);
 }
 
 }  // namespace nd4j::checkpoint

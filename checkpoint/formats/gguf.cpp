@@ -10,17 +10,17 @@
 namespace nd4j::checkpoint {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr uint64_t kMaxGgufHeaderBytes = 100'000'000;
 constexpr uint64_t kMaxTensors = 100'000;
 // With an empty name, and no axis or a value of one byte.
 constexpr uint64_t kLeastEntryBytes = 24;
 constexpr uint64_t kLeastSettingBytes = 13;
-constexpr uint32_t kString = 8;
-constexpr uint32_t kArray = 9;
+constexpr uint32_t kGgufString = 8;
+constexpr uint32_t kGgufArray = 9;
 // The bytes of each type of value, by its number. Strings and arrays have no fixed size.
 constexpr uint8_t kValueBytes[] = {1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
 
-struct Entry {
+struct GgufEntry {
   std::string name;
   Lengths shape;
   uint32_t type = 0;
@@ -43,7 +43,7 @@ class Header {
     start = (in_.position() + alignment_ - 1) / alignment_ * alignment_;
   }
 
-  std::vector<Entry> entries;
+  std::vector<GgufEntry> entries;
   uint64_t start = 0;  ///< Of the tensors' bytes.
   uint64_t part = 0;
   uint64_t parts = 1;
@@ -53,7 +53,7 @@ class Header {
   // A number of things that each take at least `bytes`.
   uint64_t count(uint64_t bytes) {
     const auto number = in_.number<uint64_t>();
-    if (in_.position() > kMaxHeaderBytes || number > (kMaxHeaderBytes - in_.position()) / bytes) {
+    if (in_.position() > kMaxGgufHeaderBytes || number > (kMaxGgufHeaderBytes - in_.position()) / bytes) {
       refuse(source_, "the GGUF header is over the limit of 100 MB");
     }
     requireSize(source_, in_.position() + number * bytes);
@@ -68,7 +68,7 @@ class Header {
   }
 
   void skipValue(uint32_t type, int depth) {
-    if (type != kArray) return in_.skip(type == kString ? count(1) : kValueBytes[type]);
+    if (type != kGgufArray) return in_.skip(type == kGgufString ? count(1) : kValueBytes[type]);
     if (depth == kMaxNesting)
       refuse(source_, "the GGUF header has nesting over the limit of ", kMaxNesting);
     const uint32_t item = valueType();
@@ -90,8 +90,8 @@ class Header {
     alignment_ = value;
   }
 
-  Entry readEntry() {
-    Entry entry{std::string(in_.bytes(count(1))), {}};
+  GgufEntry readEntry() {
+    GgufEntry entry{std::string(in_.bytes(count(1))), {}};
     for (auto rank = in_.number<uint32_t>(); rank > 0 && entry.shape.size() <= kMaxRank; --rank) {
       entry.shape.insert(entry.shape.begin(), in_.number<int64_t>());
     }
@@ -108,9 +108,9 @@ class Header {
 };
 
 void addTensors(const SharedSource& source, Header& header, Contents& contents) {
-  std::ranges::sort(header.entries, {}, &Entry::offset);
+  std::ranges::sort(header.entries, {}, &GgufEntry::offset);
   uint64_t end = 0;
-  for (const Entry& entry : header.entries) {
+  for (const GgufEntry& entry : header.entries) {
     const GgmlType* type = findGgmlType(entry.type);
     const bool isPlain = type != nullptr && type->plain != ANY;
     Tensor tensor = plainTensor(entry.name, isPlain ? type->plain : FLOAT32, entry.shape, source,

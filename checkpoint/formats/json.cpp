@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t kMaxBytes = 100'000'000;
 
-constexpr size_t kLongString = 1 << 16;
+constexpr size_t kLongJsonString = 1 << 16;
 
 // One quick pass ahead of the parser, which would take seconds to reach the end of a large header
 // and keeps two copies of a string. It checks the nesting, and empties long strings that are not
@@ -30,7 +30,7 @@ void prepare(const Source& source, const char* what, JsonDialect dialect, std::s
     } else if (*at == '"') {
       char* const first = ++at;
       while (at < end && *at != '"') at += *at == '\\' && at + 1 < end ? 2 : 1;
-      if (at == end || std::cmp_less(at - first, kLongString)) continue;
+      if (at == end || std::cmp_less(at - first, kLongJsonString)) continue;
       if (at[1 + std::strspn(at + 1, " \t\r\n")] == ':') continue;
       std::memmove(kept, unmoved, first - unmoved);
       kept += first - unmoved;

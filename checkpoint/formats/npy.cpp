@@ -9,7 +9,7 @@ namespace nd4j::checkpoint {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr uint32_t kMaxHeaderBytes = 1'000'000;
+constexpr uint32_t kMaxNpyHeaderBytes = 1'000'000;
 
 struct Spelling {
   DataType type;
@@ -174,7 +174,7 @@ std::optional<NpyHeader> readNpyHeader(const Source& source, const std::string& 
   if (version < 1 || version > 3) refuse(source, "npy version ", version, " is unknown");
   uint32_t length = 0;
   read(sizeof start, &length, lengthBytes);
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxNpyHeaderBytes) {
     refuse(source, "the npy header of '", name, "' has ", length,
            " bytes, which is over the limit of 1 MB");
   }

@@ -13,7 +13,7 @@ namespace nd4j::checkpoint {
 namespace {
 
 constexpr size_t kMaxItems = 1'000'000;
-constexpr size_t kMaxNameBytes = 100'000'000;
+constexpr size_t kMaxGraphNameBytes = 100'000'000;
 
 struct ModelField {
   enum : uint8_t { kGraph = 7, kFunctions = 25 };
@@ -65,7 +65,7 @@ struct ElementType {
   int bits = 0;
 };
 
-constexpr int kString = 8;
+constexpr int kOnnxString = 8;
 constexpr int kFloat4 = 23;
 constexpr ElementType kElementTypes[] = {
     {},
@@ -157,7 +157,7 @@ class Parser {
  private:
   void spend(size_t nameBytes) {
     nameBytes_ += nameBytes;
-    if (++items_ > kMaxItems || nameBytes_ > kMaxNameBytes) {
+    if (++items_ > kMaxItems || nameBytes_ > kMaxGraphNameBytes) {
       refuse(*source_,
              "the graph is over the limit of a million nodes, names and attributes, or of 100 MB "
              "of names");
@@ -253,7 +253,7 @@ class Parser {
     if (!name.empty()) values->name = name;
 
     OnnxGraph::Constant& constant = graph_.constants.emplace_back();
-    constant.tensor = plainTensor(values->name, values->type == kString ? BOOL : FLOAT32,
+    constant.tensor = plainTensor(values->name, values->type == kOnnxString ? BOOL : FLOAT32,
                                   isSparse ? shape : values->shape, source_, 0);
     try {
       constant.tensor = indexes ? sparseOf(*values, *indexes, shape) : tensorOf(*values);
@@ -272,7 +272,7 @@ class Parser {
   }
 
   Tensor tensorOf(const Stored& stored) {
-    requireFit(stored.type != kString, "strings are not numbers");
+    requireFit(stored.type != kOnnxString, "strings are not numbers");
     const bool isKnown = stored.type > 0 && stored.type < std::ssize(kElementTypes);
     requireFit(isKnown, "the ONNX type ", stored.type, " is not read");
     const ElementType& element = kElementTypes[stored.type];

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kNibbles = "F4";
 
-constexpr std::pair<std::string_view, DataType> kTypes[] = {
+constexpr std::pair<std::string_view, DataType> kDtypes[] = {
     {"BF16", BFLOAT16},
     {"F16", HALF},
     {"F32", FLOAT32},
@@ -35,8 +35,8 @@ constexpr std::pair<std::string_view, DataType> kTypes[] = {
 
 // Empty for a type that the format lacks.
 std::string_view dtypeOf(DataType type) {
-  const auto* known = std::ranges::find(kTypes, type, [](auto& each) { return each.second; });
-  return known == std::end(kTypes) ? "" : known->first;
+  const auto* known = std::ranges::find(kDtypes, type, [](auto& each) { return each.second; });
+  return known == std::end(kDtypes) ? "" : known->first;
 }
 
 struct Entry {
@@ -148,8 +148,8 @@ Contents readSafetensors(const SharedSource& source) {
   contents.tensors.reserve(entries.size());
   for (Entry& entry : entries) {
     const auto* known = std::ranges::find_if(
-        kTypes, [&](const auto& candidate) { return candidate.first == entry.dtype; });
-    if (known == std::end(kTypes)) {
+        kDtypes, [&](const auto& candidate) { return candidate.first == entry.dtype; });
+    if (known == std::end(kDtypes)) {
       contents.skipped.push_back({source->file.path, entry.name,
                                   text("the type '", entry.dtype, "' is unknown"),
                                   roleOf(entry.name, entry.shape, FLOAT32)});

@@ -14,7 +14,7 @@ constexpr uint64_t kMaxDirectoryBytes = 100'000'000;
 constexpr uint64_t kEndBytes = 22;
 constexpr uint64_t kLocatorBytes = 20;
 
-struct Entry {
+struct ZipEntry {
   std::string name;
   uint16_t flags = 0;
   uint16_t method = 0;
@@ -78,8 +78,8 @@ uint64_t findDirectory(const Source& archive, Fields& in) {
   return start + bytes;
 }
 
-Entry readEntry(const Source& archive, Fields& in) {
-  Entry entry;
+ZipEntry readEntry(const Source& archive, Fields& in) {
+  ZipEntry entry;
   if (in.bytes(4) != "PK\1\2") refuseDirectory(archive);
   in.skip(4);
   entry.flags = in.number<uint16_t>();
@@ -110,10 +110,10 @@ Entry readEntry(const Source& archive, Fields& in) {
   return entry;
 }
 
-std::vector<Entry> readDirectory(const Source& archive) {
+std::vector<ZipEntry> readDirectory(const Source& archive) {
   Fields in(archive, 0);
   const uint64_t end = findDirectory(archive, in);
-  std::vector<Entry> entries;
+  std::vector<ZipEntry> entries;
   while (in.position() < end) entries.push_back(readEntry(archive, in));
   // A directory that is longer than it is said to be would lose members without a word.
   const std::string_view next = in.bytes(4);
@@ -125,7 +125,7 @@ std::vector<Entry> readDirectory(const Source& archive) {
 
 std::vector<std::string> memberNames(const Source& archive) {
   std::vector<std::string> names;
-  for (Entry& entry : readDirectory(archive)) names.push_back(std::move(entry.name));
+  for (ZipEntry& entry : readDirectory(archive)) names.push_back(std::move(entry.name));
   return names;
 }
 
@@ -133,7 +133,7 @@ std::vector<Source> readMembers(const Source& archive) {
   std::vector<Source> members;
   uint64_t room = archive.size;
   Fields in(archive, 0);
-  for (const Entry& entry : readDirectory(archive)) {
+  for (const ZipEntry& entry : readDirectory(archive)) {
     if (entry.name.ends_with('/')) continue;
     const auto require = [&](bool condition, const auto&... problem) {
       if (!condition) refuse(archive, "the member '", entry.name, "' ", problem...);

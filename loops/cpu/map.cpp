@@ -14,12 +14,12 @@
 namespace nd4j::cpu {
 namespace {
 
-enum Operand : uint8_t { kOut, kX, kY };
+enum MapOperand : uint8_t { kResult, kFirst, kSecond };
 
 constexpr int64_t kPieceBytes = 1024;
 
 /// An input's part of a box, in the box's order: in place if it can be, else in `buffer`.
-const std::byte* adjacent(const Box<3>& box, const NDArray& array, Operand operand,
+const std::byte* adjacent(const Box<3>& box, const NDArray& array, MapOperand operand,
                           std::byte* buffer) {
   const auto width = static_cast<int>(array.sizeOfT());
   const std::byte* data = bytesOf(array) + box.offsets[operand];
@@ -71,7 +71,7 @@ void map(const detail::ElementLoop& loop, const NDArray& x, const NDArray* y, co
   const bool streaming = !inPlace && worthStreaming(length * width);
 
   const Layout<3> layout = layoutOf(out, x, y ? *y : x);
-  const size_t lead = leadOf(layout, {kX, kY});
+  const size_t lead = leadOf(layout, {kFirst, kSecond});
   const int64_t budget = std::min(length, kBoxBytes / std::max(inputWidth, width));
   const Boxes<3> boxes(layout, lead, budget, kShortestRun / width);
   const int64_t room = ceilDiv(budget * std::max(inputWidth, width), 64) * 64;
@@ -83,10 +83,10 @@ void map(const detail::ElementLoop& loop, const NDArray& x, const NDArray* y, co
     std::byte* const buffer = scratch.of(worker);
     sortAxes(box.axes, lead);
     const int64_t count = lengthOf(box.axes);
-    const Runner runner{loop, adjacent(box, x, kX, buffer + room),
-                        y ? adjacent(box, *y, kY, buffer + 2 * room) : nullptr, inputWidth, width};
-    std::byte* const target = bytesOf(out) + box.offsets[kOut];
-    Layout<2> result = box.denseTo(kOut, width);
+    const Runner runner{loop, adjacent(box, x, kFirst, buffer + room),
+                        y ? adjacent(box, *y, kSecond, buffer + 2 * room) : nullptr, inputWidth, width};
+    std::byte* const target = bytesOf(out) + box.offsets[kResult];
+    Layout<2> result = box.denseTo(kResult, width);
     if (!isDense(result)) {
       runner.into(buffer, 0, count);
       layOut(std::move(result), target, buffer, buffer + room, width, streaming);

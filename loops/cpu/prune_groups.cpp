@@ -10,18 +10,18 @@
 namespace nd4j::cpu {
 namespace {
 
-constexpr int64_t kTile = 4096;
+constexpr int64_t kGroupTile = 4096;
 
 /// How the array is cut into tiles. A tile is `runs` runs of adjacent elements, a row apart.
 struct Tiling {
   Tiling(int64_t length, int64_t columns, int m)
       : stretch(length), rowLength(columns), step(columns) {
-    if (m * columns <= kTile) {
-      const int64_t sheets = kTile / (m * columns);
+    if (m * columns <= kGroupTile) {
+      const int64_t sheets = kGroupTile / (m * columns);
       runLength = std::min((sheets < 64 ? sheets : sheets / 64 * 64) * m * columns, length);
     } else {
       runs = m;
-      runLength = step = kTile / m / 64 * 64;
+      runLength = step = kGroupTile / m / 64 * 64;
       stretch = columns;
     }
     across = ceilDiv(stretch, runLength);
@@ -71,7 +71,7 @@ void pruneTiles(const Operands& operands, const KeyRule& rule, const Tiling& til
           operands.score().view(begin + run * tiling.rowLength, length, scratch.of(worker)), length,
           rule, keys + run * tiling.runLength * rule.width);
     }
-    uint64_t words[kTile / 64];
+    uint64_t words[kGroupTile / 64];
     simd.markLargest({keys, places.of(0), tileLength, tiling.step, m, rule.width}, n, words);
     for (int64_t run = 0; run < tiling.runs; ++run) {
       const int64_t at = (begin + run * tiling.rowLength) * width;

@@ -19,7 +19,7 @@ std::string pageFields(const PairRow& row) {
               orNull(row.heatMaps[1].get()), "]");
 }
 
-std::string objectOf(const Settings& settings) {
+std::string diffSettingsOf(const Settings& settings) {
   return text(R"({"threshold": )", real(settings.threshold), ", ", selectionOf(settings),
               R"(, "drop_prefix": )", list(settings.dropPrefixes), R"(, "keeps_zeros": )",
               truth(settings.keepsZeros), "}");
@@ -46,7 +46,7 @@ void writeObject(const Differences& differences, bool isPage, const Writer& writ
     }
     json.endList();
   }
-  json.field("settings", objectOf(differences.settings));
+  json.field("settings", diffSettingsOf(differences.settings));
   json.gates(differences);
   json.field("weights", text("{", counts(differences.weights), "}"));
   json.field("total", text("{", counts(differences.total), "}"));

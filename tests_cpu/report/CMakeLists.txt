@@ -4,6 +4,7 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(ZLIB REQUIRED)
 
+set(part engine)
 add_executable(engine_test pairs_test.cpp profile_test.cpp repeats_test.cpp roles_test.cpp
                            streaming_test.cpp)
 target_link_libraries(engine_test PRIVATE ndops_catch ndops_engine ZLIB::ZLIB)
@@ -20,6 +21,8 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
                  $<TARGET_FILE:ndops_report>)
 endif()
 
+set(part command)
+set(needs ndops_cli ndops_openblas rank_plugin callers)
 add_library(rank_plugin MODULE rank_plugin.cpp)
 target_link_libraries(rank_plugin PRIVATE ndops)
 
@@ -42,6 +45,8 @@ if(NDOPS_OPENBLAS AND NOT NDOPS_SANITIZE)
                                                  "${environment};NDOPS_CALLERS=$<TARGET_FILE:callers>")
 endif()
 
+set(part page)
+set(needs ndops_cli)
 # The sanitizers see nothing of a browser.
 if(NOT NDOPS_SANITIZE)
   foreach(browser IN ITEMS chromium firefox)

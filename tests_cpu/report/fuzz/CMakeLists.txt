@@ -10,6 +10,8 @@ add_executable(fuzz_readers readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE ndops_fuzzed_readers ndops_engine)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 
+set(part fuzz)
+set(needs fuzz_readers)
 foreach(name IN ITEMS npy npz safetensors pytorch gguf onnx)
   ndops_add_test(fuzz_${name} ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py ${name}
                  $<TARGET_FILE:fuzz_readers>)
