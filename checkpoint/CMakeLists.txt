@@ -1,4 +1,4 @@
-# From paths to tensors. Sources are found by folder, so a new format is a file and a row of a table.
+# From bytes to tensors. Sources are found by folder, so a new format is a file and a row of a table.
 
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)

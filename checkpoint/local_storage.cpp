@@ -98,18 +98,21 @@ class LocalStorage final : public Storage {
   File status(const std::string& path) override {
     poll_();
     struct stat about{};
-    const auto unreadable = [&](std::string problem) {
-      return File{.path = path, .kind = File::kUnreadable, .problem = std::move(problem)};
-    };
-    if (stat(path.c_str(), &about) != 0) return unreadable(lastFailure());
+    if (stat(path.c_str(), &about) != 0) {
+      return {.path = path, .kind = File::kUnreadable, .problem = lastFailure()};
+    }
+    const std::string identity = text(about.st_dev, ":", about.st_ino);
     if (S_ISDIR(about.st_mode)) {
       std::error_code unknown;
-      return {path, fs::is_symlink(path, unknown) ? File::kLinkToFolder : File::kFolder};
+      return {path, fs::is_symlink(path, unknown) ? File::kLinkToFolder : File::kFolder, 0,
+              identity};
     }
-    if (!S_ISREG(about.st_mode)) return unreadable("not a regular file; save it to one first");
-
+    if (!S_ISREG(about.st_mode)) {
+      return {.path = path,
+              .kind = File::kSpecial,
+              .problem = "not a regular file; save it to one first"};
+    }
     // A program can set the time of the last write back, but not the time of the last change.
-    const std::string identity = text(about.st_dev, ":", about.st_ino);
     return {path, File::kRegular, static_cast<uint64_t>(about.st_size), identity,
             text(identity, " ", about.st_size, " ", about.st_mtim.tv_sec, ".",
                  about.st_mtim.tv_nsec, " ", about.st_ctim.tv_sec, ".", about.st_ctim.tv_nsec)};

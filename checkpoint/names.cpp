@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 
 #include "core/text.h"
 
@@ -35,6 +36,15 @@ bool naturalLess(std::string_view a, std::string_view b) {
     }
   }
   return x.empty() && y.empty() ? a < b : x.empty();
+}
+
+std::vector<size_t> naturalOrder(std::span<const std::string_view> names) {
+  std::vector<size_t> places(names.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::sort(places, [&](size_t a, size_t b) {
+    return names[a] != names[b] ? naturalLess(names[a], names[b]) : a < b;
+  });
+  return places;
 }
 
 std::string stemOf(const std::string& path) { return std::filesystem::path(path).stem(); }

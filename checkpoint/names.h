@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace nd4j::checkpoint {
 
@@ -17,6 +19,18 @@ inline bool contains(std::string_view name, std::string_view piece) {
 
 /// Orders runs of digits by their value, so that layer 2 comes before layer 10.
 bool naturalLess(std::string_view a, std::string_view b);
+
+/// The places of the names in that order. Equal names keep their own.
+std::vector<size_t> naturalOrder(std::span<const std::string_view> names);
+
+/// Keeps the items at these places, in this order. Each is moved once, as they may be large.
+template <class T>
+void reorder(std::vector<T>& items, const std::vector<size_t>& places) {
+  std::vector<T> ordered;
+  ordered.reserve(places.size());
+  for (const size_t place : places) ordered.push_back(std::move(items[place]));
+  items = std::move(ordered);
+}
 
 /// The last part of a tensor's name, after any dot.
 inline std::string_view lastPart(std::string_view name) { return name.substr(name.rfind('.') + 1); }

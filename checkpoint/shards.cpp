@@ -7,70 +7,87 @@
 #include "checkpoint/formats/json.h"
 #include "checkpoint/names.h"
 #include "checkpoint/out_of_memory.h"
-#include "checkpoint/saved_name.h"
 
 namespace nd4j::checkpoint {
 namespace {
 
-// Moves to the skipped each tensor for which `whySkipped` gives a reason.
-void skipIf(Contents& contents, const std::function<Skipped(const Tensor&)>& whySkipped) {
+// Skips each tensor, or gives another reason to one that is skipped, if `whyNot` has a reason.
+void skipIf(Contents& contents, const std::function<std::string(const std::string& name)>& whyNot) {
+  for (Skipped& skipped : contents.skipped) {
+    if (std::string reason = whyNot(skipped.name); !reason.empty()) skipped.reason = reason;
+  }
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    Skipped skipped = whySkipped(tensor);
-    if (skipped.reason.empty()) return false;
-    contents.skipped.push_back(std::move(skipped));
+    std::string reason = whyNot(tensor.name);
+    if (reason.empty()) return false;
+    Skipped& skipped = contents.skipped.emplace_back(skipping(tensor, std::move(reason)));
+    if (isInteger(tensor.type) && tensor.rank() > 0) skipped.shape.reset();  // it may be packed
     return true;
   });
 }
 
-class Shards {
+void skipRepeated(Contents& contents) {
+  std::unordered_map<std::string_view, int> holders;
+  for (const Tensor& tensor : contents.tensors) ++holders[tensor.name];
+  std::unordered_set<std::string> repeated;
+  for (const auto& [name, count] : holders) {
+    if (count > 1) repeated.emplace(name);
+  }
+  skipIf(contents, [&](const std::string& name) {
+    return repeated.contains(name) ? "several shards hold it, and no index says which counts" : "";
+  });
+}
+
+Contents readShard(const std::shared_ptr<Storage>& storage, const File& file) {
+  const SharedSource source = sourceOf(storage, file);
+  return readAs(identify(*source), source);
+}
+
+class IndexedShards {
  public:
-  explicit Shards(const Source& source) : source_(source), index_(source) {
+  explicit IndexedShards(const Source& source) : source_(source), index_(source) {
     for (const std::string& shard : index_.shards) {
       files_[shard] = source.storage->status(besidePath(source.file.path, shard));
     }
   }
 
-  void read(const std::string& shard) {
-    const File& file = files_.at(shard);
-    const SharedSource source = sourceOf(source_.storage, file);
-    all_.files.push_back(file);
-    Contents contents = readAs(identify(*source), source);
-
-    // Files are compared, not paths, as two paths may lead to one shard.
-    const auto whyStale = [&](const std::string& name) {
-      const auto listed = index_.shardOf.find(name);
-      if (listed == index_.shardOf.end()) {
-        ++unlisted_[name];
-      } else if (files_.at(*listed->second).identity != file.identity) {
-        return text("a stale copy; the index gives it to ", *listed->second);
-      } else {
-        seen_.insert(name);
-      }
-      return std::string();
-    };
-    for (Skipped& skipped : contents.skipped) {
-      if (std::string reason = whyStale(skipped.name); !reason.empty()) {
-        skipped = {file.path, skipped.name, std::move(reason)};
+  Contents read() {
+    std::unordered_set<std::string> tried;  // two paths may lead to one shard
+    for (const auto& [shard, file] : files_) {
+      if (file.kind != File::kRegular) {
+        refuse(text("the shard '", shard, "' is missing", file.problem.empty() ? "" : ": ",
+                    file.problem));
+      } else if (tried.insert(file.identity).second) {
+        all_.files.push_back(file);
+        all_.attempt([this, &own = file] { add(own); });
       }
     }
-    skipIf(contents, [&](const Tensor& tensor) {
-      return Skipped{file.path, tensor.name, whyStale(tensor.name)};
+    skipRepeated(all_);  // a tensor that the index leaves out is loaded, if there is only one
+    refuseMissingTensors();
+    return std::move(all_);
+  }
+
+ private:
+  void refuse(std::string cause) {
+    all_.refusals.emplace_back(source_.file.path, std::move(cause));
+  }
+
+  void add(const File& file) {
+    Contents contents = readShard(source_.storage, file);
+    skipIf(contents, [&](const std::string& name) {
+      const auto listed = index_.shardOf.find(name);
+      if (listed == index_.shardOf.end()) return std::string();
+      if (files_.at(*listed->second).identity != file.identity) {
+        return text("a stale copy that some loaders take, though the index gives it to ",
+                    *listed->second);
+      }
+      seen_.insert(name);
+      return std::string();
     });
     read_.insert(file.identity);
     all_.append(std::move(contents));
   }
 
-  Contents finish(Remarks&& refused) {
-    all_.Remarks::append(std::move(refused));
-    // A tensor that the index leaves out is loaded all the same, if there is only one.
-    skipIf(all_, [&](const Tensor& tensor) {
-      const auto copies = unlisted_.find(tensor.name);
-      if (copies == unlisted_.end() || copies->second == 1) return Skipped{};
-      return Skipped{tensor.file(), tensor.name,
-                     "several shards hold it, and the index does not say which counts",
-                     roleOf(tensor.name, tensor.shape, tensor.type)};
-    });
-
+  void refuseMissingTensors() {
     std::map<std::string, std::vector<std::string>> missing;
     for (const auto& [name, shard] : index_.shardOf) {
       if (read_.contains(files_.at(*shard).identity) && !seen_.contains(name)) {
@@ -79,21 +96,16 @@ class Shards {
     }
     for (const auto& [shard, names] : missing) {
       const std::string others = names.size() > 1 ? text(", nor ", names.size() - 1, " more") : "";
-      all_.refusals.emplace_back(
-          source_.file.path,
-          text("the shard '", shard, "' does not hold '", std::ranges::min(names, naturalLess), "'",
-               others, ", as the index says; the two may be from different saves"));
+      refuse(text("the shard '", shard, "' does not hold '", std::ranges::min(names, naturalLess),
+                  "'", others, ", as the index says; the two may be from different saves"));
     }
-    return std::move(all_);
   }
 
- private:
   const Source& source_;
   const ShardIndex index_;
   std::map<std::string, File> files_;
   std::unordered_set<std::string> read_;  ///< The identities of the shards that were read.
   std::unordered_set<std::string> seen_;
-  std::unordered_map<std::string, int> unlisted_;
   Contents all_;
 };
 
@@ -106,7 +118,7 @@ bool isShardIndex(std::string_view name) {
 
 ShardIndex::ShardIndex(const Source& source) try {
   const Format& format = identify(source);
-  if (format.isStandIn) {
+  if (format.is(Format::kStandIn)) {
     refuse(source, format.whyUnread);
   }
   readJson(source, 0, source.size, "index", [&](auto path, const JsonValue& value) {
@@ -126,33 +138,23 @@ ShardIndex::ShardIndex(const Source& source) try {
   rethrowAt(source.file.path);
 }
 
-std::vector<Skipped> findMissingShards(const std::vector<File>& files) {
-  std::map<std::string, std::set<int>> numbersByFirst;
-  for (const File& file : files) {
-    const SavedName name(file.name());
-    if (name.isShard()) numbersByFirst[besidePath(file.path, name.shardName(1))].insert(name.shard);
-  }
-  std::vector<Skipped> missing;
-  for (const auto& [first, numbers] : numbersByFirst) {
-    const SavedName name(File{first}.name());
-    if (std::ssize(numbers) >= name.shards) continue;
-    int absent = 1;
-    while (numbers.contains(absent)) ++absent;
-    missing.push_back(
-        {besidePath(first, name.shardName(absent)),
-         {},
-         text("missing: the folder has ", numbers.size(), " of the ", name.shards, " shards"),
-         Role::kWeight});
-  }
-  return missing;
+Contents readShards(const Source& index) {
+  IndexedShards shards(index);
+  requireUnchanged(*index.storage, index.file);  // since the search, which went by what it lists
+  return shards.read();
 }
 
-Contents readShards(const Source& index, const std::vector<std::string>& shards) {
-  Shards reader(index);
-  requireUnchanged(*index.storage, index.file);  // since the search, which chose the shards by it
-  Remarks refused;
-  for (const std::string& shard : shards) refused.attempt([&] { reader.read(shard); });
-  return reader.finish(std::move(refused));
+Contents readShards(const std::shared_ptr<Storage>& storage, const std::vector<File>& shards) {
+  Contents all;
+  for (const File& shard : shards) {
+    const File file = storage->status(shard.path);
+    all.attempt([&] {
+      all.append(readShard(storage, file));
+      all.files.push_back(file);
+    });
+  }
+  skipRepeated(all);
+  return all;
 }
 
 }  // namespace nd4j::checkpoint

@@ -1,4 +1,4 @@
-// A shard index, and the checkpoint that it makes of several files.
+// A shard index, and the checkpoint that several files make.
 #pragma once
 
 #include <set>
@@ -23,13 +23,12 @@ struct ShardIndex {
   ShardIndex& operator=(const ShardIndex&) = delete;
 };
 
-/// Without an index, a shard's name says how many others there are. Gives one entry for each save
-/// that lacks some.
-std::vector<Skipped> findMissingShards(const std::vector<File>& files);
+/// What the shards of an index hold, as it is stored. A tensor counts in the shard that the index
+/// gives it to, and it is an error if it is not there. Where another shard has it too, a loader may
+/// take that one, so it is skipped as unread. A shard that cannot be read is among the refusals.
+Contents readShards(const Source& index);
 
-/// What some of an index's shards hold, as it is stored. A tensor counts only in the shard that the
-/// index gives it to, and it is an error if it is not there. A shard that cannot be read is left
-/// out.
-Contents readShards(const Source& index, const std::vector<std::string>& shards);
+/// The same for shards that have no index. A tensor that several hold is skipped in all.
+Contents readShards(const std::shared_ptr<Storage>& storage, const std::vector<File>& shards);
 
 }  // namespace nd4j::checkpoint

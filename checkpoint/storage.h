@@ -13,15 +13,17 @@ using Reader = std::function<void(uint64_t offset, void* to, size_t bytes)>;
 
 /// What a path led to when it was looked at. Links are followed.
 struct File {
-  enum Kind : uint8_t { kRegular, kFolder, kLinkToFolder, kUnreadable };
+  /// kSpecial is a pipe, a socket or a device. kUnreadable may be a link that leads nowhere.
+  enum Kind : uint8_t { kRegular, kFolder, kLinkToFolder, kSpecial, kUnreadable };
 
   std::string path;
   Kind kind = kRegular;
   uint64_t size = 0;
-  std::string identity{};  ///< Equal for all the paths that lead to one file.
+  std::string identity{};  ///< Equal for all the paths that lead to one file or folder.
   std::string version{};   ///< Differs once the file has been written to or replaced.
-  std::string problem{};   ///< Why it is unreadable.
+  std::string problem{};   ///< Why it is special or unreadable.
 
+  bool isFolder() const { return kind == kFolder || kind == kLinkToFolder; }
   std::string name() const { return path.substr(path.rfind('/') + 1); }
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "checkpoint/names.h"
 #include "core/types.h"
 
 namespace nd4j::checkpoint {
@@ -36,16 +37,18 @@ Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vec
   tensor.encoding = encoding;
   tensor.storedAs = parts[0].storedAs;
   tensor.storedBits = parts[0].storedBits;
-  tensor.standing = parts[0].standing;
+  tensor.use = parts[0].use;
+  tensor.place = parts[0].place;
   tensor.notes = parts[0].notes;
   tensor.parts = std::move(parts);
   return tensor;
 }
 
-void guessRole(Tensor& tensor) {
-  const bool isState = tensor.standing == Standing::kOptimiser;
-  tensor.role = isState ? Role::kOther : roleOf(tensor.name, tensor.shape, tensor.type);
-  if (tensor.inputAxis == 1) tensor.inputAxis = inputAxisOf(tensor.name, tensor.shape.size());
+Skipped skipping(const Tensor& tensor, std::string reason) {
+  return {tensor.file(),    tensor.name,    std::move(reason),
+          Skipped::kUnread, tensor.shape,   tensor.use,
+          tensor.place,     tensor.aliases, {},
+          tensor.role};
 }
 
 Lengths rowMajorStrides(const Lengths& shape) {
@@ -82,6 +85,13 @@ std::vector<std::string> namesIn(const Contents& contents) {
   return names;
 }
 
+void sortByName(std::vector<Tensor>& tensors) {
+  std::vector<std::string_view> names;
+  names.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) names.emplace_back(tensor.name);
+  reorder(tensors, naturalOrder(names));
+}
+
 void makeNamesUnique(std::vector<Tensor>& tensors) {
   std::unordered_map<std::string, int> uses;
   for (Tensor& tensor : tensors) {
@@ -114,6 +124,7 @@ void Contents::append(Contents&& other) {
   moveAll(other.tensors, tensors);
   moveAll(other.files, files);
   isInterpreted |= other.isInterpreted;
+  isLoose |= other.isLoose;
   mayBeTied |= other.mayBeTied;
   Remarks::append(std::move(other));
 }

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "checkpoint/roles.h"
 #include "checkpoint/source.h"
+#include "checkpoint/use.h"
 #include "core/types.h"
 
 namespace nd4j::checkpoint {
@@ -68,9 +68,6 @@ struct Scaling {
   uint8_t groups = 0;  ///< A vector with the group of each slice of the last axis.
 };
 
-/// A training checkpoint holds more than the model.
-enum class Standing : uint8_t { kModel, kBeside, kOptimiser };
-
 /// A description, which can be sent to another machine.
 struct Tensor {
   std::string name;
@@ -85,10 +82,12 @@ struct Tensor {
   int64_t varintBytes = 0;  ///< What Encoding::kVarints takes in all.
   std::shared_ptr<const Scaling> scaling{};
 
-  std::string storedAs{};  ///< What the report calls its type, if `type` only holds it.
-  int storedBits = 0;      ///< Then, the bits that a value takes.
-  Role role = Role::kOther;
-  Standing standing = Standing::kModel;
+  std::string storedAs{};         ///< What the report calls its type, if `type` only holds it.
+  int storedBits = 0;             ///< Then, the bits that a value takes.
+  bool hasUnknownScales = false;  ///< Its values are codes, which scales beside it would multiply.
+  Use use{};
+  Place place{};
+  Role role = Role::kOther;  ///< model/ sets this and the axis.
   int inputAxis = 1;
   std::vector<std::string> aliases{};  ///< Other names that select it.
   std::vector<std::string> notes{};
@@ -111,9 +110,6 @@ Tensor plainTensor(std::string name, DataType type, Lengths shape, SharedSource 
 /// A tensor of these parts, with the type and the source of the first, in row-major order.
 Tensor joinedTensor(std::string name, Encoding encoding, Lengths shape, std::vector<Tensor> parts);
 
-/// Sets the role and the input axis from the name, the shape and the type.
-void guessRole(Tensor& tensor);
-
 int64_t elementsOf(std::span<const int64_t> shape);
 
 Lengths rowMajorStrides(const Lengths& shape);
@@ -126,17 +122,32 @@ inline bool isFloat8(DataType type) { return type >= FLOAT8_E4M3FN && type < FLO
 
 /// Something that is left out of a report, and is no error.
 struct Skipped {
+  enum Why : uint8_t {
+    kUnread,     ///< A file that may hold weights, or a tensor that may be one.
+    kOpaque,     ///< It has a name, but may hold any tensors under any names, as a pickle may.
+    kNoWeights,  ///< Strings, a vocabulary, or a file of another kind.
+    kPart,       ///< A mask or scales, whose weight is listed too.
+    kCopy,       ///< Another save of a model that is read.
+    kTraining,   ///< The state of a trainer or an optimiser.
+    kExcluded,   ///< The user has left the file out.
+  };
+
   std::string file;
-  std::string name;  ///< Empty for a whole file.
-  std::string reason;
-  /// Of what goes unseen. It is Role::kOther for a mere copy of tensors that are counted.
-  Role role = Role::kOther;
+  std::string name;    ///< Empty for a whole file.
+  std::string reason;  ///< For people. Decisions go by `why`.
+  Why why = kUnread;
+  std::optional<Lengths> shape{};  ///< Absent if only that of its packed words is known.
+  Use use{};
+  Place place{};
   std::vector<std::string> aliases{};
   std::vector<std::string> otherParts{};  ///< The names of its mask, its scales and the like.
-  Standing standing = Standing::kModel;
+  Role role = Role::kWeight;              ///< model/ sets it for what has a name.
 
-  bool failsGates() const { return role != Role::kOther; }
+  bool failsGates() const { return (why == kUnread || why == kOpaque) && role != Role::kOther; }
 };
+
+/// What is said of a tensor that is not counted after all.
+Skipped skipping(const Tensor& tensor, std::string reason);
 
 /// What is said of files, apart from their tensors.
 struct Remarks {
@@ -157,7 +168,8 @@ struct Remarks {
 struct Contents : Remarks {
   std::vector<Tensor> tensors{};
   std::vector<File> files{};   ///< As they were before any of them was read.
-  bool isInterpreted = false;  ///< Whether the format has settled roles and encodings by itself.
+  bool isInterpreted = false;  ///< Whether the format has settled the encodings by itself.
+  bool isLoose = false;        ///< Whether the format holds bare arrays, and seldom a whole model.
   bool mayBeTied = false;      ///< Whether two tensors may be the same stored elements.
 
   void append(Contents&& other);
@@ -165,6 +177,9 @@ struct Contents : Remarks {
 
 /// The names of the tensors, skipped or not.
 std::vector<std::string> namesIn(const Contents& contents);
+
+/// In natural order; equal names keep theirs.
+void sortByName(std::vector<Tensor>& tensors);
 
 /// Adds "#2", "#3" and so on to names that earlier tensors have, where a format allows that.
 void makeNamesUnique(std::vector<Tensor>& tensors);

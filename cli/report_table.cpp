@@ -1,4 +1,4 @@
-// The report's three tables. None of them sums the steps of a run.
+// The report's three tables. None of them sums models that hold the same names.
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "report/headings.h"
@@ -81,12 +81,12 @@ void writeByTensor(const Findings& findings, const Headings& headings, const Scr
       return withShare({label, "", grouped(sums.elements)}, sums.zeros, sums.elements);
     });
   };
-  const bool isRun = hasRun(headings);
+  const bool isApart = hasRepeats(headings);
   Columns table(tensorColumns(findings.settings), screen);
   for (const Line& line : linesOf(findings.totals)) table.measure(line);
   for (const Heading& heading : headings) {
     for (const Row& row : heading.rows) table.measure(tensorLine(row));
-    if (isRun)
+    if (isApart)
       std::ranges::for_each(linesOf(heading.totals), [&](auto& line) { table.measure(line); });
   }
 
@@ -94,17 +94,17 @@ void writeByTensor(const Findings& findings, const Headings& headings, const Scr
   for (const Heading& heading : headings) {
     if (headings.size() > 1) table.addHeading(heading.title);
     for (const Row& row : heading.rows) table.add(tensorLine(row));
-    if (!isRun) continue;
+    if (!isApart) continue;
     for (const Line& line : linesOf(heading.totals)) table.add(line, kBold);
     addSizes(table, heading.totals.all.bytes);
   }
-  if (!isRun) {
+  if (!isApart) {
     if (headings.size() > 1) table.addBlankLine();
     for (const Line& line : linesOf(findings.totals)) table.add(line, kBold);
   }
   table.end();
-  writeFootnotes(findings, screen, isRun);
-  if (!isRun) addSizes(table, findings.totals.all.bytes);
+  writeFootnotes(findings, screen, isApart);
+  if (!isApart) addSizes(table, findings.totals.all.bytes);
   table.end();
 }
 
@@ -121,7 +121,7 @@ void writeByCheckpoint(const Findings& findings, const Headings& headings, const
     lines.push_back(lineOf(heading.label, heading.rows.size(), heading.totals));
   }
   std::vector<Line> totals;
-  if (headings.size() != 1 && !hasRun(headings)) {
+  if (headings.size() != 1 && !hasRepeats(headings)) {
     totals.push_back(lineOf("total", findings.rows.size(), findings.totals));
   }
   writeLines({{"checkpoint", Column::kText},

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "checkpoint/catalog.h"
 #include "checkpoint/formats/npy.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/names.h"
@@ -13,13 +12,14 @@
 #include "cli/targets.h"
 #include "cli/terminal.h"
 #include "loops/memory.h"
+#include "model/catalog.h"
 #include "report/figures.h"
 #include "report/number.h"
 
 namespace nd4j::cli {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 
 template <class T>
 std::vector<T> parseAll(const std::vector<std::string>& words, const char* rule) {

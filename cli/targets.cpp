@@ -2,13 +2,13 @@
 
 #include "checkpoint/formats/format.h"
 #include "checkpoint/local_storage.h"
-#include "checkpoint/saved_name.h"
 #include "checkpoint/shards.h"
+#include "model/saved_name.h"
 
 namespace nd4j::cli {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 
 // Null if nothing would be replaced.
 SharedSource replacedBy(const std::string& path) {
@@ -20,8 +20,8 @@ SharedSource replacedBy(const std::string& path) {
 
 // An index and a config are JSON.
 bool isPartOfModel(const Format& format) {
-  return format.kind != Format::kOther || format.name == "json" || format.name == "lfs" ||
-         format.name == "zip";
+  return format.kind != Format::kOther || format.is(Format::kIndex) ||
+         format.is(Format::kArchive) || format.is(Format::kPointer);
 }
 
 }  // namespace
@@ -48,8 +48,8 @@ ArrayFormat checkArrayTarget(const std::string& path) {
   if (const SharedSource old = replacedBy(path)) {
     const Format& format = identify(*old);
     const bool isShard = SavedName(name).isShard() && !name.ends_with(".npy");
-    bool isModel = isShard || (isPartOfModel(format) && format.name != "npy");
-    if (format.name == "safetensors" && !isShard) {
+    bool isModel = isShard || (isPartOfModel(format) && !format.is(Format::kOneArray));
+    if (format.is(Format::kStandard) && !isShard) {
       Remarks().attempt([&] { isModel = namesIn(readAs(format, old)).size() > 1; });
     }
     if (isModel) refuse(*old, "-o would overwrite this model with one array; choose another name");

@@ -25,7 +25,7 @@ list(FILTER sources EXCLUDE REGEX ${over_bits})
 ndops_add_unit(ndops_engine engine ${sources})
 ndops_add_unit(ndops_engine counters HOT ${counters})
 target_include_directories(ndops_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ndops_engine PUBLIC ndops_checkpoint PRIVATE Threads::Threads)
+target_link_libraries(ndops_engine PUBLIC ndops_model PRIVATE Threads::Threads)
 
 # Only Spark sends work to other machines.
 if(NDOPS_JNI)

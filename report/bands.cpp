@@ -315,6 +315,7 @@ Row Bands::finish(Counts whole, const Advance& advance) const try {
   row.elements = tensor_.elements();
   row.zeros = row.elements - whole.nonzeros;
   row.notes = tensor_.notes;
+  row.entry = tensor_.place.entry;
   row.bits = tensor_.bits();
   if (groups_.axis() != kNoAxis) {
     row.nmViolations = whole.violations;

@@ -13,7 +13,7 @@ enum Outcome : uint8_t { kPassed, kGateFailed, kError };
 
 struct GateFailure {
   const char* gate;
-  std::string file;  ///< Empty if it is about the total.
+  std::string file;  ///< Empty if it is about the total of the only model.
   std::optional<std::string> name;
   std::string reason;
 };

@@ -1,23 +1,26 @@
 // A whole report. It is made, checked and written here; the callers only show it.
 #pragma once
 
-#include "checkpoint/checkpoint.h"
+#include "model/models.h"
 #include "report/conclusion.h"
 #include "report/row.h"
 
 namespace nd4j::report {
 
-/// The rows of one checkpoint.
-struct Section {
+struct CheckpointTotals {
   std::string path;
-  size_t begin = 0;
-  size_t end = 0;
+  Totals totals{};
+};
+
+struct ModelRows : model::Model {
+  std::span<const Row> rows{};
   Totals totals{};
 };
 
 struct Findings : Conclusion {
   std::vector<Row> rows;
-  std::vector<Section> sections;
+  std::vector<CheckpointTotals> checkpoints;
+  std::vector<ModelRows> models;  ///< Those with any selected tensor.
   Totals totals;
 };
 

@@ -1,8 +1,9 @@
-// The checks that a user's CI runs on a report, and so the report's outcome.
+// The checks that a user's CI runs on a report, and so the report's outcome. Each model must pass
+// on its own.
 #include <algorithm>
 #include <cmath>
 
-#include "report/headings.h"
+#include "report/findings.h"
 
 namespace nd4j::report {
 
@@ -13,6 +14,8 @@ struct Bound {
   const char* gate;
   double share;
   bool isLeast;
+
+  std::string flag() const { return text("--", gate, " ", share); }
 
   bool holds(Total zeros, Total elements) const {
     return isLeast ? shareOf(zeros, elements) >= share : shareOf(zeros, elements) <= share;
@@ -40,7 +43,6 @@ class Gates {
 
   void run() {
     if (!findings_.weighRemarks(findings_.rows.empty())) return;
-    if (settings_.minSparsity || settings_.maxSparsity) noteBlend();
     if (settings_.minSparsity) check({"min-sparsity", *settings_.minSparsity, true});
     if (settings_.maxSparsity) check({"max-sparsity", *settings_.maxSparsity, false});
     if (settings_.requireNm) checkPattern();
@@ -54,36 +56,42 @@ class Gates {
     findings_.fail(kGateFailed, {gate, row.file, row.name, reason});
   }
 
-  void noteBlend() {
-    if (settings_.each || !hasRun(headingsOf(findings_))) return;
-    say("the bounds are held to the total of several checkpoints with the same tensors; to check "
-        "one, give its path alone");
+  static std::vector<const Row*> rowsBeyond(const Bound& bound, std::span<const Row> rows) {
+    std::vector<const Row*> beyond;
+    for (const Row& row : rows) {
+      if (row.elements > 0 && !bound.holds(row.zeros, row.elements)) beyond.push_back(&row);
+    }
+    return beyond;
   }
 
   void check(const Bound& bound) {
-    const Sums& all = findings_.totals.all;
-    if (all.elements == 0)
+    if (findings_.totals.all.elements == 0)
       return findings_.failForNothingToCheck(bound.gate, "no element is selected");
-    std::vector<const Row*> beyond;
-    for (const Row& row : findings_.rows) {
-      if (row.elements > 0 && !bound.holds(row.zeros, row.elements)) beyond.push_back(&row);
-    }
-    const std::string flag = text("--", bound.gate, " ", bound.share);
-    if (settings_.each && !beyond.empty()) {
-      say(text(flag, " fails in ", grouped(std::ssize(beyond)), " of ",
-               plural(std::ssize(findings_.rows), "tensor"), ":"));
-      for (const Row* row : beyond) {
-        failRow(bound.gate, *row, bound.whyBroken(row->zeros, row->elements));
-      }
-    } else if (!settings_.each && !bound.holds(all.zeros, all.elements)) {
-      const std::string reason = bound.whyBroken(all.zeros, all.elements);
-      say(text(flag, " fails: ", reason, bound.isLeast ? ". Below it:" : ". Above it:"));
-      findings_.fail(kGateFailed, {bound.gate, {}, {}, reason});
-      for (const Row* row : beyond) {
-        say(text("  ", placeOf(row->file, row->name), ": ",
-                 bound.shown(row->zeros, row->elements)));
-      }
-    }
+    if (settings_.each) return checkEachTensor(bound);
+    for (const ModelRows& model : findings_.models) checkTotal(bound, model);
+  }
+
+  void checkEachTensor(const Bound& bound) {
+    const std::vector<const Row*> beyond = rowsBeyond(bound, findings_.rows);
+    if (beyond.empty()) return;
+    say(text(bound.flag(), " fails in ", grouped(std::ssize(beyond)), " of ",
+             plural(std::ssize(findings_.rows), "tensor"), ":"));
+    for (const Row* row : beyond)
+      failRow(bound.gate, *row, bound.whyBroken(row->zeros, row->elements));
+  }
+
+  void checkTotal(const Bound& bound, const ModelRows& model) {
+    const Sums& all = model.totals.all;
+    if (all.elements == 0 || bound.holds(all.zeros, all.elements)) return;
+    const bool isAlone = findings_.models.size() == 1;
+    const std::string reason = bound.whyBroken(all.zeros, all.elements);
+    say(text(bound.flag(), " fails", isAlone ? "" : " for " + model.title(), ": ", reason,
+             bound.isLeast ? ". Below it:" : ". Above it:"));
+    const bool hasEntry = !isAlone && !model.entry.empty();
+    findings_.fail(kGateFailed, {bound.gate, isAlone ? "" : model.path,
+                                 hasEntry ? std::optional(model.entry) : std::nullopt, reason});
+    for (const Row* row : rowsBeyond(bound, model.rows))
+      say(text("  ", placeOf(row->file, row->name), ": ", bound.shown(row->zeros, row->elements)));
   }
 
   void checkPattern() {

@@ -1,43 +1,33 @@
 #include "report/headings.h"
 
 #include <filesystem>
-#include <unordered_map>
 
 #include "checkpoint/names.h"
-#include "report/wrappers.h"
 
 namespace nd4j::report {
 namespace {
 
 using std::filesystem::path;
 
-// Each heading joins the run of the earlier one with which it shares most names, if those are
-// over half of the larger of the two.
-void findRuns(std::vector<Heading>& headings) {
-  const Wrappers wrappers;
-  std::unordered_map<std::string, size_t> firstHolders;
-  for (size_t index = 0; Heading & heading : headings) {
-    std::map<size_t, size_t> sharedWith;
-    for (const Row& row : heading.rows) {
-      const auto [entry, isNew] = firstHolders.try_emplace(wrappers.unwrapped(row.name), index);
-      if (!isNew && entry->second < index) ++sharedWith[entry->second];
-    }
-    heading.run = index++;
-    if (sharedWith.empty()) continue;
-    const auto [other, shared] =
-        *std::ranges::max_element(sharedWith, {}, [](const auto& each) { return each.second; });
-    if (2 * shared > std::max(heading.rows.size(), headings[other].rows.size())) {
-      heading.run = headings[other].run;
-    }
+void findSteps(std::vector<Heading>& headings) {
+  std::vector<model::Model> models;
+  std::vector<std::vector<std::string_view>> names;
+  for (const Heading& heading : headings) {
+    models.push_back({heading.model->path, heading.model->entry, {}});
+    names.emplace_back();
+    for (const Row& row : heading.rows) names.back().emplace_back(row.name);
   }
+  for (size_t k = 0; const model::Step& step : model::stepsOf(models, names))
+    headings[k++].step = step;
 }
 
 // A label is the title without the folders that all are in, and without a file name or else an
 // extension that all have.
 void findLabels(std::vector<Heading>& headings) {
-  const std::string& first = headings[0].title;
+  const std::string& first = headings[0].model->path;
   const auto holdsForAll = [&](const auto& test) {
-    return std::ranges::all_of(headings, test, &Heading::title);
+    return std::ranges::all_of(headings, test,
+                               [](const Heading& each) { return each.model->path; });
   };
   size_t shared = 0;
   for (size_t end = 0; (end = first.find('/', shared) + 1) > 0; shared = end) {
@@ -51,13 +41,13 @@ void findLabels(std::vector<Heading>& headings) {
   // The title of npy files is their folder, whose name may end in ".5".
   const bool isNumber = first.find_last_not_of("0123456789") == first.rfind('.');
   for (Heading& heading : headings) {
-    path label = heading.title.substr(shared);
+    path label = heading.model->path.substr(shared);
     if (sharesName && label.has_parent_path()) {
       label = label.parent_path();
     } else if (sharesExtension && !isNumber) {
       label.replace_extension();
     }
-    heading.label = label;
+    heading.label = model::Model{label, heading.model->entry, {}}.title();
   }
 }
 
@@ -80,7 +70,10 @@ void sortSweep(std::vector<Heading>& headings) {
   const auto keyOf = [](const Heading& heading) { return withSharesPadded(heading.label); };
   const auto hasShare = [&](const Heading& heading) { return keyOf(heading) != heading.label; };
   if (std::ranges::count_if(headings, hasShare) > 1) {
-    std::ranges::sort(headings, checkpoint::naturalLess, keyOf);
+    std::vector<std::string> keys;
+    std::ranges::transform(headings, std::back_inserter(keys), keyOf);
+    checkpoint::reorder(headings, checkpoint::naturalOrder(
+                                      std::vector<std::string_view>(keys.begin(), keys.end())));
   }
 }
 
@@ -88,29 +81,18 @@ void sortSweep(std::vector<Heading>& headings) {
 
 std::vector<Heading> headingsOf(const Findings& findings) {
   std::vector<Heading> headings;
-  for (const Section& section : findings.sections) {
-    const auto rows = std::span(findings.rows).subspan(section.begin, section.end - section.begin);
-    // A tensor that is named by its file needs no title of its own.
-    const bool isAlone = rows.size() == 1 && rows[0].name == checkpoint::stemOf(section.path);
-    const std::string folder = path(section.path).parent_path();
-    const std::string title = !isAlone ? section.path : folder.empty() ? "." : folder;
-    if (isAlone && !headings.empty() && headings.back().title == title) {
-      headings.back().rows = {headings.back().rows.begin(), headings.back().rows.size() + 1};
-    } else {
-      headings.push_back({title, rows});
-    }
-    for (const Row& row : rows) headings.back().totals.add(row);
-  }
+  for (const ModelRows& model : findings.models)
+    headings.push_back({model.title(), &model, model.rows, model.totals});
   if (headings.empty()) return headings;
   findLabels(headings);
   sortSweep(headings);
-  if (headings.size() > 1) findRuns(headings);
+  if (headings.size() > 1) findSteps(headings);
   return headings;
 }
 
-bool hasRun(const std::vector<Heading>& headings) {
-  return std::ranges::any_of(headings,
-                             [&](const Heading& each) { return &headings[each.run] != &each; });
+bool hasRepeats(const std::vector<Heading>& headings) {
+  return std::ranges::any_of(
+      headings, [&](const Heading& each) { return &headings[each.step.family] != &each; });
 }
 
 ByLayer<Totals> layersOf(const Heading& heading) {

@@ -53,8 +53,8 @@ void addLayers(JsonWriter& json, const std::vector<Heading>& headings) {
   json.beginList("layers");
   for (const Heading& heading : headings) {
     for (const auto& [name, totals] : layersOf(heading)) {
-      json.item(R"("path": )", quoteJson(heading.title), R"(, "name": )", quoteJson(name), ", ",
-                fields(totals));
+      json.item(R"("path": )", quoteJson(heading.model->path), R"(, "name": )", quoteJson(name),
+                ", ", fields(totals));
     }
   }
   json.endList();
@@ -64,7 +64,8 @@ void addHeadings(JsonWriter& json, const std::vector<Heading>& headings) {
   json.beginList("headings");
   for (const Heading& heading : headings) {
     json.item(R"("title": )", quoteJson(heading.title), R"(, "label": )", quoteJson(heading.label),
-              R"(, "run": )", heading.run);
+              R"(, "run": )", heading.step.run, R"(, "family": )", heading.step.family,
+              R"(, "step": )", orNull(heading.step.number));
   }
   json.endList();
 }
@@ -85,8 +86,14 @@ void writeObject(const Findings& findings, bool isPage, const Writer& write) {
   json.endList();
   json.remarks(findings);
   json.beginList("checkpoints");
-  for (const Section& section : findings.sections) {
-    json.item(R"("path": )", quoteJson(section.path), ", ", fields(section.totals));
+  for (const auto& [path, totals] : findings.checkpoints) {
+    json.item(R"("path": )", quoteJson(path), ", ", fields(totals));
+  }
+  json.endList();
+  json.beginList("models");
+  for (const ModelRows& model : findings.models) {
+    json.item(R"("path": )", quoteJson(model.path), R"(, "entry": )", orNull(model.entry), ", ",
+              fields(model.totals));
   }
   json.endList();
   if (isPage) {

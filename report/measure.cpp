@@ -2,16 +2,19 @@
 // search.
 #include "checkpoint/local_storage.h"
 #include "checkpoint/names.h"
+#include "model/reading.h"
+#include "model/verdict.h"
 #include "report/band_queue.h"
 #include "report/bands.h"
 #include "report/checkpoint_queue.h"
 #include "report/findings.h"
+#include "report/layers.h"
 #include "report/selection.h"
 #include "report/threads.h"
 
 namespace nd4j::report {
 
-using namespace checkpoint;
+using namespace model;
 
 namespace {
 
@@ -19,7 +22,7 @@ namespace {
 // costs about as much as reading a slab.
 double likelyWork(const Candidate& candidate) {
   constexpr double kInflation = 16;
-  return candidate.bytes == 0 ? 0 : kInflation * static_cast<double>(candidate.bytes) + kSlabBytes;
+  return kInflation * static_cast<double>(candidate.bytes()) + kSlabBytes;
 }
 
 double decodedBytes(const Contents& contents) {
@@ -32,11 +35,13 @@ double decodedBytes(const Contents& contents) {
 struct Reading {
   std::string path;
   uint64_t fileBytes = 0;
+  bool isExpected = true;  ///< Whether the meter has counted on it from the start.
   Contents contents{};
   Grain grain{};
   Advance advance{};
   std::unique_ptr<BandQueue<Bands>> bands{};
   std::vector<Row> rows{};
+  std::map<std::string, std::vector<Row*>, NaturalOrder> byEntry{};  ///< Each in natural order.
 };
 
 class Measurement {
@@ -50,15 +55,14 @@ class Measurement {
   void addPaths(const std::vector<std::string>& paths) {
     findings_.paths = paths;
     Search search = findCandidates(storage_, paths);
-    selection_.apply(search.skipped);
+    selection_.apply(search);
     std::vector<Candidate> candidates = std::move(search.candidates);
     findings_.append(std::move(search));
     std::vector<Reading> readings;
     readings.reserve(candidates.size());
     double work = 0;
-    for (Candidate& candidate : candidates) {
-      if (!isRead(candidate)) candidate.bytes = 0;
-      readings.push_back({candidate.file.path, candidate.bytes});
+    for (const Candidate& candidate : candidates) {
+      readings.push_back({candidate.file.path, candidate.bytes(), isLikelyRead(candidate)});
       work += likelyWork(candidate);
     }
     add(readings, work, [&](size_t k) { return readCheckpoint(storage_, candidates[k]); });
@@ -82,24 +86,17 @@ class Measurement {
   }
 
  private:
-  // Only for the meter, which should not wait for a large file that will be skipped.
-  bool isRead(const Candidate& candidate) const {
-    bool isRead = candidate.origin != Candidate::kFound ||
-                  promisedBy(candidate.file.name()) == Format::kTensors;
-    Remarks().attempt([&] { isRead = isRead || judge(storage_, candidate).format; });
-    return isRead;
-  }
-
   void add(std::vector<Reading>& readings, double work,
            const std::function<Contents(size_t)>& read) {
-    for (const Reading& reading : readings) meter_.expect(reading.fileBytes);
+    for (const Reading& reading : readings)
+      meter_.expect(reading.isExpected ? reading.fileBytes : 0);
     const CheckpointSteps steps{
         .read = [&](size_t k) { readings[k].contents = read(k); },
         .admit = [&](size_t k) { admit(readings[k]); },
         .count = [&](size_t k) { readings[k].bands->work(readings[k].advance); },
         .close = [&](size_t k) { close(readings[k]); }};
     runCheckpoints(readings.size(), steps, work, meter_);
-    for (Reading& reading : readings) keep(std::move(reading));
+    keep(readings);
   }
 
   void admit(Reading& reading) {
@@ -114,6 +111,10 @@ class Measurement {
       return Bands(reading.contents.tensors[k], findings_.settings, reading.grain);
     };
     reading.bands = std::make_unique<BandQueue<Bands>>(contents.tensors.size(), open, contents);
+    if (!reading.isExpected) {
+      if (contents.tensors.empty()) reading.fileBytes = 0;
+      meter_.expect(reading.fileBytes);
+    }
     reading.advance = meter_.scaled(decodedBytes(contents), reading.fileBytes);
   }
 
@@ -121,41 +122,44 @@ class Measurement {
     reading.rows = std::exchange(reading.bands, nullptr)->takeResults();
     reading.contents.tensors = std::vector<Tensor>();
     settle(*storage_, reading.contents.files, reading.rows, reading.contents);
-    sortByName(reading.rows);
+    std::vector<std::string_view> names;
+    names.reserve(reading.rows.size());
+    for (const Row& row : reading.rows) names.emplace_back(row.name);
+    for (const size_t k : naturalOrder(names))
+      reading.byEntry[reading.rows[k].entry].push_back(&reading.rows[k]);
   }
 
-  void keep(Reading reading) {
-    shrinkMaps(reading.grain.gridSide);
-    findings_.append(std::move(reading.contents));
-    if (reading.rows.empty()) return;
-    const size_t begin = findings_.rows.size();
-    Section& section =
-        findings_.sections.emplace_back(Section{reading.path, begin, begin + reading.rows.size()});
-    for (const Row& row : reading.rows) {
-      section.totals.add(row);
-      findings_.totals.add(row);
+  // The rows of each model come to lie side by side.
+  void keep(std::vector<Reading>& readings) {
+    std::vector<Part> parts;
+    std::vector<std::span<Row* const>> rowsOfPart;
+    size_t rows = 0;
+    for (Reading& reading : readings) {
+      if (!reading.rows.empty()) findings_.checkpoints.push_back({reading.path});
+      for (const auto& [entry, own] : reading.byEntry) {
+        Part& part = parts.emplace_back(Part{reading.path, entry});
+        for (Row* row : own) {
+          if (reading.contents.isLoose) part.looseNames.emplace_back(row->name);
+          if (row->heatMap) row->heatMap->shrink(readings.back().grain.gridSide);
+          findings_.checkpoints.back().totals.add(*row);
+        }
+        rowsOfPart.emplace_back(own);
+      }
+      rows += reading.rows.size();
+      findings_.append(std::move(reading.contents));
     }
-    moveAll(reading.rows, findings_.rows);
-  }
-
-  // Rows are large, so each is moved once.
-  static void sortByName(std::vector<Row>& rows) {
-    std::vector<Row*> order;
-    order.reserve(rows.size());
-    for (Row& row : rows) order.push_back(&row);
-    std::ranges::sort(order, [](const Row* a, const Row* b) {
-      return a->name != b->name ? naturalLess(a->name, b->name) : a < b;
-    });
-    std::vector<Row> sorted;
-    sorted.reserve(rows.size());
-    for (Row* row : order) sorted.push_back(std::move(*row));
-    rows = std::move(sorted);
-  }
-
-  void shrinkMaps(int64_t side) {
-    if (std::exchange(mapSide_, side) == side) return;
-    for (Row& row : findings_.rows) {
-      if (row.heatMap) row.heatMap->shrink(side);
+    findings_.rows.reserve(rows);
+    for (Model& found : modelsOf(parts)) {
+      ModelRows& model = findings_.models.emplace_back(ModelRows{std::move(found)});
+      const size_t first = findings_.rows.size();
+      for (const size_t part : model.parts) {
+        for (Row* row : rowsOfPart[part]) {
+          model.totals.add(*row);
+          findings_.totals.add(*row);
+          findings_.rows.push_back(std::move(*row));
+        }
+      }
+      model.rows = std::span(findings_.rows).subspan(first);
     }
   }
 
@@ -163,7 +167,6 @@ class Measurement {
   Selection selection_;
   Meter meter_;
   std::shared_ptr<Storage> storage_ = localStorage(mostThreads(), [this] { meter_.advance(0); });
-  int64_t mapSide_ = 0;
   size_t matrices_ = 0;
 };
 

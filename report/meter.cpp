@@ -11,7 +11,8 @@ void Meter::advance(uint64_t bytes) {
     done_ += bytes;
     if (std::this_thread::get_id() == caller_ && !isStopped_ && Clock::now() >= nextCall_) {
       nextCall_ = Clock::now() + kProgressInterval;
-      if (!progress_(std::min<uint64_t>(done_, total_), total_)) stop();
+      const uint64_t total = total_;
+      if (!progress_(std::min<uint64_t>(done_, total), total)) stop();
     }
   }
   if (isStopped_) throw Error(NDOPS_CANCELLED, "the report was cancelled");

@@ -33,7 +33,7 @@ class Meter {
   const Report::Progress& progress_;
   const std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point nextCall_;
-  uint64_t total_ = 0;
+  std::atomic<uint64_t> total_ = 0;
   std::atomic<uint64_t> done_ = 0;
   std::atomic<bool> isStopped_ = false;
 };

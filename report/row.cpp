@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "checkpoint/roles.h"
+#include "checkpoint/use.h"
 
 namespace nd4j::report {
 

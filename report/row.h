@@ -9,6 +9,7 @@
 namespace nd4j::report {
 
 struct Row : ReportRow {
+  std::string entry;         ///< That of the tensor's Place.
   int bits = 0;              ///< The bits that one stored value takes.
   bool isFlat = false;       ///< Whether the N:M groups ran along all the axes after the first.
   std::string whyUnchecked;  ///< For a matrix with no count of violations.

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "report/figures.h"
-
 namespace nd4j::report {
 
 using namespace checkpoint;
@@ -56,20 +54,37 @@ bool Selection::selects(Role role, const Names& own, const Names& all) {
   return isIncluded && !isExcluded && (role == Role::kWeight || !settings_.weights);
 }
 
+// A glob that is meant for tensors, such as '*norm*', must not match the name of a folder.
+bool Selection::excludesFile(const std::string& path, bool isRead) {
+  const std::string name = File{path}.name();
+  const std::string suffix = name.substr(std::min(name.rfind('.'), name.size()));
+  bool isExcluded = false;
+  for (Glob& glob : exclude_) {
+    const bool isPath = contains(glob.pattern, "/");
+    if (isRead && !isPath && (suffix.empty() || !glob.pattern.ends_with(suffix))) continue;
+    isExcluded |= matches({&glob, 1}, {isPath ? &path : &name});
+  }
+  return isExcluded;
+}
+
+void Selection::apply(model::Search& search) {
+  std::erase_if(search.candidates, [&](const model::Candidate& each) {
+    if (exclude_.empty() || !excludesFile(each.file.path, true)) return false;
+    if (each.form != model::Save::kAlone || promisedBy(each.file.name()) != Format::kOther)
+      search.skipped.push_back({each.file.path, {}, "--exclude names it", Skipped::kExcluded});
+    return true;
+  });
+}
+
 void Selection::apply(std::vector<Skipped>& skipped) {
   for (Skipped& each : skipped) {
-    if (!each.name.empty()) continue;
-    // A glob that is meant for tensors, such as '*norm*', must not match the name of a folder.
-    const std::string name = File{each.file}.name();
-    for (Glob& glob : exclude_) {
-      const bool isPath = glob.pattern.find('/') != std::string::npos;
-      if (matches({&glob, 1}, {isPath ? &each.file : &name})) each.role = Role::kOther;
-    }
+    if (each.name.empty() && excludesFile(each.file, false)) each.why = Skipped::kExcluded;
   }
   std::erase_if(skipped, [&](const Skipped& each) {
     if (each.name.empty()) return false;
     Names own = {&each.name};
     for (const std::string& alias : each.aliases) own.push_back(&alias);
+    if (each.why == Skipped::kOpaque) return matches(exclude_, own);  // any name may be in it
     Names all = own;
     for (const std::string& part : each.otherParts) all.push_back(&part);
     return !selects(each.role, own, all);
@@ -80,7 +95,7 @@ std::vector<Skipped> Selection::setAside(Contents& contents) const {
   if (settings_.all) return {};
   std::map<std::string, std::set<std::string>> entriesByFile;
   const auto isBeside = [&](const auto& item, const std::string& file) {
-    if (item.standing == Standing::kModel) return false;
+    if (item.place.isOfModel()) return false;
     entriesByFile[file].insert(item.name.substr(0, item.name.find('.')));
     return true;
   };
@@ -90,25 +105,35 @@ std::vector<Skipped> Selection::setAside(Contents& contents) const {
   aside.reserve(entriesByFile.size());
   for (const auto& [file, entries] : entriesByFile) {
     aside.push_back({file, firstOf(entries, 4),
-                     "not part of the model, such as an optimiser's state; --all counts it too"});
+                     "not part of the model, such as an optimiser's state; --all counts it too",
+                     Skipped::kTraining});
   }
   return aside;
 }
 
-bool Selection::takes(Role role, Names names, std::span<const Tensor* const> tensors) {
+void Selection::tally(const Tensor& tensor) {
+  constexpr size_t kNamed = 3;
+  elements_ += tensor.elements();
+  if (tensor.role == Role::kWeight) return;
+  leftOut_ += tensor.elements();
+  largestLeftOut_.emplace(tensor.elements(), tensor.name);
+  if (largestLeftOut_.size() > kNamed) largestLeftOut_.erase(std::prev(largestLeftOut_.end()));
+}
+
+bool Selection::takes(const Tensor& tensor, Names names, std::span<const Tensor* const> tensors) {
   if (!settings_.isFiltered()) return true;
+  if (settings_.weights && settings_.hasGate()) tally(tensor);
   Names all = names;
-  for (const Tensor* tensor : tensors) {
-    addNames(*tensor, false, names);
-    addNames(*tensor, true, all);
+  for (const Tensor* each : tensors) {
+    addNames(*each, false, names);
+    addNames(*each, true, all);
   }
-  return selects(role, names, all);
+  return selects(tensor.role, names, all);
 }
 
 bool Selection::skips(const Tensor& tensor, std::vector<Skipped>& skipped) const {
   if (settings_.threshold == 0 || !isComplex(tensor.type)) return false;
-  skipped.push_back(
-      {tensor.file(), tensor.name, "a threshold does not apply to complex numbers", tensor.role});
+  skipped.push_back(skipping(tensor, "a threshold does not apply to complex numbers"));
   return true;
 }
 
@@ -117,7 +142,7 @@ void Selection::apply(Contents& contents) {
   apply(contents.skipped);
   moveAll(aside, contents.skipped);
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    return !takes(tensor.role, {}, std::array{&tensor}) || skips(tensor, contents.skipped);
+    return !takes(tensor, {}, std::array{&tensor}) || skips(tensor, contents.skipped);
   });
 }
 
@@ -130,6 +155,12 @@ std::vector<std::string> Selection::notices() const {
                              "' matches no tensor"));
     }
   }
+  if (leftOut_ == 0) return notices;
+  std::string largest;
+  for (const auto& [elements, name] : largestLeftOut_)
+    largest += text(largest.empty() ? "" : ", ", name, " (", grouped(elements), ")");
+  notices.push_back(text("--weights leaves ", percent(leftOut_, elements_),
+                         " of the elements out of the gate; the largest: ", largest));
   return notices;
 }
 

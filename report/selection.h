@@ -3,7 +3,8 @@
 
 #include <clocale>
 
-#include "checkpoint/tensor.h"
+#include "model/search.h"
+#include "report/figures.h"
 #include "report/settings.h"
 
 namespace nd4j::report {
@@ -25,8 +26,12 @@ class Selection {
   /// that stands for it.
   std::vector<checkpoint::Skipped> setAside(checkpoint::Contents& contents) const;
 
-  /// Whether it selects what has this role, and goes by these names and by those of these tensors.
-  bool takes(checkpoint::Role role, Names names,
+  /// Skips the candidates that --exclude names. A glob for tensors, such as 'model.*', must not
+  /// drop a file by chance, so this takes one that has a slash or ends in the file's suffix.
+  void apply(model::Search& search);
+
+  /// Whether it selects `tensor`, if that goes by these names and by those of these tensors.
+  bool takes(const checkpoint::Tensor& tensor, Names names,
              std::span<const checkpoint::Tensor* const> tensors);
 
   /// Adds the tensor to `skipped` if the threshold does not apply to it, and says whether it did.
@@ -36,7 +41,7 @@ class Selection {
   /// its name, or with a slash its path, it no longer fails a gate.
   void apply(std::vector<checkpoint::Skipped>& skipped);
 
-  /// One for each glob that has matched nothing so far.
+  /// One for each glob that has matched nothing so far, and under a gate what --weights left out.
   std::vector<std::string> notices() const;
 
  private:
@@ -46,12 +51,18 @@ class Selection {
   };
 
   bool matches(std::span<Glob> globs, const Names& names) const;
+  bool excludesFile(const std::string& path, bool isRead);
+  void tally(const checkpoint::Tensor& tensor);
   bool selects(checkpoint::Role role, const Names& own, const Names& all);
 
   const Settings& settings_;
   std::vector<Glob> include_;
   std::vector<Glob> exclude_;
   locale_t utf8_ = nullptr;
+  // Of the tensors that --weights has seen under a gate.
+  Total elements_ = 0;
+  Total leftOut_ = 0;
+  std::multimap<int64_t, std::string, std::greater<>> largestLeftOut_;
 };
 
 std::string quotedForShell(std::string_view word);

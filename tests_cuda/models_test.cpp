@@ -2,8 +2,8 @@
 // makes these same calls for a PyTorch model.
 #include <thread>
 
-#include "checkpoint/checkpoint.h"
 #include "cli/prune/in_memory.h"
+#include "model/reading.h"
 #include "report/diff/differences.h"
 #include "report/findings.h"
 #include "tests_cuda/emulator/machine.h"
@@ -17,9 +17,9 @@ using Model = std::vector<std::pair<std::string, Twin>>;
 using Side = NDArray Twin::*;
 
 checkpoint::Contents contentsOf(const Model& model, Side side) {
-  checkpoint::NamedArrays arrays;
-  for (const auto& [name, twin] : model) arrays.emplace_back(name, twin.*side);
-  return checkpoint::readArrays(arrays, true);
+  std::vector<model::LiveTensor> tensors;
+  for (const auto& [name, twin] : model) tensors.push_back({name, twin.*side});
+  return model::readLive(tensors);
 }
 
 /// The page has all of the JSON, and the heat maps too.
@@ -139,7 +139,7 @@ TEST_CASE("a report's threads see what the caller queued on its per-thread strea
   device.stream = cudaStreamPerThread;
   NDArray x(Shape{FLOAT32, {8, 8}}, device);
   x.assign(1);
-  const checkpoint::Contents contents = checkpoint::readArrays({{"a.weight", x}});
+  const checkpoint::Contents contents = model::readArrays({{"a.weight", x}});
   int64_t nonzeros = -1;
   std::thread([&] { nonzeros = x.reduceNumber(reduce::CountNonZero).e<int64_t>(0); }).join();
   CHECK(nonzeros == 64);

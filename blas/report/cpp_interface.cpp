@@ -1,7 +1,8 @@
 // <ndops/report.h>. A Refusal becomes an Error here.
 #include <ndops/report.h>
 
-#include "checkpoint/catalog.h"
+#include "model/catalog.h"
+#include "model/reading.h"
 #include "report/diff/differences.h"
 #include "report/findings.h"
 
@@ -42,12 +43,12 @@ const Row& rowAt(const std::vector<Row>& rows, size_t index, const char* whole) 
 }  // namespace
 
 struct [[gnu::visibility("hidden")]] Checkpoint::State {
-  checkpoint::Catalog catalog;
+  model::Catalog catalog;
   std::vector<std::string> names{};
 };
 
 Checkpoint::Checkpoint(const std::string& path) {
-  State state{withErrors([&] { return checkpoint::Catalog(path); })};
+  State state{withErrors([&] { return model::Catalog(path); })};
   for (const auto& tensor : state.catalog.tensors()) state.names.push_back(tensor.name);
   state_ = std::make_shared<const State>(std::move(state));
 }
@@ -62,7 +63,7 @@ Shape Checkpoint::shapeOf(const std::string& name) const {
 }
 
 NDArray Checkpoint::load(const std::string& name) const {
-  return withErrors([&] { return checkpoint::Catalog::load(state_->catalog.find(name)); });
+  return withErrors([&] { return model::Catalog::load(state_->catalog.find(name)); });
 }
 
 struct [[gnu::visibility("hidden")]] Report::State {
@@ -78,7 +79,7 @@ Report Report::ofPaths(const std::vector<std::string>& paths, const Flags& flags
 Report Report::ofArrays(const std::vector<std::pair<std::string, NDArray>>& arrays,
                         const Flags& flags, const Progress& progress) {
   return Report(std::make_shared<const State>(
-      State{measure(checkpoint::readArrays(arrays), report::settingsOf(flags), progress)}));
+      State{measure(model::readArrays(arrays), report::settingsOf(flags), progress)}));
 }
 
 size_t Report::size() const { return state_->findings.rows.size(); }
@@ -114,10 +115,10 @@ Diff Diff::ofPaths(const std::string& before, const std::string& after, const Re
   return Diff(std::make_shared<const State>(before, after, flags, progress));
 }
 
-Diff Diff::ofArrays(const checkpoint::NamedArrays& before, const checkpoint::NamedArrays& after,
+Diff Diff::ofArrays(const model::NamedArrays& before, const model::NamedArrays& after,
                     const Report::Flags& flags, const Report::Progress& progress) {
-  return Diff(std::make_shared<const State>(checkpoint::readArrays(before),
-                                            checkpoint::readArrays(after), flags, progress));
+  return Diff(std::make_shared<const State>(model::readArrays(before), model::readArrays(after),
+                                            flags, progress));
 }
 
 size_t Diff::size() const { return state_->differences.rows.size(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "checkpoint/conventions/schemes.h"
 
@@ -32,14 +33,16 @@ std::string identityOf(const Tensor& tensor) {
 // It comes after the joins, as tied weights may have different masks.
 void countTiedOnce(std::vector<Tensor>& tensors) {
   std::unordered_map<std::string, Tensor*> firsts;
+  std::unordered_set<const Tensor*> tied;
   for (Tensor& tensor : tensors) {
     if (tensor.elements() == 0) continue;
     const auto [entry, isFirst] = firsts.try_emplace(identityOf(tensor), &tensor);
     if (isFirst) continue;
     Tensor& first = *entry->second;
     tensor.source = nullptr;
-    if (first.standing != tensor.standing) continue;
-    if (first.notes.empty() || !first.notes.back().starts_with("tied to ")) {
+    if (tensor.place.standing == Place::kOptimiser) continue;
+    if (tensor.use.kind > first.use.kind) first.use = tensor.use;
+    if (tied.insert(&first).second) {
       first.notes.push_back(text("tied to ", tensor.name, ", and counted once"));
     }
     first.aliases.push_back(tensor.name);
@@ -61,7 +64,6 @@ void applyConventions(Contents& contents) {
   noteUnscaledFloats(contents);
   if (contents.mayBeTied) countTiedOnce(contents.tensors);
   for (Tensor& tensor : contents.tensors) {
-    guessRole(tensor);
     if (tensor.name.ends_with(".original") && contains(tensor.name, "parametrizations.")) {
       tensor.notes.emplace_back(
           "a parametrized weight whose mask was not saved; call squash_mask() before saving");

@@ -192,7 +192,7 @@ bool joinMlx(Pool& pool, const Tensor& words) {
       Quantised affine(unpacked(words, shape, bits), text("mlx_int", bits));
       weight = affine.scales(*scales, {groupBits / bits}).offsets(*offsets).finish(words.name);
     }
-    weight.inputAxis = weight.rank() - 1;
+    weight.use.axis = Use::kLastAxis;
     return weight;
   });
   return true;

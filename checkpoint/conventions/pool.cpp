@@ -49,11 +49,11 @@ void Pool::join(const std::string& name, std::vector<const Tensor*> parts,
     std::vector<std::string> otherParts;
     for (const Tensor* part : std::span(parts).subspan(1)) otherParts.push_back(part->name);
     // A packed weight's stored shape says nothing of its own. Only its first part stands for it.
-    Role role = roleOfMatrix(name);
+    Skipped::Why why = Skipped::kUnread;
     for (const Tensor* part : parts) {
       contents_.skipped.push_back({part->file(), part->name, unfit.reason,
-                                   std::exchange(role, Role::kOther), aliases, otherParts,
-                                   part->standing});
+                                   std::exchange(why, Skipped::kPart), std::nullopt, part->use,
+                                   part->place, aliases, otherParts});
     }
   }
 }

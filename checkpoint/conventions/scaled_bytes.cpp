@@ -79,7 +79,7 @@ bool joinMicroscaled(Pool& pool, const Tensor& blocks) {
                kUnknownScheme);
     rows.back() *= 16;
     Tensor weight = float4Weight(reshaped(blocks, rows), *scales).finish(name);
-    weight.inputAxis = std::max(weight.rank() - 1, 1);
+    weight.use.axis = Use::kLastAxis;
     return weight;
   });
   return true;

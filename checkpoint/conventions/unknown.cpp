@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "checkpoint/conventions/conventions.h"
 #include "checkpoint/conventions/schemes.h"
 
 namespace nd4j::checkpoint {
@@ -95,7 +94,9 @@ void skipLeftovers(Contents& contents, size_t firstSkipped) {
     Skipped part = contents.skipped[weight->second];
     part.file = tensor.file();
     part.name = tensor.name;
-    part.role = roleOf(tensor.name, tensor.shape, tensor.type);
+    part.why = tensor.rank() < 2 || isInteger(tensor.type) ? Skipped::kPart : Skipped::kUnread;
+    part.shape = tensor.shape;
+    part.use = tensor.use;
     contents.skipped.push_back(std::move(part));
     return true;
   });
@@ -106,7 +107,10 @@ void noteUnscaledFloats(Contents& contents) {
   pool.forEach([&](Tensor& tensor) {
     if (isFloat8(tensor.type) && lastPart(tensor.name) == "weight" &&
         hasScalesInModule(pool, tensor)) {
-      tensor.notes.emplace_back(kUnscaledNote);
+      tensor.hasUnknownScales = true;
+      tensor.notes.emplace_back(
+          "the scales beside it are in no known scheme, so a threshold compares its unscaled "
+          "values");
     }
   });
 }

@@ -81,16 +81,31 @@ bool isOnnx(const Sample& file) {
          "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string_view::npos;
 }
 
+// Such an archive has the modules that it was exported with. torch.save's has only ".data/version".
+bool isTorchPackage(const Sample& file) { return hasMember(file, ".data/extern_modules"); }
+
+bool holdsModelFile(const Sample& file) {
+  return std::ranges::any_of(file.members, [](const std::string& name) {
+    return promisedBy(File{name}.name()) != Format::kOther;
+  });
+}
+
+bool isTar(const Sample& file) {
+  return file.head.size() > 262 && file.head.substr(257, 5) == "ustar";
+}
+
 #define NDOPS_WAY_OUT "save its arrays with numpy.savez, or pass them to the report in Java or C++"
+
+using enum Format::Trait;
 
 // The first that matches is the file's.
 constexpr Format kFormats[] = {
-    {"safetensors", Format::kTensors, isSafetensors, readSafetensors, nullptr},
-    {"npy", Format::kTensors, [](const Sample& file) { return file.head.starts_with("\x93NUMPY"); },
-     readNpyFile, nullptr},
-    {"npz", Format::kTensors, [](const Sample& file) { return hasMember(file, ".npy"); }, readNpz,
-     nullptr},
-    {"pt2", Format::kModel,
+    {"safetensors", Format::kTensors, kStandard, ".safetensors ", isSafetensors, readSafetensors},
+    {"npy", Format::kTensors, kLoose | kOneArray, ".npy ",
+     [](const Sample& file) { return file.head.starts_with("\x93NUMPY"); }, readNpyFile},
+    {"npz", Format::kTensors, kLoose, ".npz ",
+     [](const Sample& file) { return hasMember(file, ".npy"); }, readNpz},
+    {"pt2", Format::kModel, 0, ".pt2 ",
      [](const Sample& file) {
        return hasMember(file, "/archive_format") ||
               hasMember(file, "serialized_exported_program.json");
@@ -98,43 +113,60 @@ constexpr Format kFormats[] = {
      nullptr,
      "a program from torch.export, which is not read; load it with torch.export.load, and save its "
      "state_dict with torch.save"},
-    {"pytorch", Format::kModel, isTorchArchive, readTorchArchive, nullptr},
-    {"pytorch", Format::kModel, isTorchStream, readTorchStream, nullptr},
-    {"gguf", Format::kModel, [](const Sample& file) { return file.head.starts_with("GGUF"); },
-     readGguf, nullptr},
-    {"tflite", Format::kModel, [](const Sample& file) { return file.head.find("TFL3") == 4; },
-     nullptr,
+    {"package", Format::kModel, 0, "", isTorchPackage, nullptr,
+     "a torch.package, which is not read; load the model with PackageImporter, and save its "
+     "state_dict with torch.save"},
+    {"pytorch", Format::kModel, 0, ".bin .pt .pth .ckpt .pth.tar .pt.tar .ptl .ot ", isTorchArchive,
+     readTorchArchive},
+    {"pytorch", Format::kModel, 0, "", isTorchStream, readTorchStream},
+    {"gguf", Format::kModel, kExport, ".gguf ",
+     [](const Sample& file) { return file.head.starts_with("GGUF"); }, readGguf},
+    {"tflite", Format::kModel, 0, ".tflite ",
+     [](const Sample& file) { return file.head.find("TFL3") == 4; }, nullptr,
      "a TFLite model, which is not read; load it with TFLite's interpreter, and " NDOPS_WAY_OUT},
-    {"onnx", Format::kModel, isOnnx, readOnnx, nullptr},
-    {"keras", Format::kModel,
+    {"onnx", Format::kModel, kExport | kGraph, ".onnx ", isOnnx, readOnnx},
+    {"keras", Format::kModel, 0, ".h5 .hdf5 .keras ",
      [](const Sample& file) {
        return file.head.starts_with("\x89HDF\r\n\x1a\n") || hasMember(file, ".h5");
      },
      nullptr,
      "a Keras or other HDF5 file, which is not read; load it with Keras or h5py, "
      "and " NDOPS_WAY_OUT},
-    {"deeplearning4j", Format::kModel,
+    {"deeplearning4j", Format::kModel, 0, "",
      [](const Sample& file) { return hasMember(file, "coefficients.bin"); }, nullptr,
      "a Deeplearning4j model, which is not read; load it with ModelSerializer, and pass its "
      "paramTable() to Report.of in Java"},
-    {"pickle", Format::kModel, isPickle, nullptr,
+    {"pickle", Format::kModel, kSettings, "", isPickle, nullptr,
      "a pickle that torch.save did not write, which is never unpickled; load it in Python, "
      "and " NDOPS_WAY_OUT},
+    {"zipped", Format::kModel, 0, "", holdsModelFile, nullptr,
+     "a zip archive with a model's file inside it; unpack it first"},
+    {"tar", Format::kModel, 0, ".nemo ", isTar, nullptr,
+     "a tar archive, which is not read; unpack it, or if an early PyTorch saved it, load it with "
+     "torch.load and save it again"},
     // Its members may be npy files under other names.
-    {"zip", Format::kOther, isZip, readNpz, "a zip archive, but not an npz file"},
-    {"lfs", Format::kOther,
+    {"zip", Format::kOther, kArchive | kLoose, "", isZip, readNpz,
+     "a zip archive, but not an npz file"},
+    {"lfs", Format::kOther, kStandIn | kPointer, "",
      [](const Sample& file) { return file.head.starts_with("version https://git-lfs."); }, nullptr,
-     "a Git LFS pointer, not the file itself; run `git lfs pull`", true},
-    {"safetensors", Format::kTensors, isDamagedSafetensors, readSafetensors, nullptr},
-    {"html", Format::kOther, isHtml, nullptr,
-     "an HTML page, not a tensor file; the download probably failed or needed a login", true},
-    {"json", Format::kOther, [](const Sample& file) { return asText(file.head).starts_with('{'); },
-     nullptr, "JSON text, not a tensor file"},
-    {"empty", Format::kOther, [](const Sample& file) { return file.head.empty(); }, nullptr,
-     "the file is empty; copy or download it again", true},
-    {"short", Format::kOther, [](const Sample& file) { return file.head.size() <= 8; }, nullptr,
-     "cut short: any tensor file has at least 10 bytes"},
-    {"unknown", Format::kOther, [](const Sample&) { return true; }, nullptr,
+     "a Git LFS pointer, not the file itself; run `git lfs pull`"},
+    {"safetensors", Format::kTensors, kStandard, "", isDamagedSafetensors, readSafetensors},
+    {"html", Format::kOther, kStandIn, "", isHtml, nullptr,
+     "an HTML page, not a tensor file; the download probably failed or needed a login"},
+    {"json", Format::kOther, kIndex, "",
+     [](const Sample& file) { return asText(file.head).starts_with('{'); }, nullptr,
+     "JSON text, not a tensor file"},
+    {"empty", Format::kOther, kStandIn, "", [](const Sample& file) { return file.head.empty(); },
+     nullptr, "the file is empty; copy or download it again"},
+    {"short", Format::kOther, 0, "", [](const Sample& file) { return file.head.size() <= 8; },
+     nullptr, "cut short: any tensor file has at least 10 bytes"},
+    // Weights of other libraries, which only their names give away.
+    {"foreign", Format::kModel, 0,
+     ".onnx_data .onnx.data .msgpack .distcp .pdparams .pdiparams .params .caffemodel .mlmodel "
+     ".ort "
+     ".pte .ggml .engine saved_model.pb .data-00000-of-00001 .data-00000-of-00002 ",
+     [](const Sample&) { return false; }, nullptr},
+    {"unknown", Format::kOther, 0, "", [](const Sample&) { return true; }, nullptr,
      "not a safetensors, PyTorch, GGUF, ONNX, npy or npz file"},
 };
 
@@ -145,9 +177,9 @@ const Format& formatOf(const Sample& sample) {
 }  // namespace
 
 const Format& identify(const Source& source) try {
-  const std::string head = source.read(0, std::min<uint64_t>(source.size, 256));
+  const std::string head = source.read(0, std::min<uint64_t>(source.size, 512));
   const Format& format = formatOf({head, {}});
-  if (format.name != "zip") return format;
+  if (!format.is(kArchive)) return format;
   try {
     return formatOf({head, memberNames(source)});
   } catch (const Refusal&) {
@@ -159,21 +191,22 @@ const Format& identify(const Source& source) try {
 
 Contents readAs(const Format& format, const SharedSource& source) try {
   if (format.read == nullptr) refuse(*source, format.whyUnread);
-  return format.read(source);
+  Contents contents = format.read(source);
+  contents.isLoose = format.is(kLoose);
+  return contents;
 } catch (...) {
   rethrowAt(source->file.path);
 }
 
-Format::Kind promisedBy(std::string_view name) {
-  const auto endsWithAny = [&](std::initializer_list<std::string_view> endings) {
-    return std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); });
-  };
-  if (name.starts_with('.')) return Format::kOther;
-  if (endsWithAny({".safetensors", ".npy", ".npz"})) return Format::kTensors;
-  const bool isModel =
-      endsWithAny({".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".onnx", ".pth.tar", ".keras",
-                   ".tflite", ".onnx_data", ".onnx.data", ".msgpack", ".pt2", ".distcp"});
-  return isModel ? Format::kModel : Format::kOther;
+const Format& formatNamedBy(std::string_view name) {
+  for (const Format& format : kFormats) {
+    for (std::string_view rest = format.suffixes; !rest.empty() && !name.starts_with('.');) {
+      const size_t end = rest.find(' ');
+      if (name.ends_with(rest.substr(0, end))) return format;
+      rest.remove_prefix(end + 1);
+    }
+  }
+  return std::span(kFormats).back();
 }
 
 }  // namespace nd4j::checkpoint

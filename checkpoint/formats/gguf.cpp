@@ -53,7 +53,8 @@ class Header {
   // A number of things that each take at least `bytes`.
   uint64_t count(uint64_t bytes) {
     const auto number = in_.number<uint64_t>();
-    if (in_.position() > kMaxGgufHeaderBytes || number > (kMaxGgufHeaderBytes - in_.position()) / bytes) {
+    if (in_.position() > kMaxGgufHeaderBytes ||
+        number > (kMaxGgufHeaderBytes - in_.position()) / bytes) {
       refuse(source_, "the GGUF header is over the limit of 100 MB");
     }
     requireSize(source_, in_.position() + number * bytes);
@@ -115,9 +116,7 @@ void addTensors(const SharedSource& source, Header& header, Contents& contents) 
     const bool isPlain = type != nullptr && type->plain != ANY;
     Tensor tensor = plainTensor(entry.name, isPlain ? type->plain : FLOAT32, entry.shape, source,
                                 header.start + entry.offset);
-    guessRole(tensor);
-    // ggml multiplies along the rows of every stack of matrices.
-    if (tensor.rank() == 3 && entry.name.find("conv") == std::string::npos) tensor.inputAxis = 2;
+    tensor.use.axis = Use::kLastAxis;
     if (type != nullptr && tensor.elements() > 0) {
       if ((entry.shape.empty() ? 1 : entry.shape.back()) % type->blockLength != 0) {
         refuse(*source, "the rows of '", entry.name, "' are not whole blocks of ", type->name);
@@ -128,8 +127,7 @@ void addTensors(const SharedSource& source, Header& header, Contents& contents) 
     }
     if (!isPlain && (type == nullptr || type->unpack == nullptr)) {
       const std::string name = type != nullptr ? type->name : toText(entry.type);
-      contents.skipped.push_back({source->file.path, entry.name,
-                                  text("the GGUF type ", name, " is not read"), tensor.role});
+      contents.skipped.push_back(skipping(tensor, text("the GGUF type ", name, " is not read")));
       continue;
     }
     if (!isPlain) {

@@ -53,9 +53,10 @@ std::string whySkipped(std::string_view descr) {
   return text("the type '", descr, "' is unknown");
 }
 
-// Strings, objects, dates and structures are not weights. Raw bytes are what ml_dtypes saves.
-bool mayBeNumbers(std::string_view descr) {
-  return !descr.empty() && withoutOrder(descr).find_first_of("USaOMm") != 0;
+// numpy.save pickles a dict of weights as one object. Raw bytes are what ml_dtypes saves.
+Skipped::Why whatItHides(std::string_view descr) {
+  if (descr.empty() || withoutOrder(descr).starts_with('O')) return Skipped::kOpaque;
+  return withoutOrder(descr).find_first_of("USaMm") == 0 ? Skipped::kNoWeights : Skipped::kUnread;
 }
 
 // The few Python literals that a header holds.
@@ -200,9 +201,8 @@ Contents readNpy(const SharedSource& source, const NpyHeader& header, const std:
   Contents contents;
   const std::optional<DataType> type = typeOf(header.descr);
   if (!type) {
-    const Role role =
-        mayBeNumbers(header.descr) ? roleOf(name, header.shape, FLOAT32) : Role::kOther;
-    contents.skipped.push_back({source->file.path, name, whySkipped(header.descr), role});
+    contents.skipped.push_back({source->file.path, name, whySkipped(header.descr),
+                                whatItHides(header.descr), header.shape});
     return contents;
   }
   const uint64_t end = npySize(*source, header);

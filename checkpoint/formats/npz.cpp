@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "checkpoint/formats/format.h"
 #include "checkpoint/formats/npy.h"
 #include "checkpoint/formats/scipy.h"
 #include "checkpoint/formats/zip.h"
@@ -39,7 +40,9 @@ Contents readNpz(const SharedSource& source) {
       // A damaged member must not pass for one that was never an npy file.
       if (isNamedNpy) member->verify({});
       if (isNamedNpy && entry.isDeflated) member->read(member->size, 0);
-      contents.skipped.push_back({source->file.path, entry.name, "not an npy file"});
+      const bool isModel = promisedBy(File{entry.name}.name()) != Format::kOther;
+      contents.skipped.push_back({source->file.path, entry.name, "not an npy file",
+                                  isModel ? Skipped::kOpaque : Skipped::kNoWeights});
       continue;
     }
     hasNpy = true;

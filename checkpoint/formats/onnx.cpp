@@ -61,10 +61,12 @@ constexpr Operand kOperands[] = {
 };
 
 // Where a constant ends up, past the nodes that only pass it on.
-struct Use {
+struct Consumer {
   const Node* node;
   int input;
   Lengths axes;  ///< For each axis of what the node gets, the constant's. Empty once that is lost.
+  bool isCombined =
+      false;  ///< Whether other constants have been added to it or multiplied with it.
 };
 
 // These ops keep the axes of their first input, and these do not.
@@ -75,23 +77,25 @@ bool losesAxes(const std::string& op) {
   return isAmong(op, {"Gather", "Reshape", "Squeeze", "Unsqueeze", "Expand"});
 }
 
-bool passesOn(const Use& use) {
+bool passesOn(const Consumer& use) {
   const std::string& op = use.node->op;
   return use.input == 0 && (keepsAxes(op) || losesAxes(op) || op == "Transpose");
 }
 
-// As a bias, a mask or an initial state is used.
-bool multipliesNothing(const Use& use) {
+// As a bias, a mask, a gain or a table of angles is used.
+bool isElementwise(const Consumer& use) {
   const std::string& op = use.node->op;
-  return isAmong(op, {"Add", "Sub", "Where", "Equal"}) ||
-         (isAmong(op, {"LSTM", "GRU", "RNN"}) && use.input > 2);
+  return isAmong(op, {"Add", "Sub", "Sum", "Mul", "Div", "Pow", "Min", "Max", "Where", "Equal",
+                      "PRelu", "RotaryEmbedding"}) ||
+         (op.ends_with("Normalization") && !op.starts_with("Embed")) || op.ends_with("Norm") ||
+         (isAmong(op, {"LSTM", "GRU", "RNN"}) && use.input > 2) ||
+         (op == "GroupQueryAttention" && use.input > 6);
 }
 
 class Interpreter {
  public:
-  Interpreter(OnnxGraph graph, std::string file)
+  explicit Interpreter(OnnxGraph graph)
       : graph_(std::move(graph)),
-        file_(std::move(file)),
         consumers_(graph_.values),
         producers_(graph_.values),
         constants_(graph_.values) {
@@ -107,6 +111,15 @@ class Interpreter {
     for (const Constant& constant : graph_.constants) {
       if (constant.value != OnnxGraph::kAbsent) constants_[constant.value] = &constant;
     }
+    for (int value = 0; value < graph_.values; ++value)
+      isFixed_.push_back(constants_[value] != nullptr);
+    for (const Node& node : graph_.nodes) {  // ONNX keeps them in the order of their dependencies
+      const bool isFixedNode =
+          std::ranges::all_of(node.inputs, [&](int value) { return isFixed(value); });
+      for (const int output : node.outputs) {
+        if (output != OnnxGraph::kAbsent && isFixedNode) isFixed_[output] = true;
+      }
+    }
   }
 
   Contents run() {
@@ -118,7 +131,7 @@ class Interpreter {
     for (const Constant& constant : graph_.constants) {
       const Tensor& stored = constant.tensor;
       if (!constant.isInitializer && stored.rank() < 2) continue;
-      const std::vector<Use> uses = usesOf(constant.value, stored.rank(), true);
+      const std::vector<Consumer> uses = usesOf(constant.value, stored.rank());
       try {
         requireFit(constant.whyUnread.empty(), constant.whyUnread);
         read.emplace_back(&constant, interpret(stored, uses));
@@ -126,9 +139,14 @@ class Interpreter {
         // Packed words may be a mere vector.
         const bool isPacked =
             constant.whyUnread.empty() && (stored.rank() >= 2 || stored.elements() > kMaxRank);
-        const Role role =
-            isPacked ? roleOfMatrix(stored.name) : roleOf(stored.name, stored.shape, stored.type);
-        skipped.emplace_back(&constant, Skipped{file_, stored.name, unfit.reason, role});
+        Skipped entry = skipping(stored, unfit.reason);
+        entry.use = useOf(stored, uses);
+        if (isPacked) {
+          entry.shape.reset();
+        } else if (stored.type == BOOL) {
+          entry.why = Skipped::kNoWeights;  // strings have this type too
+        }
+        skipped.emplace_back(&constant, std::move(entry));
       }
     }
     for (auto& [constant, tensor] : read) {
@@ -143,42 +161,54 @@ class Interpreter {
 
  private:
   // Breadth first, so a dequantiser comes ahead of what it feeds.
-  std::vector<Use> usesOf(int start, int rank, bool throughSums) const {
+  std::vector<Consumer> usesOf(int start, int rank) const {
     constexpr size_t kMostUses = 64;
-    std::vector<Use> uses;
-    const auto addConsumers = [&](int value, const Lengths& axes) {
+    std::vector<Consumer> uses;
+    const auto addConsumers = [&](int value, const Lengths& axes, bool isCombined) {
       if (value == OnnxGraph::kAbsent) return;
       for (const auto& [node, input] : consumers_[value]) {
         if (uses.size() == kMostUses) break;
-        uses.push_back({node, input, axes});
+        uses.push_back({node, input, axes, isCombined});
       }
     };
     Lengths axes(rank);
     std::iota(axes.begin(), axes.end(), 0);
-    addConsumers(start, axes);
+    addConsumers(start, axes, false);
     for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
-      const Use use = uses[k];  // NOLINT(performance-unnecessary-copy-initialization): it may move
+      const Consumer use =
+          uses[k];  // NOLINT(performance-unnecessary-copy-initialization): it may move
       const std::string& op = use.node->op;
       if (use.node->outputs.empty()) continue;
-      const bool isCombined = maskOf(use) != nullptr || (throughSums && addsToWeight(use));
-      if (use.input != 0 && !isCombined) continue;
-      if (keepsAxes(op) || isCombined) {
-        addConsumers(use.node->outputs[0], use.axes);
+      const bool combines = maskOf(use) != nullptr || makesWeight(use);
+      if (use.input != 0 && !combines) continue;
+      const int output = use.node->outputs[0];
+      if (keepsAxes(op) || combines) {
+        addConsumers(output, use.axes, use.isCombined || combines);
       } else if (op == "Transpose") {
-        addConsumers(use.node->outputs[0], permuted(use.axes, *use.node));
+        addConsumers(output, permuted(use.axes, *use.node), use.isCombined);
       } else if (losesAxes(op)) {
-        addConsumers(use.node->outputs[0], {});
+        addConsumers(output, {}, use.isCombined);
       }
     }
     return uses;
   }
 
-  // As in LoRA's W + B A. The sum of a bias is a product's first input, and never its second.
-  bool addsToWeight(const Use& use) const {
-    if (use.node->op != "Add" && use.node->op != "Sub") return false;
-    return std::ranges::any_of(usesOf(use.node->outputs[0], 0, false),
-                               [](const Use& next) { return next.input > 0 && operandOf(next); });
+  // Whether the node computes a weight, as in LoRA's W + B A or a weight norm's g V / |V|. An
+  // adapter may be an input of the graph. A sum with a bias is a product's first input, and never
+  // its second.
+  bool makesWeight(const Consumer& use) const {
+    const Node& node = *use.node;
+    if (!isAmong(node.op, {"Add", "Sub", "Mul", "Div"}) || node.outputs[0] == OnnxGraph::kAbsent)
+      return false;
+    const auto takesWeight = [](const auto& next) {
+      return next.second > 0 && operandOf({next.first, next.second, {}});
+    };
+    return isFixed(node.outputs[0]) ||
+           (isAmong(node.op, {"Add", "Sub"}) &&
+            std::ranges::any_of(consumers_[node.outputs[0]], takesWeight));
   }
+
+  bool isFixed(int value) const { return value == OnnxGraph::kAbsent || isFixed_[value]; }
 
   static Lengths permuted(const Lengths& axes, const Node& transpose) {
     const auto order = transpose.attributes.find("perm");
@@ -192,12 +222,12 @@ class Interpreter {
   }
 
   // The constant's axis that is `axis` where it is used, or kNoAxis if there is none.
-  static int ownAxis(const Use& use, int64_t axis) {
+  static int ownAxis(const Consumer& use, int64_t axis) {
     if (axis < 0) axis += std::ssize(use.axes);
     return axis >= 0 && axis < std::ssize(use.axes) ? static_cast<int>(use.axes[axis]) : kNoAxis;
   }
 
-  static std::optional<Operand> operandOf(const Use& use) {
+  static std::optional<Operand> operandOf(const Consumer& use) {
     for (Operand operand : kOperands) {
       if (operand.op != use.node->op || operand.input != use.input) continue;
       if (operand.transposer != nullptr && use.node->attribute(operand.transposer, 0) != 0) {
@@ -208,18 +238,18 @@ class Interpreter {
     return std::nullopt;
   }
 
-  static bool isDequantiser(const Use& use) {
+  static bool isDequantiser(const Consumer& use) {
     const std::optional<Operand> operand = operandOf(use);
     return (use.node->op == "DequantizeLinear" && use.input == 0) ||
            (use.node->op == "MatMulNBits" && use.input == 1) || (operand && operand->zero != kNone);
   }
 
-  Tensor interpret(const Tensor& stored, const std::vector<Use>& uses) {
+  Tensor interpret(const Tensor& stored, const std::vector<Consumer>& uses) {
     const auto isOp = [](const char* op) {
-      return [op](const Use& use) { return use.node->op == op && use.input == 0; };
+      return [op](const Consumer& use) { return use.node->op == op && use.input == 0; };
     };
     Tensor tensor = stored;
-    for (const Use& use : uses) {
+    for (const Consumer& use : uses) {
       requireFit(use.node->domain != "com.microsoft.nchwc" || use.input != 1,
                  "ONNX Runtime has padded and reordered it for one processor; report on the model "
                  "as it was before it was optimised");
@@ -238,36 +268,39 @@ class Interpreter {
                !uses.empty()) {
       // Wider integers are mostly indexes and sizes, unless they go to an op of someone's own.
       const auto custom =
-          std::ranges::find_if(uses, [](const Use& use) { return !use.node->domain.empty(); });
+          std::ranges::find_if(uses, [](const Consumer& use) { return !use.node->domain.empty(); });
       const bool isPacked = sizeOf(stored.type) == 1 ? stored.rank() >= 2 || custom != uses.end()
                                                      : stored.rank() >= 2 && custom != uses.end();
       requireFit(!isPacked, "integers whose zero point and packing are not known, as they go to ",
                  (custom != uses.end() ? *custom : uses.back()).node->op);
     }
 
-    guessRole(tensor);
-    if (tensor.role == Role::kWeight) tensor.role = roleByUse(tensor, uses);
-    for (const Use& use : uses) {
-      const std::optional<Operand> operand = operandOf(use);
-      if (!operand || ownAxis(use, operand->summed) == kNoAxis) continue;
-      tensor.inputAxis = ownAxis(use, operand->summed);
-      break;
-    }
+    tensor.use = useOf(stored, uses);
     return tensor;
   }
 
-  Role roleByUse(const Tensor& tensor, const std::vector<Use>& uses) const {
-    // With constant indexes, Gather only takes a weight apart.
-    const auto looksUp = [&](const Use& use) {
-      return use.node->op == "Gather" && use.input == 0 &&
-             constantAt(use.node->input(1)) == nullptr;
+  Use useOf(const Tensor& stored, const std::vector<Consumer>& uses) const {
+    // With fixed indexes, Gather only takes a weight apart.
+    const auto looksUp = [&](const Consumer& use) {
+      return (use.node->op == "Gather" && use.input == 0 && !isFixed(use.node->input(1))) ||
+             (use.node->op == "EmbedLayerNormalization" && use.input >= 2);
     };
-    if (tensor.rank() == 2 && std::ranges::any_of(uses, looksUp)) return Role::kEmbedding;
-    const bool isAside = std::ranges::any_of(uses, multipliesNothing) &&
-                         std::ranges::all_of(uses, [](const Use& use) {
-                           return passesOn(use) || multipliesNothing(use);
-                         });
-    return isAside ? Role::kOther : Role::kWeight;
+    if (stored.rank() == 2 && std::ranges::any_of(uses, looksUp)) return {Use::kLookup};
+    Use found;
+    for (const Consumer& use : uses) {
+      if (use.node->op == "MatMulNBits" && use.input == 1) return {Use::kProduct, 1};
+      const std::optional<Operand> operand = operandOf(use);
+      if (!operand) continue;
+      const int axis = ownAxis(use, operand->summed);
+      if (axis != kNoAxis && !use.isCombined) return {Use::kProduct, static_cast<int8_t>(axis)};
+      // Of the tensors that a weight is computed from, the node does not say which is the matrix.
+      if (axis != kNoAxis) found.axis = static_cast<int8_t>(axis);
+      if (!use.isCombined) found.kind = Use::kProduct;
+    }
+    const auto isAside = [&](const Consumer& use) { return passesOn(use) || isElementwise(use); };
+    if (std::ranges::any_of(uses, isElementwise) && std::ranges::all_of(uses, isAside))
+      found.kind = Use::kOther;
+    return found;
   }
 
   // An exporter may store equal constants once, and pass that one through Identity. `alsoThrough`
@@ -282,7 +315,7 @@ class Interpreter {
 
   // Unless constants are folded, a weight that torch.nn.utils.prune has masked is exported as the
   // product of the two. Null for any other use.
-  const Constant* maskOf(const Use& use) const {
+  const Constant* maskOf(const Consumer& use) const {
     const Constant* other =
         use.node->op == "Mul" ? constantAt(use.node->input(1 - use.input), "Cast") : nullptr;
     if (other == nullptr || !other->whyUnread.empty()) return nullptr;
@@ -300,7 +333,7 @@ class Interpreter {
     return constant->tensor;
   }
 
-  Tensor dequantised(const Tensor& codes, const Use& use) {
+  Tensor dequantised(const Tensor& codes, const Consumer& use) {
     const Node& node = *use.node;
     if (node.op == "MatMulNBits") return unblocked(codes, node);
     const Operand operand =
@@ -381,18 +414,16 @@ class Interpreter {
   }
 
   OnnxGraph graph_;
-  std::string file_;
   // By value.
   std::vector<std::vector<std::pair<const Node*, int>>> consumers_;
   std::vector<const Node*> producers_;
   std::vector<const Constant*> constants_;
+  std::vector<bool> isFixed_;  ///< Whether it is computed from constants alone.
   std::set<const Constant*> parts_;
 };
 
 }  // namespace
 
-Contents readOnnx(const SharedSource& source) {
-  return Interpreter(readOnnxGraph(source), source->file.path).run();
-}
+Contents readOnnx(const SharedSource& source) { return Interpreter(readOnnxGraph(source)).run(); }
 
 }  // namespace nd4j::checkpoint

@@ -26,14 +26,13 @@ void add(const Source& file, const NamedValue& found, TorchTensors& tensors, Con
     requireFit(found.maker.empty(), "an argument of ", found.maker,
                ", which is never called; save the model's state_dict() instead");
     Tensor tensor = tensors.tensorOf(*found.value, name);
-    tensor.standing = found.standing;
+    tensor.use = found.use;
+    tensor.place = found.place;
     nameAsLayer(tensor);
     contents.tensors.push_back(std::move(tensor));
   } catch (const Unfit& unfit) {
-    const std::optional<Lengths> shape = torchShapeOf(*found.value);
-    Role role = shape ? roleOf(name, *shape, FLOAT32) : roleOfMatrix(name);
-    if (found.standing == Standing::kOptimiser) role = Role::kOther;
-    contents.skipped.push_back({file.file.path, name, unfit.reason, role, {}, {}, found.standing});
+    contents.skipped.push_back({file.file.path, name, unfit.reason, Skipped::kUnread,
+                                torchShapeOf(*found.value), found.use, found.place});
   }
 }
 
@@ -60,10 +59,9 @@ class Archive {
     Contents contents;
     // TorchScript keeps constants apart. Freezing a module turns its weights into them, and drops
     // the flag that every other module has.
-    const bool isFrozen = !readPickle("data", "", Standing::kModel, contents);
+    const bool isFrozen = !readPickle("data", "", false, contents);
     if (members_.contains("constants.pkl")) {
-      readPickle("constants", "CONSTANTS.c", isFrozen ? Standing::kModel : Standing::kBeside,
-                 contents);
+      readPickle("constants", "CONSTANTS.c", !isFrozen, contents);
     }
     return finished(std::move(contents));
   }
@@ -78,7 +76,7 @@ class Archive {
   }
 
   // Returns whether what was saved has the flag "training".
-  bool readPickle(const std::string& folder, const std::string& prefix, Standing standing,
+  bool readPickle(const std::string& folder, const std::string& prefix, bool isBeside,
                   Contents& contents) {
     TorchTensors tensors(source_, readText("byteorder") == "big");
     for (const auto& [name, member] : members_) {
@@ -90,7 +88,7 @@ class Archive {
     for (NamedValue& found :
          nameTensors(*source_, pickle, std::bind_front(&Archive::membersOf, this))) {
       found.name.insert(0, prefix);
-      found.standing = std::max(found.standing, standing);
+      if (!prefix.empty()) found.place = {isBeside ? Place::kBeside : Place::kMain};
       add(*source_, found, tensors, contents);
     }
     return pickle.root().state().at("training").kind != Value::kNone;

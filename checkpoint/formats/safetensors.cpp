@@ -151,8 +151,8 @@ Contents readSafetensors(const SharedSource& source) {
         kDtypes, [&](const auto& candidate) { return candidate.first == entry.dtype; });
     if (known == std::end(kDtypes)) {
       contents.skipped.push_back({source->file.path, entry.name,
-                                  text("the type '", entry.dtype, "' is unknown"),
-                                  roleOf(entry.name, entry.shape, FLOAT32)});
+                                  text("the type '", entry.dtype, "' is unknown"), Skipped::kUnread,
+                                  entry.shape});
       continue;
     }
     Tensor& tensor = contents.tensors.emplace_back(plainTensor(std::move(entry.name), known->second,

@@ -54,7 +54,6 @@ void joinSparseMatrix(Contents& contents, const std::string& layout, const std::
 
   const std::string file = lengths->file();
   const Lengths shape = loadIntegers(*lengths);
-  const Role role = roleOf(name, shape, hasData ? data->type : FLOAT32);
   Contents joined;
   try {
     requireFit(hasData, "cannot be counted: ", hasData ? "" : skippedData->reason);
@@ -68,8 +67,8 @@ void joinSparseMatrix(Contents& contents, const std::string& layout, const std::
                "has an entry stored twice; call sum_duplicates() before saving");
     joined.tensors.push_back(std::move(matrix));
   } catch (const Unfit& unfit) {
-    joined.skipped.push_back(
-        {file, name, text("a SciPy ", layout, " matrix that ", unfit.reason), role});
+    joined.skipped.push_back({file, name, text("a SciPy ", layout, " matrix that ", unfit.reason),
+                              Skipped::kUnread, shape});
   }
   contents = std::move(joined);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "checkpoint/formats/torch_layers.h"
 #include "checkpoint/formats/torch_tensor.h"
 #include "checkpoint/names.h"
 
@@ -49,12 +50,14 @@ class Walk {
       break;
     }
     if (model != nullptr) {
-      standing_ = Standing::kBeside;
+      place_.standing = Place::kBeside;
       seen_[model] = kBarren;
     }
+    top_ = &root;
     visit(root, {}, 0);
     // Last, as an optimiser that was saved whole also holds the model's parameters.
-    standing_ = Standing::kOptimiser;
+    top_ = nullptr;
+    place_ = {Place::kOptimiser};
     for (const auto& [name, mapping] : std::exchange(optimisers_, {}))
       visitItems(*mapping, name, 1);
     return std::move(found_);
@@ -75,11 +78,11 @@ class Walk {
   }
 
   // Returns whether it has found anything. A container that held nothing is not searched again.
-  bool visit(const Value& value, const std::string& name, int depth) {
+  bool visit(const Value& value, const std::string& name, int depth, Use use = {}) {
     spend(1 + name.size() / 64);
     if (isTorchTensor(value)) {
-      nameBytes_ += name.size() + sizeof(NamedValue) + maker_.size();
-      found_.push_back({name, &value, standing_, std::string(maker_)});
+      nameBytes_ += name.size() + place_.entry.size() + sizeof(NamedValue) + maker_.size();
+      found_.push_back({name, &value, place_, use, std::string(maker_)});
       return true;
     }
     if (!value.holdsValues() || value.kind == Value::kReference) return false;
@@ -102,7 +105,7 @@ class Walk {
 
   void visitMapping(const Value& mapping, const std::string& name, int depth) {
     spend(mapping.items.size() / 16);
-    if (standing_ != Standing::kOptimiser && isOptimiser(mapping)) {
+    if (place_.standing != Place::kOptimiser && isOptimiser(mapping)) {
       optimisers_.emplace_back(name, &mapping);
     } else {
       visitItems(mapping, name, depth);
@@ -132,8 +135,15 @@ class Walk {
 
   void visitItems(const Value& container, const std::string& name, int depth) {
     forEachItem(container, [&](const std::string& key, const Value& item) {
+      if (&container == top_) place_.entry = isEntry(key, item) ? key : "";
       visit(item, below(name, key), depth);
     });
+  }
+
+  // In a bare state_dict, a value that is no tensor is a layer's extra or packed state.
+  bool isEntry(const std::string& key, const Value& item) const {
+    return place_.standing == Place::kBeside ||
+           (!isTorchTensor(item) && !contains(key, ".") && !key.starts_with('_'));
   }
 
   void visitObject(const Value& object, const std::string& name, int depth) {
@@ -145,8 +155,8 @@ class Walk {
       return;
     }
     if (type.starts_with("torch.fx.") && type.ends_with("graph_module"))
-      return visitModule(object.arguments()[0], name, depth);
-    if (isModule(object)) return visitModule(attributes, name, depth);
+      return visitModule(type, object.arguments()[0], name, depth);
+    if (isModule(object)) return visitModule(type, attributes, name, depth);
     if (type.starts_with("__torch__.") && attributes.hasPairs)
       return visitScript(type, attributes, name, depth);
     // A quantised convolution keeps its weight and bias in a tuple.
@@ -174,13 +184,18 @@ class Walk {
     maker_ = outer;
   }
 
-  void visitModule(const Value& attributes, const std::string& name, int depth) {
+  void visitModule(std::string_view type, const Value& attributes, const std::string& name,
+                   int depth) {
     const Value& unsaved = attributes.at("_non_persistent_buffers_set");
     const auto& keys = (unsaved.kind == Value::kCall ? unsaved.arguments()[0] : unsaved).items;
-    visitItems(attributes.at("_parameters"), name, depth);
+    forEachItem(attributes.at("_parameters"), [&](const std::string& key, const Value& parameter) {
+      visit(parameter, below(name, key), depth, useInLayer(type, key, false));
+    });
     forEachItem(attributes.at("_buffers"), [&](const std::string& key, const Value& buffer) {
       spend(keys.size() / 16);
-      if (std::ranges::count(keys, key, &Value::words) == 0) visit(buffer, below(name, key), depth);
+      if (std::ranges::count(keys, key, &Value::words) == 0) {
+        visit(buffer, below(name, key), depth, useInLayer(type, key, true));
+      }
     });
     // A quantised layer's weights are in an attribute.
     forEachItem(attributes, [&](const std::string& key, const Value& item) {
@@ -195,7 +210,9 @@ class Walk {
     forEachItem(attributes, [&](const std::string& key, const Value& item) {
       // An LSTM also lists its parameters, and a pruned layer also keeps its product.
       const bool isObject = item.callee().words().starts_with("__torch__.");
-      if (isObject || !members || members->contains(key)) visit(item, below(name, key), depth);
+      if (isObject || !members || members->contains(key)) {
+        visit(item, below(name, key), depth, useInLayer(type, key, false));
+      }
     });
   }
 
@@ -203,7 +220,8 @@ class Walk {
   const ScriptMembers& membersOf_;
   size_t stepsLeft_ = 100'000;
   size_t nameBytes_ = 0;
-  Standing standing_ = Standing::kModel;
+  const Value* top_ = nullptr;  ///< The container whose items are the entries.
+  Place place_;
   std::string_view maker_;
   std::unordered_map<const Value*, Seen> seen_;
   std::vector<std::pair<std::string, const Value*>> optimisers_;

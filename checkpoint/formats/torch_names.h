@@ -11,7 +11,8 @@ namespace nd4j::checkpoint {
 struct NamedValue {
   std::string name;
   const Value* value;
-  Standing standing;
+  Place place;
+  Use use;
   /// If it is only an argument of a function that is not known, that function.
   std::string maker{};
 };

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "checkpoint/conventions/conventions.h"
 #include "checkpoint/names.h"
 #include "cli/prune/lines.h"
 #include "cli/prune/pieces.h"
@@ -12,7 +11,7 @@
 
 namespace nd4j::cli {
 
-using namespace checkpoint;
+using namespace model;
 
 namespace {
 
@@ -22,7 +21,7 @@ std::string wayOut(const std::string& name) {
 
 // Empty if nothing stands in the way.
 std::string whyNotPruned(const Tensor& tensor) {
-  if (!tensor.storedAs.empty() || std::ranges::count(tensor.notes, kUnscaledNote) != 0) {
+  if (!tensor.storedAs.empty() || tensor.hasUnknownScales) {
     return text("is quantised (", tensor.dtype(), "); prune the model before it is quantised");
   }
   if (tensor.encoding == Encoding::kBitmask) {
@@ -37,21 +36,18 @@ std::string whyNotPruned(const Tensor& tensor) {
 void Choice::apply(Contents& contents) {
   checkSkipped(std::exchange(contents.skipped, {}));
   selection_.apply(contents);
-  std::ranges::sort(contents.tensors, naturalLess, &Tensor::name);
+  sortByName(contents.tensors);
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
     if (tensor.elements() == 0) return true;
     check(tensor);
     if (options_.scope == Scope::kGroups && !hasGroups(tensor)) return true;
     if (tensor.role == Role::kOther) otherRoles_.insert(tensor.name);
-    // GPT-2 keeps its weights as [in, out], and only this one's shape shows it.
-    hasTurnedWeights_ |= tensor.name.ends_with("c_attn.weight") && tensor.rank() == 2 &&
-                         tensor.inputAxis == 1 && tensor.shape[1] == 3 * tensor.shape[0];
     return false;
   });
 }
 
 void Choice::checkSkipped(std::vector<Skipped> skipped) {
-  std::erase_if(skipped, [](const Skipped& each) { return each.standing != Standing::kModel; });
+  std::erase_if(skipped, [](const Skipped& each) { return !each.place.isOfModel(); });
   selection_.apply(skipped);
   for (const Skipped& each : skipped) {
     if (each.failsGates()) {
@@ -59,7 +55,7 @@ void Choice::checkSkipped(std::vector<Skipped> skipped) {
         throw Refusal(each.file,
                       text("'", each.name, "' cannot be pruned: ", each.reason, wayOut(each.name)));
       }
-      const std::string reason = each.reason.substr(0, each.reason.find(kGiveItsPath));
+      const std::string reason = each.reason;
       if (!std::filesystem::exists(each.file)) throw Refusal(each.file, reason);
       throw Refusal(each.file, text("it may hold weights, and would not be pruned (", reason,
                                     "). To copy it as it is, add --exclude ",
@@ -77,11 +73,6 @@ void Choice::finish(size_t chosen) {
   if (!otherRoles_.empty()) {
     notices_.push_back(text("--include selects what is not a weight, which --weights would spare: ",
                             report::firstOf(otherRoles_, 3)));
-  }
-  if (hasTurnedWeights_ && !options_.sharesThreshold() && !options_.settings.nmAxis) {
-    notices_.emplace_back(
-        "the weights look like GPT-2's, which are [in, out]; to prune along their inputs, add "
-        "--axis 0");
   }
   if (chosen > 0) return;
   std::string why = "no tensor is selected";

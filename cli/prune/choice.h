@@ -35,8 +35,7 @@ class Choice {
   report::Selection selection_{selecting_};
   std::vector<std::string>& notices_;
   std::set<std::string>
-      otherRoles_;  ///< The chosen tensors that are neither weights nor embeddings.
-  bool hasTurnedWeights_ = false;
+      otherRoles_;              ///< The chosen tensors that are neither weights nor embeddings.
   std::string firstUngrouped_;  ///< The first selected tensor that has no N:M groups, and why.
 };
 

@@ -10,7 +10,7 @@
 namespace nd4j::cli {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 namespace fs = std::filesystem;
 
 class Companions {

@@ -11,17 +11,17 @@
 namespace nd4j::cli {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 namespace fs = std::filesystem;
 
 class Conversion {
  public:
   Conversion(Plan& plan, const Candidate& candidate, const Contents& stored)
       : plan_(plan), path_(candidate.file.path), stored_(stored) {
-    const bool keepsShards = plan.isFolder && candidate.origin == Candidate::kIndex;
+    const bool keepsShards = plan.isFolder && candidate.form == Save::kIndexed;
     std::map<std::string, std::vector<const Tensor*>> byFile;
     for (const Tensor& tensor : stored.tensors) {
-      if (tensor.standing != Standing::kModel) continue;
+      if (tensor.place.standing == Place::kOptimiser) continue;
       check(tensor);
       byFile[keepsShards ? tensor.file() : path_].push_back(&tensor);
     }
@@ -29,7 +29,7 @@ class Conversion {
       // The parts of a split GGUF model become one file, which must not be named as a part.
       const SavedName name(File{path}.name());
       const bool isMerged = name.isShard() && stored.files.size() > byFile.size();
-      const std::string own = isMerged ? besidePath(path, name.model + name.ending) : path;
+      const std::string own = isMerged ? besidePath(path, name.stem + name.suffix) : path;
       layOut(plan.addFile(convertedPath(own), path), std::move(tensors));
     }
     if (keepsShards) addIndex();
@@ -41,7 +41,7 @@ class Conversion {
     const bool isJoined = chosen.encoding == Encoding::kMasked && !stored_.isInterpreted;
     std::vector<std::string> names = chosen.aliases;
     names.push_back(chosen.name);
-    List<Place, 1> places;
+    List<Target, 1> places;
     for (const std::string& name : names) {
       const auto slot = slots_.extract(isJoined ? name + "_orig" : name);
       if (!slot) refuse(*chosen.source, "the name '", name, "' is used twice");
@@ -101,15 +101,14 @@ class Conversion {
 
   void sayWhatIsLeftOut() {
     for (const Skipped& skipped : stored_.skipped) {
-      if (skipped.standing != Standing::kModel) continue;
+      if (!skipped.place.isOfModel()) continue;
       plan_.notices.push_back(
           text(report::placeOf(skipped.file, skipped.name), " is left out: ", skipped.reason));
     }
     std::set<std::string> beside;
     bool turnsAxis = false;
     for (const Tensor& tensor : stored_.tensors) {
-      if (tensor.standing != Standing::kModel)
-        beside.insert(tensor.name.substr(0, tensor.name.find('.')));
+      if (!tensor.place.isOfModel()) beside.insert(tensor.name.substr(0, tensor.name.find('.')));
       turnsAxis |= tensor.inputAxis == 0;
     }
     if (!beside.empty()) {

@@ -1,8 +1,8 @@
 // A checkpoint of another format, as new safetensors files with the same tensors and names.
 #pragma once
 
-#include "checkpoint/search.h"
 #include "cli/prune/plan.h"
+#include "model/candidate.h"
 
 namespace nd4j::cli {
 
@@ -10,7 +10,7 @@ namespace nd4j::cli {
 std::string convertedPath(const std::string& path);
 
 /// `stored` is what the checkpoint holds before the conventions, and `chosen` what is to be pruned.
-void addConversion(Plan& plan, const checkpoint::Candidate& candidate,
+void addConversion(Plan& plan, const model::Candidate& candidate,
                    const checkpoint::Contents& stored, std::vector<checkpoint::Tensor> chosen);
 
 }  // namespace nd4j::cli

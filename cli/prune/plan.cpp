@@ -2,15 +2,15 @@
 
 #include <filesystem>
 
-#include "checkpoint/checkpoint.h"
 #include "cli/prune/choice.h"
 #include "cli/prune/companions.h"
 #include "cli/prune/conversion.h"
+#include "model/reading.h"
 
 namespace nd4j::cli {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 
 bool isNumpy(const Candidate& candidate) {
   return candidate.file.path.ends_with(".npy") || candidate.file.path.ends_with(".npz");
@@ -32,7 +32,7 @@ class Planner {
     // NumPy files beside a model are its data, such as a speech model's filters.
     const bool hasModel = std::ranges::any_of(search.candidates, [](const Candidate& each) {
       return !isNumpy(each) &&
-             (each.origin == Candidate::kIndex || promisedBy(each.file.name()) != Format::kOther);
+             (each.form == Save::kIndexed || promisedBy(each.file.name()) != Format::kOther);
     });
     for (const Candidate& candidate : search.candidates) {
       if (hasModel && isNumpy(candidate) && options_.settings.include.empty()) continue;
@@ -48,8 +48,7 @@ class Planner {
     if (!remarks.refusals.empty()) throw Refusal(remarks.refusals.front());
     plan_.notices.insert(plan_.notices.end(), remarks.notices.begin(), remarks.notices.end());
     for (const Skipped& skipped : remarks.skipped) {
-      const bool isCopy =
-          skipped.name.empty() && !skipped.failsGates() && skipped.reason != kNoArrays;
+      const bool isCopy = skipped.why == Skipped::kCopy || skipped.why == Skipped::kTraining;
       if (isCopy) copies_.push_back(storage_->status(skipped.file));
     }
   }
@@ -58,14 +57,14 @@ class Planner {
     std::optional<Contents> toConvert;
     Contents contents = readCheckpoint(storage_, candidate, [&](const Contents& stored) {
       const auto isSafetensors = [&](const File& file) {
-        return identify(*sourceOf(storage_, file)).name == "safetensors";
+        return identify(*sourceOf(storage_, file)).is(Format::kStandard);
       };
-      const bool merges = candidate.origin == Candidate::kIndex && !plan_.isFolder;
+      const bool merges = candidate.form == Save::kIndexed && !plan_.isFolder;
       if (merges || !std::ranges::all_of(stored.files, isSafetensors)) toConvert = stored;
     });
     heed(contents);
     std::map<std::string, File> files;
-    if (candidate.origin == Candidate::kIndex) files.emplace(candidate.file.path, candidate.file);
+    if (candidate.form == Save::kIndexed) files.emplace(candidate.file.path, candidate.file);
     for (const File& file : contents.files) files.emplace(file.path, file);
     for (const auto& entry : files) plan_.inputs.push_back(entry.second);
 
@@ -87,7 +86,7 @@ class Planner {
     if (plan_.pruned.empty()) plan_.pruned.reserve(chosen.size());
     for (Tensor& tensor : chosen) {
       const Tensor& stored = tensor.parts.empty() ? tensor : tensor.parts[0];
-      const Place place{indexOf.at(stored.file()), stored.offset};
+      const Target place{indexOf.at(stored.file()), stored.offset};
       plan_.files[place.file].replaced[place.offset] = place.offset + stored.bytes();
       plan_.pruned.push_back({std::move(tensor), {place}});
     }

@@ -22,14 +22,14 @@ struct PlannedFile {
 };
 
 /// Where a tensor's elements go, in row-major order.
-struct Place {
+struct Target {
   size_t file;
   uint64_t offset;
 };
 
 struct PlannedTensor {
   checkpoint::Tensor tensor;
-  List<Place, 1> places;  ///< Tied weights have several.
+  List<Target, 1> places;  ///< Tied weights have several.
 };
 
 /// A checkpoint that has tensors to prune. They end at this index of Plan::pruned.

@@ -139,7 +139,7 @@ class Rewriter {
       runBytes *= runs.back().length;
       runs.pop_back();
     }
-    for (const Place& place : planned.places) {
+    for (const Target& place : planned.places) {
       for (int64_t run = 0, count = lengthOf(runs); run < count; ++run) {
         staging_.write({place.file, place.offset + first + offsetsAt(runs, run)[0]},
                        {static_cast<const char*>(piece.buffer()) + run * runBytes,

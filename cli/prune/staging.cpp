@@ -52,7 +52,7 @@ void Staging::poll() {
   if (noted != 0) throw std::runtime_error("interrupted");
 }
 
-void Staging::write(Place place, std::string_view bytes) {
+void Staging::write(Target place, std::string_view bytes) {
   poll();
   if (fd_ < 0 || place.file != openFile_) {
     close();

@@ -23,7 +23,7 @@ class Staging {
   static void poll();
 
   /// Creates the file, even with no bytes.
-  void write(Place place, std::string_view bytes);
+  void write(Target place, std::string_view bytes);
 
   void commit();
 

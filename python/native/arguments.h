@@ -11,8 +11,8 @@ using Texts = std::vector<std::string>;
 
 report::Settings settingsOf(PyObject* flags, report::Commands command = report::kReport);
 
-/// `named` holds pairs of a name and an Array, or of a name and why it has none. `layers` is None,
-/// or a dict from names to layers.
-checkpoint::Contents contentsOf(PyObject* named, PyObject* layers);
+/// `entries` are those of ndops.torch._layers for a model, and otherwise pairs of a name and an
+/// Array.
+checkpoint::Contents contentsOf(PyObject* entries, PyObject* isModel);
 
 }  // namespace nd4j::python

@@ -1,9 +1,9 @@
 #include "python/native/models.h"
 
-#include "checkpoint/catalog.h"
 #include "cli/prune/in_memory.h"
 #include "cli/terminal.h"
 #include "core/refuse.h"
+#include "model/catalog.h"
 #include "python/native/arguments.h"
 #include "python/native/array.h"
 #include "python/native/calls.h"
@@ -11,7 +11,7 @@
 namespace nd4j::python {
 namespace {
 
-using namespace checkpoint;
+using namespace model;
 
 struct HeldCatalog {
   static constexpr const char* kCapsuleName = "ndops.checkpoint";
@@ -50,19 +50,17 @@ PyObject* loadTensor(PyObject* /*module*/, PyObject* arguments) {
 PyObject* pruneArrays(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
     PyObject* named = nullptr;
-    PyObject* layers = nullptr;
     PyObject* flags = nullptr;
     const char* scope = nullptr;
     int isPattern = 0;
     cli::PruneOptions options;
     PyObject* approve = nullptr;
-    parse(arguments, "OOOspdO", &named, &layers, &flags, &scope, &isPattern, &options.sparsity,
-          &approve);
+    parse(arguments, "OOspdO", &named, &flags, &scope, &isPattern, &options.sparsity, &approve);
     checkShare(options.sparsity);
     options.settings = settingsOf(flags);
     options.scope = isPattern != 0 ? cli::Scope::kGroups : cli::scopeNamed(scope);
 
-    Contents contents = contentsOf(named, layers);
+    Contents contents = contentsOf(named, Py_True);
     const Texts notices = cli::chooseInMemory(contents, options);
     Texts names;
     for (const Tensor& tensor : contents.tensors) names.push_back(tensor.name);

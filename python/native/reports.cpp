@@ -58,10 +58,10 @@ Object reportOn(Source source, PyObject* flags) {
 
 Side sideOf(PyObject* side) {
   if (PyUnicode_Check(side)) return pathOf(side);
-  PyObject* named = nullptr;
-  PyObject* layers = nullptr;
-  parse(side, "OO", &named, &layers);
-  return contentsOf(named, layers);
+  PyObject* entries = nullptr;
+  PyObject* isModel = nullptr;
+  parse(side, "OO", &entries, &isModel);
+  return contentsOf(entries, isModel);
 }
 
 void writeAs(std::string_view form, PyObject* capsule, const Writer& write) {
@@ -85,11 +85,11 @@ PyObject* reportOnPaths(PyObject* /*module*/, PyObject* arguments) {
 
 PyObject* reportOnArrays(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
-    PyObject* named = nullptr;
-    PyObject* layers = nullptr;
+    PyObject* entries = nullptr;
+    PyObject* isModel = nullptr;
     PyObject* flags = nullptr;
-    parse(arguments, "OOO", &named, &layers, &flags);
-    return reportOn(contentsOf(named, layers), flags);
+    parse(arguments, "OOO", &entries, &isModel, &flags);
+    return reportOn(contentsOf(entries, isModel), flags);
   });
 }
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
+from ndops.torch._layers import Entry
+
 version: str
 
 class Array:
@@ -17,12 +19,11 @@ class Array:
     def __dlpack__(self, **options: Any) -> object: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-Layer: TypeAlias = Literal["out_in", "in_out", "embedding", "other"]
 _Arrays: TypeAlias = tuple[Array, ...]
-_Named: TypeAlias = tuple[tuple[str, Array | str], ...]
+_Named: TypeAlias = tuple[tuple[str, Array], ...] | tuple[Entry, ...]
 _Flags: TypeAlias = tuple[str, ...]
 _Findings: TypeAlias = tuple[object, bool, tuple[str, ...], float]
-_Side: TypeAlias = str | tuple[_Named, dict[str, Layer] | None]
+_Side: TypeAlias = str | tuple[_Named, bool]
 
 def from_numpy(array: object, dtype: str = ..., /) -> Array | None:
     """None if the type needs its name, or the byte order or the strides need a copy."""
@@ -54,10 +55,8 @@ def load_plugin(path: str, /) -> None: ...
 def report_on_paths(paths: tuple[str, ...], flags: _Flags, /) -> _Findings:
     """A handle, whether it passed, the messages, and the share of zeros."""
 
-def report_on_arrays(named: _Named, layers: dict[str, Layer] | None, flags: _Flags, /) -> _Findings:
-    """With layers, the arrays are a model's, so tied ones count once, and a text is why one is
-    skipped.
-    """
+def report_on_arrays(named: _Named, is_model: bool, flags: _Flags, /) -> _Findings:
+    """A model comes as entries, and its tied tensors count once."""
 
 def diff(
     before: _Side, after: _Side, flags: _Flags, /
@@ -72,7 +71,6 @@ def load_tensor(handle: object, name: str, /) -> Array | None:
 
 def prune_arrays(
     named: _Named,
-    layers: dict[str, Layer],
     flags: _Flags,
     scope: str,
     is_pattern: bool,

@@ -10,8 +10,7 @@ from ndops._arrays import view
 from ndops._ops import share_of
 
 if TYPE_CHECKING:
-    from ndops._native import Layer
-    from ndops.torch._layers import Named
+    from ndops._native import _Named
 
 Path: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str]
@@ -90,15 +89,15 @@ def view_named(name: object, x: Any) -> _native.Array:
         ) from None
 
 
-def arrays_of(source: Any) -> "tuple[Named, dict[str, Layer] | None] | None":
-    """The named arrays of a model or a mapping, with a model's layers. None for anything else."""
+def arrays_of(source: Any) -> "tuple[_Named, bool] | None":
+    """The arrays of a model or a mapping, and whether it is a model. None for anything else."""
     torch = sys.modules.get("torch")
     if torch and isinstance(source, torch.nn.Module):
-        from ndops.torch._layers import layers_of, state_of
+        from ndops.torch._layers import entries_of, readable
 
-        return state_of(source), layers_of(source)
+        return entries_of(source, readable), True
     if isinstance(source, Mapping):
-        return tuple((str(name), view_named(name, x)) for name, x in source.items()), None
+        return tuple((str(name), view_named(name, x)) for name, x in source.items()), False
     if hasattr(source, "shape"):
         raise TypeError("a report or a diff needs a name for each array, as in {'weight': x}")
     return None

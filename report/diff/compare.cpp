@@ -1,8 +1,8 @@
 // The headers of both sides are read and matched first, and then the pairs by all threads together.
 #include <unordered_map>
 
-#include "checkpoint/checkpoint.h"
 #include "checkpoint/local_storage.h"
+#include "model/reading.h"
 #include "report/band_queue.h"
 #include "report/diff/differences.h"
 #include "report/diff/matching.h"
@@ -87,7 +87,10 @@ class Comparison {
   Contents read(Side side) {
     const auto* path = std::get_if<std::string>(&side);
     result_.paths.push_back(path != nullptr ? *path : "");
-    return path != nullptr ? readAll(storage_, *path) : std::get<Contents>(std::move(side));
+    if (path == nullptr) return std::get<Contents>(std::move(side));
+    model::Search search = model::findCandidates(storage_, {*path});
+    selection_.apply(search);
+    return model::readAll(storage_, std::move(search));
   }
 
   // What a side lacks because it could not be read is not "only" on the other.
@@ -102,7 +105,7 @@ class Comparison {
     std::vector<const Tensor*> named(own.begin(), own.end());
     std::erase(named, nullptr);
     const Tensor* first = match.entries[match.entries[0].tensor != nullptr ? 0 : 1].tensor;
-    return first != nullptr && selection_.takes(first->role, names, named);
+    return first != nullptr && selection_.takes(*first, names, named);
   }
 
   void choose(const Match& match, const Tensors& own) {
@@ -175,7 +178,7 @@ class Comparison {
     std::erase_if(rows, [&](const PairRow& row) {
       if (refused.contains(row.files[0]) || refused.contains(row.files[1])) return true;
       if (row.whyNotCompared.empty()) return false;
-      result_.skipped.push_back({row.files[0], row.name, row.whyNotCompared, Role::kWeight});
+      result_.skipped.push_back({row.files[0], row.name, row.whyNotCompared});
       return true;
     });
     for (const PairRow& row : rows) {

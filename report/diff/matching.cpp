@@ -7,8 +7,9 @@
 #include <unordered_map>
 
 #include "checkpoint/names.h"
+#include "model/saved_name.h"
+#include "model/wrappers.h"
 #include "report/selection.h"
-#include "report/wrappers.h"
 
 namespace nd4j::report {
 
@@ -21,6 +22,7 @@ struct Item {
   std::string name;
   std::string folder{};  ///< Under the side's path, with a slash, if names alone are ambiguous.
   bool isPaired = false;
+  std::set<const Item*> partners{};  ///< Kept only for an item of A that has aliases.
 
   const std::string& file() const {
     return entry.tensor ? entry.tensor->file() : entry.skipped->file;
@@ -32,13 +34,16 @@ struct Item {
 
 std::vector<Item> itemsOf(Contents& side) {
   std::vector<Item> items;
-  std::set<std::string_view> names;
+  std::unordered_map<std::string_view, const Tensor*> byName;
   for (const Tensor& tensor : side.tensors) {
     items.push_back({{&tensor}, tensor.name});
-    names.insert(tensor.name);
+    if (!side.skipped.empty()) byName.emplace(tensor.name, &tensor);
   }
   for (Skipped& skipped : side.skipped) {
-    const bool isStaleCopy = !skipped.failsGates() && names.contains(skipped.name);
+    // A second copy of a tensor is paired with nothing. Being skipped, it still stops a gate.
+    const auto read = byName.find(skipped.name);
+    const bool isStaleCopy = read != byName.end() &&
+                             besidePath(read->second->file(), "") == besidePath(skipped.file, "");
     if (!skipped.name.empty() && !isStaleCopy) items.push_back({{nullptr, &skipped}, skipped.name});
   }
   return items;
@@ -79,6 +84,7 @@ class Matcher {
     pairBy([](const Item& item) { return item.folder + item.name; });
     pairBy([&](const Item& item) { return keyOf(item, item.name); });
     for (const int side : {0, 1}) pairWithAliases(side);
+    pairAliasWithAlias();
 
     for (const int side : {0, 1}) {
       for (const Item& item : items_[side]) {
@@ -87,7 +93,9 @@ class Matcher {
       }
     }
     advise();
-    std::ranges::sort(matches_.all, naturalLess, &Match::name);
+    std::vector<std::string_view> names;
+    for (const Match& each : matches_.all) names.emplace_back(each.name);
+    reorder(matches_.all, naturalOrder(names));
     return std::move(matches_);
   }
 
@@ -106,26 +114,37 @@ class Matcher {
   }
 
   // The parts of a pipeline, or a model and its earlier checkpoints, repeat names in subfolders.
-  // Then every name gets its folder, so that a glob such as 'unet/*' selects all of a part.
+  // Then every name gets its folder, so that a glob such as 'unet/*' selects all of a part. Where
+  // the models of one folder repeat names too, the names in that folder get their file's stem.
   void tellFoldersApart(const std::vector<std::string>& paths) {
-    if (!findRepeat(0) && !findRepeat(1)) return;
+    if (repeatsOf(0).empty() && repeatsOf(1).empty()) return;
+    std::set<std::string> crowded;
     for (const int side : {0, 1}) {
       for (Item& item : items_[side]) item.folder = folderOf(item, paths[side]);
-      if (const auto repeat = findRepeat(side)) {
-        throw Refusal(paths[side], *repeat + "; give the path of one checkpoint");
+      for (const auto& [first, second] : repeatsOf(side)) crowded.insert(first->folder);
+    }
+    for (const int side : {0, 1}) {
+      for (Item& item : items_[side]) {
+        if (crowded.contains(item.folder))
+          item.folder += model::SavedName(File{item.file()}.name()).plainStem() + '/';
+      }
+      for (const auto& [first, second] : repeatsOf(side)) {
+        throw Refusal(paths[side], text("both ", first->file(), " and ", second->file(), " hold '",
+                                        second->name, "'; give the path of one checkpoint"));
       }
     }
   }
 
   // In one file, "w" and "module.w" are two tensors. In two, they may be one at different times.
-  std::optional<std::string> findRepeat(int side) const {
+  std::vector<std::pair<const Item*, const Item*>> repeatsOf(int side) const {
+    std::vector<std::pair<const Item*, const Item*>> repeats;
     std::unordered_map<std::string, const Item*> holders;
     for (const Item& item : items_[side]) {
       const Item& first = *holders.try_emplace(keyOf(item, item.name), &item).first->second;
-      if (&first == &item || (first.file() == item.file() && first.name != item.name)) continue;
-      return text("both ", first.file(), " and ", item.file(), " hold '", item.name, "'");
+      if (&first != &item && (first.file() != item.file() || first.name == item.name))
+        repeats.emplace_back(&first, &item);
     }
-    return std::nullopt;
+    return repeats;
   }
 
   // The prefixes that all the names start with.
@@ -160,6 +179,8 @@ class Matcher {
 
   void pair(std::string name, int side, Item& item, Item& other) {
     item.isPaired = other.isPaired = true;
+    Item& before = side == 0 ? item : other;
+    if (!before.aliases().empty()) before.partners.insert(side == 0 ? &other : &item);
     Match& match = matches_.all.emplace_back(std::move(name));
     match.entries[side] = item.entry;
     match.entries[1 - side] = other.entry;
@@ -197,6 +218,23 @@ class Matcher {
     }
   }
 
+  // A name may be tied to one tensor in A and to another in B.
+  void pairAliasWithAlias() {
+    Index after;
+    for (Item& item : items_[1]) {
+      for (const std::string& alias : item.aliases()) {
+        if (item.entry.tensor != nullptr) after.add(keyOf(item, alias), item);
+      }
+    }
+    for (Item& item : items_[0]) {
+      for (const std::string& alias : item.aliases()) {
+        Item* other = item.entry.tensor != nullptr ? after.find(keyOf(item, alias)) : nullptr;
+        if (other != nullptr && !item.partners.contains(other))
+          pair(keyOf(item, alias), 0, item, *other);
+      }
+    }
+  }
+
   // A model that is saved with its head has one more part in each name, such as "transformer.".
   void advise() {
     for (const int side : {0, 1}) {
@@ -219,7 +257,7 @@ class Matcher {
   }
 
   std::array<std::vector<Item>, 2> items_;
-  Wrappers wrappers_;
+  model::Wrappers wrappers_;
   Matches matches_;
 };
 

@@ -26,7 +26,7 @@ struct Matches {
 };
 
 /// `paths` are what the sides were read from. The matches point into `sides`. Throws Refusal if
-/// two files in one folder hold the same name.
+/// two files with one stem in one folder hold the same name.
 Matches match(std::array<checkpoint::Contents, 2>& sides, const std::vector<std::string>& paths,
               const std::vector<std::string>& dropPrefixes);
 

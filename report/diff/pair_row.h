@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "checkpoint/roles.h"
+#include "checkpoint/use.h"
 #include "report/figures.h"
 #include "report/heat_map.h"
 

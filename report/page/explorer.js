@@ -3,7 +3,7 @@
 
 const view = report.unmatched ? diffView() : modelView();
 // A run opens on its last step, and not on some other file in its folder.
-const lastStep = view.steps?.findLastIndex(({ run }, k) => run !== k);
+const lastStep = view.steps && Math.max(0, view.steps.findLastIndex(({ run }, k) => run !== k));
 const START = { step: lastStep, layer: null, filter: "", sort: { field: null, direction: 1 } };
 // In a notebook's frame, the history is the notebook's.
 const hasHistory = top === self;

@@ -54,9 +54,9 @@ function describeDead(tensor, axis) {
 
 function modelView() {
   const { paths, headings, tensors } = report;
-  const isRun = headings.some(({ run }, k) => run !== k);
+  const isApart = headings.some(({ family }, k) => family !== k);
   const tensorsOf = groupBy(tensors, (tensor) => tensor.heading);
-  if (!isRun && headings.length > 1) {
+  if (!isApart && headings.length > 1) {
     for (const tensor of tensors) tensor.place = headings[tensor.heading].label;
   }
   const named = paths.slice(0, 3).join(", ") + (paths.length > 3 ? ", …" : "");
@@ -72,7 +72,7 @@ function modelView() {
       ...(settings.each ? ["--each"] : []),
       ...(settings.require_nm ? ["--require-nm"] : []),
     ],
-    steps: isRun ? headings.map((heading, k) => ({ ...heading, tensors: tensorsOf.get(k) })) : null,
+    steps: isApart ? headings.map((heading, k) => ({ ...heading, tensors: tensorsOf.get(k) })) : null,
     cardsOf: modelCards,
     columns: modelColumns(),
     describe: (some) => `${percent(...zerosIn(some))} zeros`,

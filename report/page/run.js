@@ -7,13 +7,8 @@ function draw(tag, attributes, ...children) {
   return withAttributes(element, attributes);
 }
 
-// The first of the labels' numbers that rises throughout. With none, the steps are evenly spaced.
-function stepNumbers(steps) {
-  const numbersOf = steps.map(({ label }) => label.match(/\d+(\.\d+)?/g) ?? []);
-  return numbersOf[0]
-    .map((_, place) => numbersOf.map((numbers) => Number(numbers[place])))
-    .find((numbers) => numbers.every((number, k) => number > (numbers[k - 1] ?? -1)));
-}
+// With no numbers, the steps are evenly spaced.
+const stepNumbers = (steps) => (steps[0].step === null ? undefined : steps.map(({ step }) => step));
 
 // The weights lead. All tensors together get a line of their own where that differs.
 function seriesOf(steps) {

@@ -10,6 +10,7 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "model/candidate.h"
 #include "report/bands.h"
 #include "report/shares/shares.h"
 
@@ -34,12 +35,13 @@ NDOPS_SENT(Checksum, sum, bytes, begin, end)
 NDOPS_SENT(Packing, rowLength, rowBytes, bits, order)
 NDOPS_SENT(Scaling, block, levels, zero, scale, divisor, offset, rounding, zeros, scales, offsets,
            groups)
+NDOPS_SENT(Use, kind, axis)
+NDOPS_SENT(Place, standing, entry)
 NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, packing,
-           varintBytes, scaling, storedAs, storedBits, role, standing, inputAxis, aliases, notes)
-NDOPS_SENT(Skipped, file, name, reason, role, aliases, otherParts, standing)
+           varintBytes, scaling, storedAs, storedBits, hasUnknownScales, use, place, role,
+           inputAxis, aliases, notes)
+NDOPS_SENT(Skipped, file, name, reason, why, shape, use, place, aliases, otherParts, role)
 NDOPS_SENT(Remarks, skipped, notices, refusals)
-NDOPS_SENT(Neighbours, hasSafetensors, hasIndex, namedAsCopyOf, original, largestExport)
-NDOPS_SENT(Candidate, file, origin, bytes, shards, neighbours)
 
 /// Sources that are read from it get the storage of the machine that they have come to.
 class Arrival : public cereal::BinaryInputArchive {
@@ -58,6 +60,18 @@ void serialize(Archive& archive, Source& source) {
 }
 
 }  // namespace checkpoint
+
+namespace model {
+
+NDOPS_SENT(Save, file, form, shards)
+
+// A structured binding cannot take a class with members of its own and of a base.
+template <class Archive>
+void serialize(Archive& archive, Candidate& candidate) {
+  archive(static_cast<Save&>(candidate), candidate.origin, candidate.originals, candidate.graphs);
+}
+
+}  // namespace model
 
 namespace report {
 

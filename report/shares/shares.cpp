@@ -2,12 +2,13 @@
 
 #include <set>
 
+#include "model/reading.h"
 #include "report/selection.h"
 #include "report/shares/parcel.h"
 
 namespace nd4j::report {
 
-using namespace checkpoint;
+using namespace model;
 
 namespace {
 
@@ -53,7 +54,7 @@ size_t versionOf(const std::vector<File>& files) {
 uint64_t bytesOf(const Candidate& candidate, const std::vector<File>& files) {
   uint64_t bytes = 0;
   for (const File& file : files) bytes += file.size;
-  return std::max(bytes, candidate.bytes);
+  return std::max(bytes, candidate.bytes());
 }
 
 // Several shares may each find another fault in one file, where the command stops at the first. The
@@ -71,10 +72,10 @@ void keepOneRefusalEach(const std::vector<File>& files, std::vector<Refusal>& re
 Found search(const SharedStorage& storage, const std::vector<std::string>& paths,
              const Settings& settings) {
   Search search = findCandidates(storage, paths, Candidate::kMatched);
-  Selection(settings).apply(search.skipped);
+  Selection(settings).apply(search);
   Found found;
   for (const Candidate& each : search.candidates)
-    found.candidates.push_back({pack(each), each.bytes});
+    found.candidates.push_back({pack(each), each.bytes()});
   found.append(std::move(search));
   return found;
 }

@@ -15,4 +15,4 @@ python3 -m venv "$build/libraries"
 
 cd "$here"
 TORCHDYNAMO_DISABLE=1 PYTHONPATH=../report NDOPS_COMMAND=$build/bin/ndops \
-  "$python" -B -m unittest test_writers test_hub test_pruning
+  "$python" -B -m unittest test_writers test_hub test_pruning test_architectures

@@ -78,7 +78,7 @@ def training_checkpoint(folder, shape):
     prune.l1_unstructured(model, "weight", 0.5)
     saved = {"optimizer": optimiser.state_dict(), "ema": {"w": torch.ones(2, 2)}, "epoch": 3}
     torch.save(saved | {"model": model.state_dict()}, folder / "last.ckpt")
-    return {"weight": model.weight, "bias": model.bias}
+    return {"weight": model.weight, "bias": model.bias, "ema.w": saved["ema"]["w"]}
 
 
 @writer(1, 2, 5)

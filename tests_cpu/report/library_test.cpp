@@ -79,7 +79,8 @@ TEST_CASE("a report on paths has the command's figures and gates") {
   CHECK((row.zeroRows == 14 && row.zeroColumns == 46 && row.nmAxis == 1));
   CHECK(report.zeroFraction() == 100'556. / 125'568);
   CHECK_FALSE(report.passed());
-  CHECK(report.messages().at(0).starts_with("--min-sparsity 0.9 fails: 100,556 of 125,568"));
+  CHECK(report.messages().at(0).starts_with("--weights leaves 0.26% of the elements out"));
+  CHECK(report.messages().at(1).starts_with("--min-sparsity 0.9 fails: 100,556 of 125,568"));
   CHECK(report.json().starts_with(R"({"schema": 1,)"));
   CHECK(report.html().find(R"("density")") != std::string::npos);
   CHECK(Report::ofPaths({kNetwork}).html().empty());

@@ -251,7 +251,8 @@ class Names(DiffTest):
         regrown = {tensor["name"]: tensor["regrown"] for tensor in self.diff("a", "b")["tensors"]}
         self.assertEqual(regrown, {"unet/own": 1, "unet/w": 1, "vae/w": 0})
         self.write("a/vae/other.safetensors", matrices(AFTER, "w"))
-        self.assertIn("give the path of one", self.ndops("diff", "a", "b", status=2).stderr)
+        found = self.diff("a", "b", "--keeps-zeros", status=1)
+        self.assertEqual([each["name"] for each in found["unmatched"]], ["vae/other/w"])
 
     def test_a_wrapped_model_is_not_mistaken_for_its_earlier_checkpoint(self):
         self.write("a/model.safetensors", matrices(BEFORE, "w"))
@@ -259,7 +260,17 @@ class Names(DiffTest):
         self.write("b/checkpoint-1/model.safetensors", matrices(BEFORE, "w"))
         self.assertEqual(self.diff("a", "b")["total"], counts(BEFORE, AFTER))
         self.write("b/old.safetensors", matrices(BEFORE, "w"))
+        self.assertEqual(self.diff("a", "b")["total"], counts(BEFORE, AFTER))
+        self.write("b/old.pt", matrices(BEFORE, "w"))
         self.assertIn("give the path of one", self.ndops("diff", "a", "b", status=2).stderr)
+
+    def test_a_name_is_compared_though_it_is_an_alias_on_both_sides(self):
+        first, second = TorchTensor((2, 4)), TorchTensor((2, 4), offset=8)
+        self.write("a", torch_archive({"u": first, "v": second, "w": first}, BEFORE + AFTER))
+        self.write("b", torch_archive({"u": first, "v": second, "w": second}, BEFORE + AFTER))
+        found = self.diff("a", "b", "--keeps-zeros", status=1)["tensors"]
+        self.assertEqual({t["name"]: t["regrown"] for t in found}, {"u": 0, "v": 0, "w": 1})
+        self.assertEqual([t["name"] for t in self.diff("a", "a")["tensors"]], ["u", "v"])
 
     def test_the_selection_holds_for_both_sides(self):
         before, after = ["a.w", "b.w", "gone.w"], ["module.a.w", "module.b.w", "module.new.w"]

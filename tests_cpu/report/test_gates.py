@@ -1,5 +1,6 @@
 """Selecting tensors, and the gates on them."""
 
+import math
 import shlex
 
 from command import EXAMPLE, CommandTest
@@ -116,6 +117,7 @@ class Unseen(CommandTest):
     def advice(self, *words):
         """The globs that a failing gate says to exclude, after which it passes."""
         errors = self.ndops("report", *words, status=2).stderr.splitlines()
+        errors = [line for line in errors if "cannot pass" in line]
         advice = [word for line in errors for word in shlex.split(line.split(", add ")[1])]
         self.assertFalse(self.report(*words, status=2)["gates"]["passed"])
         self.ndops("report", *words, *advice)
@@ -145,6 +147,25 @@ class Unseen(CommandTest):
             )
             self.assertEqual(glob.replace("\\", ""), name)
 
+    def test_what_may_hold_any_weights_stops_a_gate_whatever_is_selected(self):
+        self.write("m/fc.weight.npy", npy(MATRIX[2], (1, 4)))
+        self.write("m/bias.npy", npy(b"pickled", (), "|O"))
+        self.write("m/both.npz", npz({"v.npy": npy([0]), "net.pth": b""}))
+        for selection in ([], ["--weights"], ["--include=*.weight"]):
+            self.assertEqual(self.advice("m", "--require-nm", *selection), ["bias", "net.pth"])
+
+    def test_weights_says_what_it_leaves_out_of_a_gate(self):
+        sizes = {"wte.weight": [3, 4], "fc.bias": [1], "norm.weight": [2], "scale": [1]}
+        others = {name: ("U8", shape, bytes(math.prod(shape))) for name, shape in sizes.items()}
+        self.write("a", safetensors({"fc.weight": MATRIX} | others))
+        line = (
+            "ndops: --weights leaves 80.00% of the elements out of the gate; the largest:"
+            " wte.weight (12), norm.weight (2), fc.bias (1)\n"
+        )
+        self.assertEqual(self.ndops("report", "a", "--weights", "--require-nm").stderr, line)
+        self.assertIn("80.00%", self.ndops("diff", "a", "a", "--weights", "--keeps-zeros").stderr)
+        self.assertEqual(self.ndops("report", "a", "--weights").stderr, "")
+
     def test_strings_and_the_like_do_not_matter(self):
         members = {"w.npy": npy(MATRIX[2], (1, 4)), "labels.npy": npy(bytes(8), (1, 2), "<U1")}
         done = self.ndops("report", self.write("a.npz", npz(members)), "--require-nm")
@@ -153,7 +174,6 @@ class Unseen(CommandTest):
     def test_an_unread_model_fails_a_gate_unless_it_is_a_copy(self):
         self.write("m/a/model.safetensors", safetensors({"w": MATRIX}))
         self.write("m/a/tf_model.h5", HDF5)
-        self.write("m/a/keras/model.h5", HDF5)
         self.ndops("report", "m", "--require-nm")
         self.write("m/b/model.h5", HDF5)
         self.write("m/c/model.bin", b"version https://git-lfs.github.com/spec/v1\n")

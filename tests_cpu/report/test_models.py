@@ -66,13 +66,15 @@ class PyTorch(CommandTest):
 
     def test_what_lies_beside_the_model_is_one_line_unless_all_is_asked_for(self):
         path = SAMPLES / "training_checkpoint" / "last.ckpt"
-        report = self.report(path, "--min-sparsity", "0.4")
-        self.assertEqual([skipped["name"] for skipped in report["skipped"]], ["ema, optimizer"])
+        report = self.report(path, "--min-sparsity", "0")
+        self.assertEqual([skipped["name"] for skipped in report["skipped"]], ["optimizer"])
         self.assertEqual(self.report(path, "--weights")["skipped"], report["skipped"])
-        self.assertIn("--all", self.ndops("report", path, "--include", "ema.*", status=2).stdout)
+        self.assertIn(
+            "--all", self.ndops("report", path, "--include", "optimizer.*", status=2).stdout
+        )
         roles = {name: tensor["role"] for name, tensor in self.tensors(path, "--all").items()}
         self.assertEqual(len(roles), 9)
-        self.assertEqual([name for name in roles if roles[name] == "weight"], ["ema.w", "weight"])
+        self.assertEqual([name for name in roles if roles[name] == "weight"], ["weight", "ema.w"])
         self.assertIn("optimizer.state.0.exp_avg", roles)
         self.assertEqual(self.ndops("run", "count_nonzero", f"{path}:ema.w").stdout, "4\n")
 
@@ -327,6 +329,11 @@ class Onnx(CommandTest):
             ("weight", [onnx_node("Gather", "wi", "g"), onnx_node("MatMul", "xg"), index]),
             ("other", [onnx_node("Slice", "w", "s"), onnx_node("Add", "xs")]),
             ("other", [onnx_node("LSTM", "xabw")]),
+            *(
+                ("other", [onnx_node(op, "xw", "s"), onnx_node("MatMul", "as")])
+                for op in ("Mul", "Div", "PRelu", "LayerNormalization", "RotaryEmbedding")
+            ),
+            ("weight", [onnx_node("Mul", "wi", "s"), onnx_node("MatMul", "xs"), index]),
             ("weight", [onnx_node("Add", "xw", "s"), onnx_node("MatMul", "xw")]),
             ("weight", [onnx_node("Add", "aw", "s"), onnx_node("MatMul", "xs")]),
             ("other", [onnx_node("Add", "xw", "s"), onnx_node("MatMul", "sa")]),

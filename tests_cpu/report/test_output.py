@@ -108,6 +108,7 @@ class Json(CommandTest):
                 "skipped": [],
                 "errors": [],
                 "checkpoints": [{"path": "w.npy", "total": total, "weights": total}],
+                "models": [{"path": "w.npy", "entry": None, "total": total, "weights": total}],
                 "settings": settings,
                 "weights": total,
                 "total": total,

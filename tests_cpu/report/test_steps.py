@@ -1,5 +1,7 @@
 """Several checkpoints: the steps of a run, --by layer and --by checkpoint."""
 
+import json
+
 from command import CommandTest
 from files import npy, safetensors, vectors
 
@@ -118,10 +120,40 @@ class Steps(CommandTest):
             lines = self.table(str(folder), "--by=checkpoint")[1:]
             self.assertEqual([line[0] for line in lines], labels.split())
 
-    def test_a_bound_on_the_blend_of_steps_gets_a_notice(self):
-        self.assertIn(
-            "several checkpoints", self.ndops("report", "run", "--min-sparsity=0.2").stderr
-        )
+    def test_a_bound_holds_for_each_step_and_not_for_their_blend(self):
+        for flag, step in (("--min-sparsity=0.2", 50), ("--max-sparsity=0.3", 1000)):
+            path = f"run/checkpoint-{step}/model.safetensors"
+            failures = self.report("run", flag, status=1)["gates"]["failures"]
+            self.assertEqual([failure["file"] for failure in failures], [path])
+            self.assertIn(f"fails for {path}", self.ndops("report", "run", flag, status=1).stderr)
+        self.ndops("report", "run", "--min-sparsity=0.125", "--max-sparsity=0.375")
+
+    def runs(self, *paths):
+        """For each run that the page would draw, the numbers of its steps."""
+        self.setUp()
+        for path in paths:
+            self.write(f"all/{path}", checkpoint(2))
+        self.ndops("report", "all", "--html=page.html")
+        page = (self.folder / "page.html").read_text()
+        headings = json.JSONDecoder().raw_decode(page.split('"headings": ')[1])[0]
+        runs = {}
+        for heading in headings:
+            runs.setdefault(heading["run"], []).append(heading["step"])
+        return list(runs.values())
+
+    def test_only_siblings_form_a_run(self):
+        steps = [f"lr{rate}/checkpoint-{step}/model.bin" for rate in (1, 2) for step in (5, 10)]
+        self.assertEqual(self.runs(*steps, "lr2/best/model.bin"), [[5, 10], [None], [5, 10]])
+        self.assertEqual(self.runs(*steps[::2]), [[None], [None]])
         self.assertEqual(
-            self.ndops("report", "run/checkpoint-1000", "--min-sparsity=0.2").stderr, ""
+            self.runs("epoch=3-step=2000.ckpt", "epoch=4-step=2500.ckpt"), [[2000, 2500]]
         )
+        ranks = [f"global_step{step}/rank_{rank}.pt" for step in (7, 9) for rank in (0, 1)]
+        self.assertEqual(self.runs(*ranks), [[7, 9], [7, 9]])
+        self.assertEqual(self.runs("s0.5/net2.pt", "s0.25/net2.pt"), [[0.25, 0.5]])
+
+    def test_models_with_the_same_names_are_not_summed_even_outside_a_run(self):
+        for name in ("best", "last"):
+            self.write(f"two/{name}.safetensors", checkpoint(2))
+        lines = self.table("two", "--by=checkpoint")[1:]
+        self.assertEqual([line[0] for line in lines], ["best", "last"])

@@ -11,8 +11,12 @@ import torch
 from torch import nn
 
 from ndops._ops import count_nonzero
-from ndops.torch._layers import unwrapped, weights_in
+from ndops.torch._layers import unwrapped
 
+CONVOLUTIONS = (
+    *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
+    *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
+)
 NOT_ACTIVATIONS = (nn.MultiheadAttention, nn.Softmax, nn.Softmax2d, nn.Softmin, nn.LogSoftmax)
 
 
@@ -58,7 +62,8 @@ class Feed:
 
 
 def axis_of_units(layer: nn.Module) -> int | None:
-    if weights_in(layer).get("weight") in ("out_in", "in_out"):
+    is_gpt2s_linear = type(layer).__name__ == "Conv1D" and hasattr(layer, "nf")
+    if is_gpt2s_linear or isinstance(layer, (nn.Linear, *CONVOLUTIONS)):
         return -1 - len(getattr(layer, "kernel_size", ()))
     # Batch, instance and group norms.
     return 1 if hasattr(layer, "running_mean") or isinstance(layer, nn.GroupNorm) else None

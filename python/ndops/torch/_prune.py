@@ -9,7 +9,7 @@ from ndops import _native
 from ndops._arrays import library_of
 from ndops._ops import share_of
 from ndops._report import Globs, flags_of
-from ndops.torch._layers import layers_of, modules_of, named_views, unwrapped, weights_in
+from ndops.torch._layers import entries_of, tensors_of
 
 
 def prune_(
@@ -42,42 +42,25 @@ def prune_(
     if axis is not None and not nm and scope != "row":
         raise ValueError("an axis goes with nm or with scope='row'")
 
-    parameters = dict(unwrapped(model).named_parameters(remove_duplicate=False))
-    # A weight that is no parameter is made anew for each use. It is listed only to be refused.
-    computed = {
-        prefix + name: weight
-        for prefix, module in modules_of(model).items()
-        for name in weights_in(module)
-        if prefix + name not in parameters and (weight := getattr(module, name)) is not None
-    }
-    tensors, layers = parameters | computed, layers_of(model)
+    tensors = tensors_of(model)
 
     def approve(names: tuple[str, ...]) -> None:
-        if refused := [name for name in names if name not in parameters]:
+        if refused := [name for name in names if name not in tensors or tensors[name].alias]:
             raise ValueError(
-                f"{refused[0]} is computed from other tensors; exclude it, or make it plain with"
-                " torch.nn.utils' prune.remove or parametrize.remove_parametrizations"
+                f"{refused[0].removesuffix('_orig').removesuffix('_v')} is computed from other"
+                " tensors; exclude it, or make it plain with torch.nn.utils' prune.remove or"
+                " parametrize.remove_parametrizations"
             )
         for name in names:
-            library_of(tensors[name]).wrote(tensors[name])
+            library_of(tensors[name].value).wrote(tensors[name].value)
 
     notices = _native.prune_arrays(
-        named_views(tensors, lambda x: library_of(x).view_to_write(x)),
-        {name: layers.get(name, "other") for name in tensors},
+        entries_of(model, lambda x: library_of(x).view_to_write(x)),
         flags_of(include=include, exclude=exclude, weights=bool(weights), nm=nm, nm_axis=axis),
         scope,
         bool(nm),
         share_of(sparsity or 0),
         approve,
     )
-    spared = [
-        prefix.rstrip(".") or type(module).__name__
-        for prefix, module in modules_of(model).items()
-        if isinstance(module, (torch.nn.RNNBase, torch.nn.RNNCellBase, torch.nn.Bilinear))
-    ]
-    if spared and not include:
-        notices += (
-            f"{', '.join(spared)}: recurrent and bilinear layers are pruned only by include",
-        )
     for notice in notices:
         warnings.warn(notice, stacklevel=2)

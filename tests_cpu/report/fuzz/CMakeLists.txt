@@ -1,7 +1,8 @@
 # A libFuzzer program, which is run for each reader. It has a copy of the readers that reports its coverage.
 
 get_target_property(sources ndops_checkpoint SOURCES)
-add_library(ndops_fuzzed_readers OBJECT ${sources})
+get_target_property(model ndops_model SOURCES)
+add_library(ndops_fuzzed_readers OBJECT ${sources} ${model})
 target_compile_options(ndops_fuzzed_readers PRIVATE -fsanitize=fuzzer-no-link -ffp-contract=off)
 target_include_directories(ndops_fuzzed_readers PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ndops_fuzzed_readers PUBLIC ndops nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -3,13 +3,12 @@
 // agree.
 #include <zlib.h>
 
-#include "checkpoint/checkpoint.h"
-#include "checkpoint/shards.h"
+#include "model/reading.h"
 #include "report/bands.h"
 #include "tests_cpu/report/memory_storage.h"
 
 using namespace nd4j;
-using namespace nd4j::checkpoint;
+using namespace nd4j::model;
 
 static void count(const Tensor& tensor) {
   // A view may stand for 256 MiB, which takes long under the sanitizers.
@@ -57,7 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const bool isIndex = format == "json" && fuzzed == "safetensors";
   if (format != fuzzed && !isIndex && format != "zip") return -1;
   Contents contents =
-      readCheckpoint(storage, {source->file, isIndex ? Candidate::kIndex : Candidate::kNamed});
+      readCheckpoint(storage, {{source->file, isIndex ? Save::kIndexed : Save::kAlone}});
   for (const Tensor& tensor : contents.tensors) contents.attempt([&] { count(tensor); });
   for (const Refusal& refusal : contents.refusals) {
     if (refusal.cause.empty()) std::abort();

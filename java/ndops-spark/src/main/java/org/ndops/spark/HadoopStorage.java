@@ -85,7 +85,7 @@ final class HadoopStorage implements Storage, Closeable {
 
   private void requireUnchanged(String path, long size, String version) throws IOException {
     StoredFile now = status(path);
-    if (now.kind == StoredFile.Kind.UNREADABLE) {
+    if (!now.problem.isEmpty()) {
       throw new DamagedFileException(path, "cannot be opened: " + now.problem);
     }
     if (!now.version.equals(version)) {

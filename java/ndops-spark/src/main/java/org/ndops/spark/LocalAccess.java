@@ -45,10 +45,10 @@ final class LocalAccess implements FileAccess {
       return StoredFile.unreadable(path, unusable.getMessage()); // a loop of links, for one
     }
     if ((Boolean) about.get("isDirectory")) {
-      return StoredFile.folder(path, Files.isSymbolicLink(file));
+      return StoredFile.folder(path, Files.isSymbolicLink(file), about.get("fileKey").toString());
     }
     if (!(Boolean) about.get("isRegularFile")) {
-      return StoredFile.unreadable(path, "not a regular file; save it to one first");
+      return StoredFile.special(path);
     }
     // A program can set the time of the last write back, but not the time of the last change. The
     // file's key is no part of the version, as each machine numbers a shared mount in its own way.

@@ -67,7 +67,7 @@ final class RemoteAccess implements FileAccess {
 
   private static StoredFile storedFile(String path, FileStatus status) {
     if (status.isDirectory()) {
-      return StoredFile.folder(path, false);
+      return StoredFile.folder(path, false, path);
     }
     // The version must not depend on whether a listing gave the status. A listing from S3 has no
     // version id, and may have milliseconds that the object's own headers lack. Its etag is the

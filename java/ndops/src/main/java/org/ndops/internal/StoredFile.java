@@ -7,6 +7,7 @@ public final class StoredFile {
     REGULAR,
     FOLDER,
     LINK_TO_FOLDER,
+    SPECIAL,
     UNREADABLE
   }
 
@@ -14,13 +15,13 @@ public final class StoredFile {
   public final Kind kind;
   public final long size;
 
-  /** Equal for all the paths that lead to one file. It is compared only within one machine. */
+  /** Equal for all the paths that lead to one file or folder, within one machine. */
   public final String identity;
 
   /** Differs once the file has been written to. It is compared between machines. */
   public final String version;
 
-  /** Why it is unreadable. */
+  /** Why it is special or unreadable. */
   public final String problem;
 
   private StoredFile(
@@ -37,8 +38,14 @@ public final class StoredFile {
     return new StoredFile(path, Kind.REGULAR, size, identity, version, "");
   }
 
-  public static StoredFile folder(String path, boolean isLink) {
-    return new StoredFile(path, isLink ? Kind.LINK_TO_FOLDER : Kind.FOLDER, 0, "", "", "");
+  public static StoredFile folder(String path, boolean isLink, String identity) {
+    return new StoredFile(path, isLink ? Kind.LINK_TO_FOLDER : Kind.FOLDER, 0, identity, "", "");
+  }
+
+  /** A pipe, a socket or a device. */
+  public static StoredFile special(String path) {
+    return new StoredFile(
+        path, Kind.SPECIAL, 0, "", "", "not a regular file; save it to one first");
   }
 
   public static StoredFile unreadable(String path, String problem) {

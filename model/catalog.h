@@ -1,9 +1,9 @@
 // Loading tensors by name.
 #pragma once
 
-#include "checkpoint/tensor.h"
+#include "model/saved_name.h"
 
-namespace nd4j::checkpoint {
+namespace nd4j::model {
 
 /// All that is under one path of this machine, to be loaded by name.
 class Catalog {
@@ -11,7 +11,8 @@ class Catalog {
   /// Throws the first Refusal, if any file cannot be read.
   explicit Catalog(const std::string& path);
 
-  /// Those of the model, in natural order. What lies beside it is not listed, but can be found.
+  /// Those of the model, in natural order. What lies beside it is not listed, but can be found:
+  /// the other entries of a PyTorch file, and beside safetensors the files of other formats.
   const std::vector<Tensor>& tensors() const { return contents_.tensors; }
   const Remarks& remarks() const { return contents_; }
 
@@ -32,4 +33,4 @@ class Catalog {
   std::vector<Tensor> beside_;
 };
 
-}  // namespace nd4j::checkpoint
+}  // namespace nd4j::model

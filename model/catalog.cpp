@@ -1,26 +1,34 @@
-#include "checkpoint/catalog.h"
+#include "model/catalog.h"
 
 #include <algorithm>
 
-#include "checkpoint/checkpoint.h"
 #include "checkpoint/local_storage.h"
 #include "checkpoint/names.h"
 #include "checkpoint/slabs.h"
+#include "model/reading.h"
 
-namespace nd4j::checkpoint {
+namespace nd4j::model {
 namespace {
 
-void requireUnchanged(const Tensor& tensor) {
+void requireFilesUnchanged(const Tensor& tensor) {
   if (tensor.parts.empty()) requireUnchanged(*tensor.source->storage, tensor.source->file);
-  for (const Tensor& part : tensor.parts) requireUnchanged(part);
+  for (const Tensor& part : tensor.parts) requireFilesUnchanged(part);
 }
 
 }  // namespace
 
-Catalog::Catalog(const std::string& path) : path_(path), contents_(readAll(localStorage(), path)) {
+Catalog::Catalog(const std::string& path) : path_(path) {
+  const std::shared_ptr<Storage> storage = localStorage();
+  contents_ = readAll(storage, findCandidates(storage, {path}));
   if (!contents_.refusals.empty()) throw Refusal(contents_.refusals.front());
-  std::ranges::sort(contents_.tensors, naturalLess, &Tensor::name);
-  const auto isBeside = [](const Tensor& tensor) { return tensor.standing != Standing::kModel; };
+  sortByName(contents_.tensors);
+  const bool hasSafetensors = std::ranges::any_of(contents_.files, [](const File& file) {
+    return formatNamedBy(file.name()).is(Format::kStandard);
+  });
+  const auto isBeside = [&](const Tensor& tensor) {
+    return tensor.place.standing != Place::kMain ||
+           (hasSafetensors && promisedBy(tensor.source->file.name()) == Format::kModel);
+  };
   std::ranges::copy_if(contents_.tensors, std::back_inserter(beside_), isBeside);
   std::erase_if(contents_.tensors, isBeside);
 }
@@ -60,9 +68,9 @@ bool Catalog::mentions(const std::string& name) const {
 }
 
 NDArray Catalog::load(const Tensor& tensor) {
-  requireUnchanged(tensor);
+  requireFilesUnchanged(tensor);
   const NDArray array = checkpoint::load(tensor);
-  requireUnchanged(tensor);
+  requireFilesUnchanged(tensor);
   return array.isContiguous() ? array : array.to({});
 }
 
@@ -81,4 +89,4 @@ std::string Catalog::someNames() const {
              : text(names, ". ", file->file, " was skipped: ", file->reason);
 }
 
-}  // namespace nd4j::checkpoint
+}  // namespace nd4j::model

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace nd4j::report {
+namespace nd4j::model {
 
 class Wrappers {
  public:
@@ -36,4 +36,4 @@ class Wrappers {
   std::vector<std::string> prefixes_ = {"module.", "_orig_mod."};
 };
 
-}  // namespace nd4j::report
+}  // namespace nd4j::model

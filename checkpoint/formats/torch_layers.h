@@ -1,0 +1,14 @@
+// What PyTorch's layers do with their tensors. It serves live modules and pickled ones alike.
+#pragma once
+
+#include <string_view>
+
+#include "checkpoint/use.h"
+
+namespace nd4j::checkpoint {
+
+/// `layer` is a class with its module, such as "torch.nn.modules.linear.Linear", and `attribute`
+/// the tensor's name within the layer. The use is unknown for any class that is not a standard one.
+Use useInLayer(std::string_view layer, std::string_view attribute, bool isBuffer);
+
+}  // namespace nd4j::checkpoint

@@ -1,0 +1,180 @@
+// The axis that a weight's inputs run along. The evidence, from the strongest on: the layer or the
+// node; the bias, which is as long as the outputs; the other matrices of its block; its name. With
+// none, it is axis 1, as in PyTorch's [out, in, ...].
+#include <algorithm>
+#include <unordered_map>
+
+#include "checkpoint/names.h"
+#include "model/matrix.h"
+
+namespace nd4j::model {
+namespace {
+
+using namespace checkpoint;
+
+constexpr int kUndecided = -1;
+
+bool isNamedExperts(const Matrix& matrix) {
+  return matrix.rank() == 3 && matrix.name.hasWordAnywhere({"experts", "exps", "moe", "switch"});
+}
+
+int axisByUse(const Matrix& matrix) {
+  if (matrix.use.axis != Use::kLastAxis)
+    return matrix.use.axis < matrix.rank() ? matrix.use.axis : kUndecided;
+  // GGUF keeps a convolution as PyTorch does.
+  const bool isConvolution = matrix.rank() > 3 || contains(matrix.name.plain(), "conv");
+  return isConvolution ? 1 : matrix.rank() - 1;
+}
+
+int axisByBias(const Matrix& matrix) {
+  const std::span<const int64_t> shape = matrix.shape;
+  const std::span<const int64_t> bias = matrix.bias;
+  const int last = matrix.rank() - 1;
+  if (bias.size() == 2 && last == 2) {
+    // Flax's attention has [in, heads, out]; a stack of experts has a bias for each.
+    if (matrix.name.isKernel() && std::ranges::equal(bias, shape.last(2))) return 0;
+    if (bias[0] != shape[0] || shape[1] == shape[2]) return kUndecided;
+    return bias[1] == shape[1] ? 2 : bias[1] == shape[2] ? 1 : kUndecided;
+  }
+  const int64_t outputs = bias.size() == 1 ? bias[0] : matrix.normLength;
+  if (outputs == 0) return kUndecided;
+  if (matrix.name.isKernel()) {
+    if (outputs == shape[last]) return last - 1;
+    if (outputs == shape[last - 1]) return last;  // Keras's transposed convolution
+  }
+  if (outputs == shape[0]) return kUndecided;
+  if (outputs == shape[1]) return 0;
+  if (outputs == shape[last]) return last - 1;
+  // A transposed convolution in groups is [in, out / groups, ...].
+  return last > 1 && !bias.empty() && shape[1] > 0 && outputs % shape[1] == 0 ? 0 : kUndecided;
+}
+
+// With as many inputs as outputs, a transposed convolution has the shapes of a plain one. One that
+// scales up by a whole factor has an even kernel, which few plain ones do.
+bool isNamedTransposed(const Matrix& matrix) {
+  const TensorName& name = matrix.name;
+  return name.hasWordAnywhere({"deconv", "deconvs", "convt", "convtr", "convtranspose", "tconv",
+                               "transpose", "transposed"}) ||
+         (matrix.shape.back() % 2 == 0 &&
+          name.hasWordAnywhere({"up", "ups", "upconv", "upsample", "upsampler", "upsampling",
+                                "upscale", "upscaling", "resize", "fpn"}) &&
+          !name.hasWordAnywhere({"down", "downsample"}));
+}
+
+// Whether its bias fits axis 0 and no other, so that it is [out, in, ...].
+bool hasOutputsFirst(const Matrix& matrix) {
+  return matrix.bias.size() == 1 && matrix.bias[0] == matrix.shape[0] &&
+         matrix.shape[0] != matrix.shape[1] && (matrix.rank() == 2 || matrix.shape[1] > 1);
+}
+
+int ownAxis(const Matrix& matrix) {
+  if (const int axis = axisByUse(matrix); axis != kUndecided) return axis;
+  if (*matrix.role != Role::kWeight) return 1;
+  if (const int axis = axisByBias(matrix); axis != kUndecided) return axis;
+  if (hasOutputsFirst(matrix)) return 1;
+  if (matrix.name.isKernel()) return matrix.rank() - 2;
+  if (matrix.rank() > 2 && !isNamedExperts(matrix) && isNamedTransposed(matrix)) return 0;
+  return kUndecided;
+}
+
+// An expert's first matrix has twice the inner length of its second if it holds a gate too.
+int axisOfGatedPair(std::span<const int64_t> first, std::span<const int64_t> second) {
+  if (first[0] != second[0] || std::ranges::min(first.last(2)) < 2) return kUndecided;
+  if (first[1] == 2 * second[2] && first[2] == second[1]) return 2;
+  return first[2] == 2 * second[1] && first[1] == second[2] ? 1 : kUndecided;
+}
+
+// An expert takes and gives vectors of the model's width, which its router and its embeddings show.
+int axisByWidth(const Matrix& stack, const std::vector<int64_t>& widths) {
+  const bool isFirst = std::ranges::count(widths, stack.shape[1]) > 0;
+  if (isFirst == (std::ranges::count(widths, stack.shape[2]) > 0)) return 2;
+  const std::string_view own = stack.name.own();
+  const bool givesWidth = stack.name.hasWord({"down", "out", "output", "wo"}) || own.ends_with('2');
+  return isFirst == givesWidth ? 2 : 1;
+}
+
+void decideStacks(std::span<Matrix> matrices) {
+  constexpr size_t kMostInModule = 8;
+  constexpr size_t kMostWidths = 16;
+  std::unordered_map<std::string_view, std::vector<const Matrix*>> stacks;
+  std::vector<int64_t> widths;
+  for (const Matrix& each : matrices) {
+    if (each.rank() == 3 && *each.role == Role::kWeight)
+      stacks[each.name.module()].push_back(&each);
+    if (each.rank() != 2 || widths.size() == kMostWidths) continue;
+    const bool isRouter = isAmong(each.name.own(), {"gate", "router"});
+    if (!isRouter && *each.role != Role::kEmbedding) continue;
+    const int64_t width =
+        isRouter && each.inputAxis && *each.inputAxis == 0 ? each.shape[0] : each.shape[1];
+    if (std::ranges::count(widths, width) == 0) widths.push_back(width);
+  }
+  for (const auto& [module, siblings] : stacks) {
+    for (const Matrix* stack : siblings) {
+      if (stack->inputAxis == nullptr) continue;
+      int& axis = *stack->inputAxis;
+      for (size_t k = 0; k < std::min(siblings.size(), kMostInModule) && axis == kUndecided; ++k) {
+        axis = std::max(axisOfGatedPair(stack->shape, siblings[k]->shape),
+                        axisOfGatedPair(siblings[k]->shape, stack->shape));
+      }
+      if (axis == kUndecided && isNamedExperts(*stack)) axis = axisByWidth(*stack, widths);
+    }
+  }
+}
+
+// The modules around a matrix, from the nearest on. They end with its list of numbered blocks, as a
+// head beside GPT-2's blocks is an ordinary layer.
+std::vector<std::string_view> modulesAround(const Matrix& matrix) {
+  constexpr size_t kMostLevels = 16;
+  const std::string_view name = matrix.name.plain();
+  size_t outermost = 0;
+  for (size_t at = 0; at < name.size() && outermost == 0;
+       at = std::min(name.find('.', at), name.size()) + 1) {
+    if (name[at] >= '0' && name[at] <= '9') outermost = at;
+  }
+  std::vector<std::string_view> modules = {matrix.name.module()};
+  while (modules.back().size() > outermost && modules.size() < kMostLevels) {
+    const std::string_view inner = modules.back().substr(0, modules.back().size() - 1);
+    modules.push_back(inner.substr(0, inner.rfind('.') + 1));
+  }
+  return modules;
+}
+
+// A square matrix follows the nearest matrices whose axis is known.
+void decideSquares(std::span<Matrix> matrices) {
+  const auto isLinear = [](const Matrix& each) {
+    return each.rank() == 2 && each.inputAxis != nullptr && *each.role == Role::kWeight;
+  };
+  const auto isInOut = [&](const Matrix& each) { return isLinear(each) && *each.inputAxis == 0; };
+  if (std::ranges::none_of(matrices, isInOut)) return;
+  std::unordered_map<std::string_view, int> inOutLead;
+  for (const Matrix& each : matrices) {
+    if (!isLinear(each) || *each.inputAxis == kUndecided) continue;
+    for (const std::string_view module : modulesAround(each))
+      inOutLead[module] += isInOut(each) ? 1 : -1;
+  }
+  for (const Matrix& each : matrices) {
+    if (!isLinear(each) || *each.inputAxis != kUndecided || each.shape[0] != each.shape[1])
+      continue;
+    for (const std::string_view module : modulesAround(each)) {
+      const auto lead = inOutLead.find(module);
+      if (lead == inOutLead.end()) continue;
+      *each.inputAxis = lead->second > 0 ? 0 : 1;
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+void findInputAxes(std::span<Matrix> matrices) {
+  for (const Matrix& each : matrices) {
+    if (each.inputAxis != nullptr) *each.inputAxis = ownAxis(each);
+  }
+  decideStacks(matrices);
+  decideSquares(matrices);
+  for (const Matrix& each : matrices) {
+    if (each.inputAxis != nullptr && *each.inputAxis == kUndecided) *each.inputAxis = 1;
+  }
+}
+
+}  // namespace nd4j::model

@@ -1,0 +1,26 @@
+// A tensor of rank 2 or more, with the evidence on it, while its role and its axis are decided.
+#pragma once
+
+#include "checkpoint/tensor.h"
+#include "model/tensor_name.h"
+
+namespace nd4j::model {
+
+struct Matrix {
+  TensorName name;
+  const std::vector<std::string>* aliases;
+  std::span<const int64_t> shape;  ///< Empty if it is not known.
+  checkpoint::Use use;
+  checkpoint::Role* role;
+  int* inputAxis;                   ///< Null for a tensor that is skipped.
+  std::span<const int64_t> bias{};  ///< Its shape without leading ones, or empty with no bias.
+  /// With no bias, the length of the norm that follows it in a Sequential; or else 0.
+  int64_t normLength = 0;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+};
+
+/// Sets the input axis of each matrix that is read. Their roles are set, but for heads.
+void findInputAxes(std::span<Matrix> matrices);
+
+}  // namespace nd4j::model

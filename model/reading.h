@@ -1,0 +1,34 @@
+// From what the search has found, or from arrays in memory, to tensors that have their roles.
+#pragma once
+
+#include "model/search.h"
+
+namespace nd4j::model {
+
+/// What a candidate holds, with the conventions applied. A copy gives only skipped files. A file
+/// that cannot be read is left out, and is among the refusals. `seeStored`, if given, is shown what
+/// the candidate holds before the conventions.
+Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate& candidate,
+                        const std::function<void(const Contents&)>& seeStored = nullptr);
+
+/// All that a search has found, together.
+Contents readAll(const std::shared_ptr<Storage>& storage, Search search);
+
+using NamedArrays = std::vector<std::pair<std::string, NDArray>>;
+
+/// Arrays on any devices as a checkpoint. Throws Error for a name that is used twice.
+Contents readArrays(const NamedArrays& arrays);
+
+/// A tensor of a model in memory.
+struct LiveTensor {
+  std::string name;
+  std::optional<NDArray> array;
+  std::string whyUnread{};  ///< If there is no array.
+  Use use{};
+  std::string alias{};  ///< Another name that selects it, if any.
+};
+
+/// As readArrays, but views of the same elements count once, as they do in a PyTorch file.
+Contents readLive(const std::vector<LiveTensor>& tensors);
+
+}  // namespace nd4j::model

@@ -1,0 +1,125 @@
+#include "model/runs.h"
+
+#include <charconv>
+#include <unordered_map>
+
+#include "model/wrappers.h"
+
+namespace nd4j::model {
+namespace {
+
+// A file's or a folder's name, apart from its numbers.
+struct Numbered {
+  explicit Numbered(std::string_view name) {
+    for (size_t at = 0; (at = name.find_first_of("0123456789")) != std::string_view::npos;) {
+      pattern.append(name.substr(0, at)) += '#';
+      // The later that a word comes here, the more finely its number counts.
+      for (int rank = 1; const char* word : {"epoch", "ckpt", "checkpoint", "iter", "step"}) {
+        if (contains(name.substr(0, at), word) && rank > stepRank) {
+          stepRank = rank;
+          step = numbers.size();
+        }
+        ++rank;
+      }
+      const char* end = std::from_chars(&name[at], name.data() + name.size(),
+                                        numbers.emplace_back(), std::chars_format::fixed)
+                            .ptr;
+      name.remove_prefix(end - name.data() - (end[-1] == '.' ? 1 : 0));
+    }
+    pattern += name;
+  }
+
+  std::string pattern;
+  std::vector<double> numbers;
+  size_t step = 0;   ///< The place of the number that is named as a step.
+  int stepRank = 0;  ///< 0 if none is.
+};
+
+// A model, with the part of its path in which it differs from its siblings.
+struct Sibling {
+  size_t model;
+  Numbered part;
+};
+
+// Each model joins the family of the earlier one with which it shares most names, if those are over
+// half of the larger of the two.
+std::vector<Step> findFamilies(std::span<const std::vector<std::string_view>> names) {
+  const Wrappers wrappers;
+  std::vector<Step> steps;
+  std::unordered_map<std::string, size_t> firstHolders;
+  for (size_t index = 0; index < names.size(); ++index) {
+    std::map<size_t, size_t> sharedWith;
+    for (const std::string_view name : names[index]) {
+      const auto [entry, isNew] =
+          firstHolders.try_emplace(wrappers.unwrapped(std::string(name)), index);
+      if (entry->second < index) ++sharedWith[entry->second];
+    }
+    steps.push_back({index, index});
+    for (const auto& [other, shared] : sharedWith) {
+      if (2 * shared > std::max(names[index].size(), names[other].size()))
+        steps[index].family = steps[other].family;
+    }
+  }
+  return steps;
+}
+
+// The parts of a path that may count its steps, from the last one back. A part that is named as a
+// step is the only one.
+std::vector<std::pair<std::string, Numbered>> countersOf(const std::string& path) {
+  std::vector<std::pair<std::string, Numbered>> counters;
+  for (size_t end = path.size(), start = 0; end > 0; end = start > 0 ? start - 1 : 0) {
+    start = path.rfind('/', end - 1) + 1;
+    Numbered part(std::string_view(path).substr(start, end - start));
+    if (part.numbers.empty()) continue;
+    if (part.stepRank > 0) counters.clear();
+    counters.emplace_back(std::string(path).replace(start, end - start, part.pattern), part);
+    if (part.stepRank > 0) break;
+  }
+  return counters;
+}
+
+void formRun(const std::vector<Sibling>& siblings, std::vector<Step>& steps) {
+  const Numbered& first = siblings[0].part;
+  for (const Sibling& each : siblings) steps[each.model].run = siblings[0].model;
+  for (size_t tried = 0; tried <= first.numbers.size(); ++tried) {
+    const size_t place = tried == 0 ? first.step : tried - 1;
+    const auto numberOf = [&](const Sibling& each) { return each.part.numbers[place]; };
+    if (std::ranges::adjacent_find(siblings, std::greater_equal(), numberOf) != siblings.end())
+      continue;
+    for (const Sibling& each : siblings) steps[each.model].number = numberOf(each);
+    return;
+  }
+}
+
+// Without what differs between two saves of one model: its shards' numbers, and having an index.
+std::string plainPathOf(const Model& model) {
+  const SavedName name(File{model.path}.name());
+  return name.isIndex || name.isShard() ? besidePath(model.path, name.stem + name.suffix)
+                                        : model.path;
+}
+
+}  // namespace
+
+std::vector<Step> stepsOf(std::span<const Model> models,
+                          std::span<const std::vector<std::string_view>> names) {
+  std::vector<Step> steps = findFamilies(names);
+  // By how many parts with numbers come after the counter, so that the nearest siblings go first.
+  std::map<std::pair<size_t, std::string>, std::vector<Sibling>> groups;
+  for (size_t k = 0; k < models.size(); ++k) {
+    for (size_t depth = 0; auto& [pattern, part] : countersOf(plainPathOf(models[k]))) {
+      const std::string key =
+          text(steps[k].family, " ", part.numbers.size(), " ", pattern, ":", models[k].entry);
+      groups[{depth++, key}].push_back({k, std::move(part)});
+    }
+  }
+  std::vector<bool> isInRun(models.size());
+  for (auto& [key, siblings] : groups) {
+    std::erase_if(siblings, [&](const Sibling& each) { return isInRun[each.model]; });
+    if (siblings.size() < 2) continue;
+    for (const Sibling& each : siblings) isInRun[each.model] = true;
+    formRun(siblings, steps);
+  }
+  return steps;
+}
+
+}  // namespace nd4j::model

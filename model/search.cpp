@@ -1,0 +1,201 @@
+#include "model/search.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+
+#include "checkpoint/formats/gguf.h"
+#include "checkpoint/shards.h"
+#include "model/copies.h"
+#include "model/verdict.h"
+
+namespace nd4j::model {
+namespace {
+
+const std::string& keyOf(const File& file) {
+  return file.identity.empty() ? file.path : file.identity;
+}
+
+// Several paths may lead to one file, and the candidate with the least rank decides what becomes of
+// it: an index before its shards, and in a Hugging Face cache a link before its nameless blob.
+auto rankOf(const Candidate& candidate) {
+  const std::string name = candidate.file.name();
+  return std::tuple(candidate.form != Save::kIndexed, -std::ssize(candidate.shards),
+                    promisedBy(name), !contains(name, "."), !candidate.originals.empty());
+}
+
+class Searcher {
+ public:
+  Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin)
+      : storage_(std::move(storage)), origin_(origin) {}
+
+  Search run(const std::vector<std::string>& paths) {
+    std::map<std::string, std::vector<File>> namedByFolder;
+    std::unordered_set<std::string> named;
+    for (size_t k = 0; k < paths.size(); ++k) {
+      const File file = storage_->status(paths[k]);
+      if (file.isFolder()) {
+        addTree(file, k);
+      } else if (found_.attempt([&] { sourceOf(storage_, file); }) &&
+                 named.insert(file.path).second) {
+        argumentOf_.try_emplace(file.path, k);
+        namedByFolder[besidePath(file.path, "")].push_back(file);
+      }
+    }
+    for (const auto& [folder, files] : namedByFolder) addSaves(files, origin_);
+    findOriginals(all_);
+    keepEachFileOnce();
+    found_.dropRepeatedRefusals();
+    return std::move(found_);
+  }
+
+ private:
+  void addTree(const File& root, size_t argument) {
+    const size_t first = all_.size();
+    const size_t refusals = found_.refusals.size();
+    for (std::vector<File>& files : listTree(*storage_, root, found_)) {
+      std::erase_if(files, [](const File& each) { return each.isFolder(); });
+      for (const File& file : files) argumentOf_.try_emplace(file.path, argument);
+      addSaves(files, Candidate::kFound);
+    }
+    if (found_.refusals.size() == refusals) requireTensors(root.path, first);
+  }
+
+  // The files are of one folder.
+  void addSaves(const std::vector<File>& files, Candidate::Origin origin) {
+    std::unordered_set<std::string> taken;
+    for (const File& file : files) {
+      if (!isIndex(file, origin)) continue;
+      Candidate& index = all_.emplace_back(Candidate{{file, Save::kIndexed}, origin});
+      taken.insert(file.path);
+      // Reading it will fail again, and that is an error only if it is no copy.
+      Remarks().attempt([&] {
+        const ShardIndex listed(*sourceOf(storage_, file));
+        for (const std::string& name : listed.shards) {
+          taken.insert(
+              index.shards.emplace_back(storage_->status(besidePath(file.path, name))).path);
+        }
+      });
+    }
+    std::unordered_map<std::string, size_t> byFirstShard;
+    for (const File& file : files) {
+      if (taken.contains(file.path)) continue;
+      const SavedName name(file.name());
+      if (!name.isShard() || !(name.isSafetensors() || name.isPyTorch())) {
+        all_.push_back({withGgufParts(file, taken), origin});
+        continue;
+      }
+      const auto [entry, isNew] = byFirstShard.try_emplace(name.shardName(1), all_.size());
+      if (isNew) all_.push_back({{file, Save::kShards}, origin});
+      all_[entry->second].shards.push_back(file);
+    }
+  }
+
+  bool isIndex(const File& file, Candidate::Origin origin) const {
+    bool isIndex = isShardIndex(file.name());
+    if (!isIndex && origin == Candidate::kNamed) {
+      Remarks().attempt([&] { isIndex = identify(*sourceOf(storage_, file)).is(Format::kIndex); });
+    }
+    return isIndex;
+  }
+
+  // Any part of a split GGUF model stands for the first, and that for all.
+  Save withGgufParts(const File& file, std::unordered_set<std::string>& taken) {
+    Save save{file};
+    for (const std::string& path : ggufPartsOf(file.path)) {
+      const File part = storage_->status(path);
+      if (part.kind != File::kRegular) break;
+      taken.insert(save.shards.emplace_back(part).path);
+      argumentOf_.try_emplace(path, argumentOf_.at(file.path));
+      save.file = save.shards[0];
+    }
+    return save;
+  }
+
+  // A folder with nothing to read is an error, which also says what it has.
+  void requireTensors(const std::string& root, size_t first) {
+    const auto own = std::span(all_).subspan(first);
+    const auto isPromising = [](const Candidate& each) {
+      return each.form != Save::kAlone || promisedBy(each.file.name()) == Format::kTensors;
+    };
+    if (std::ranges::any_of(own, isPromising)) return;
+    std::vector<Refusal> unread;
+    for (const bool isNamedAsModel : {true, false}) {  // on an object store, each costs a request
+      for (const Candidate& each : own) {
+        if ((promisedBy(each.file.name()) == Format::kModel) != isNamedAsModel) continue;
+        const Verdict verdict = judge(storage_, each);
+        if (verdict.format || (verdict.skipped && origin_ == Candidate::kMatched)) return;
+        if (verdict.skipped) unread.emplace_back(each.file.path, verdict.skipped->reason);
+      }
+    }
+    found_.refusals.emplace_back(
+        root, "the folder has no safetensors, PyTorch, GGUF, ONNX, npy or npz file");
+    moveAll(unread, found_.refusals);
+    all_.resize(first);
+  }
+
+  void keepEachFileOnce() {
+    std::map<std::pair<decltype(rankOf(all_[0])), size_t>, Candidate*> ranked;
+    for (Candidate& each : all_) ranked[{rankOf(each), ranked.size()}] = &each;
+    std::unordered_map<std::string, Candidate*> owners;
+    std::vector<Candidate*> kept;
+    for (const auto& [rank, candidate] : ranked) {
+      // Two indexes that share only some of their shards are two models.
+      Candidate* owner = owners.try_emplace(keyOf(candidate->files()[0]), candidate).first->second;
+      for (const File& file : candidate->files()) {
+        if (owners.try_emplace(keyOf(file), candidate).first->second != owner) owner = candidate;
+      }
+      if (owner == candidate) kept.push_back(candidate);
+      if (candidate->origin != Candidate::kNamed) continue;
+      owner->origin = Candidate::kNamed;
+      owner->originals.clear();
+    }
+    std::ranges::sort(kept, [&](const Candidate* a, const Candidate* b) {
+      const size_t first = argumentOf_.at(a->file.path);
+      const size_t second = argumentOf_.at(b->file.path);
+      return first != second ? first < second : naturalLess(a->file.path, b->file.path);
+    });
+    for (Candidate* each : kept) found_.candidates.push_back(std::move(*each));
+  }
+
+  std::shared_ptr<Storage> storage_;
+  Candidate::Origin origin_;
+  Search found_;
+  std::vector<Candidate> all_;
+  std::unordered_map<std::string, size_t> argumentOf_;  ///< The first path that led to each file.
+};
+
+}  // namespace
+
+// Without recursion: a tree may be deeper than a JVM thread's stack allows.
+std::vector<std::vector<File>> listTree(Storage& storage, const File& root, Remarks& remarks) {
+  std::vector<std::vector<File>> folders;
+  std::unordered_set<std::string> seen;
+  std::deque<File> pending{root};  // links wait at the back, so that a folder keeps its own name
+  while (!pending.empty()) {
+    const File folder = std::move(pending.front());
+    pending.pop_front();
+    if (!seen.insert(keyOf(folder)).second) continue;
+    std::vector<File> listed;
+    remarks.attempt([&] { listed = storage.list(folder.path); });
+    std::map<std::string_view, const File*> byPath;
+    for (const File& entry : listed) byPath[entry.path] = &entry;
+    std::vector<File>& entries = folders.emplace_back();
+    for (const auto& [path, entry] : byPath) {
+      // Every ext4 volume has a lost+found that only root may read.
+      if (entry->isFolder() && (entry->name().starts_with('.') || entry->name() == "lost+found"))
+        continue;
+      entries.push_back(*entry);
+      if (entry->kind == File::kFolder) pending.push_front(*entry);
+      if (entry->kind == File::kLinkToFolder) pending.push_back(*entry);
+    }
+  }
+  return folders;
+}
+
+Search findCandidates(const std::shared_ptr<Storage>& storage,
+                      const std::vector<std::string>& paths, Candidate::Origin origin) {
+  return Searcher(storage, origin).run(paths);
+}
+
+}  // namespace nd4j::model

@@ -1,0 +1,27 @@
+// From the paths that a user names to what may be models under them.
+//
+// The search lists folders and reads indexes. It leaves the first bytes of other files for later,
+// so that on a cluster the driver does not wait for each of them in turn.
+#pragma once
+
+#include "model/candidate.h"
+
+namespace nd4j::model {
+
+struct Search : Remarks {
+  std::vector<Candidate>
+      candidates;  ///< In the order of the paths, and within one in natural order.
+};
+
+/// Looks at files, shard indexes and folders. A file that is reached twice is found once. `origin`
+/// is kNamed or kMatched.
+Search findCandidates(const std::shared_ptr<Storage>& storage,
+                      const std::vector<std::string>& paths,
+                      Candidate::Origin origin = Candidate::kNamed);
+
+/// What is in a folder and below it, by folder. Hidden folders are left out. A link to a folder is
+/// followed unless that folder is reached in another way. A folder that cannot be listed is added
+/// to the refusals.
+std::vector<std::vector<File>> listTree(Storage& storage, const File& root, Remarks& remarks);
+
+}  // namespace nd4j::model

@@ -1,0 +1,61 @@
+// What a tensor's name says of it. It is the weakest evidence, and counts where there is no other.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nd4j::model {
+
+/// A name such as "h.0.attn.c_proj.weight" is parts between dots or slashes, and a part is words
+/// between underscores. Only the last part that says anything describes the tensor itself; the
+/// others describe the modules around it. So "attn.bias" is a mask, and "mask_decoder.fc.weight" is
+/// not.
+class TensorName {
+ public:
+  using Words = std::initializer_list<std::string_view>;
+
+  enum Meaning : uint8_t {
+    kNothing,
+    kLayer,  ///< A projection, a dense layer or a convolution.
+    kTable,  ///< An embedding, or a learnt token or position.
+    kHead,   ///< A language model's output layer.
+    kAside,  ///< A bias, a mask, a scale or a gain.
+    kBuffer  ///< Anchors, a grid, statistics and the like. A bare array may have such a name too.
+  };
+
+  explicit TensorName(std::string_view name);
+
+  /// In lower case, with dots for slashes, and without the parts that wrappers and PEFT add.
+  const std::string& plain() const { return plain_; }
+  /// The part that describes the tensor: "c_proj" above, or "in_proj_weight".
+  std::string_view own() const { return std::string_view(plain_).substr(own_, ownEnd_ - own_); }
+  /// All that comes before that, with its dot.
+  std::string_view module() const { return std::string_view(plain_).substr(0, own_); }
+
+  /// Whether it ends in "weight" or "kernel", as a standard layer's tensor does.
+  bool isOfLayer() const { return isOfLayer_; }
+  /// Keras and Flax call a weight so, and keep its outputs last.
+  bool isKernel() const { return plain_.ends_with("kernel"); }
+  /// Whether a module around it has a number, as the blocks of a network do.
+  bool isInBlock() const;
+  /// Whether its own part has any of these words, with or without a number after it.
+  bool hasWord(Words words) const;
+  /// The same for any part.
+  bool hasWordAnywhere(Words words) const;
+
+  Meaning meaning() const;
+
+  bool mayBeBias() const;
+  /// The plain names that its bias may have.
+  std::vector<std::string> biasNames() const;
+
+ private:
+  std::string plain_;
+  size_t own_ = 0;
+  size_t ownEnd_ = 0;
+  bool isOfLayer_ = false;
+};
+
+}  // namespace nd4j::model
