@@ -2,12 +2,12 @@
 
 find_package(CLI11 CONFIG REQUIRED)
 
-# The Python package shares the table, the progress bar and the rules of pruning.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+# The Python package shares the table and the progress bar.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX /main.cpp$)
 add_library(ndops_command STATIC)
 ndops_add_unit(ndops_command command ${sources})
-target_link_libraries(ndops_command PUBLIC ndops_engine)
+target_link_libraries(ndops_command PUBLIC ndops_prune)
 
 add_executable(ndops_cli main.cpp)
 set_target_properties(ndops_cli PROPERTIES OUTPUT_NAME ndops)

@@ -5,8 +5,8 @@
 #include <clocale>
 
 #include "cli/about.h"
-#include "cli/output_file.h"
-#include "cli/prune/prune.h"
+#include "cli/interrupts.h"
+#include "cli/prune.h"
 #include "cli/report.h"
 #include "cli/run.h"
 #include "cli/terminal.h"
@@ -47,7 +47,7 @@ file, or a weight that the gate could not see.)";
 
 constexpr const char* kPruneExamples = R"(Examples:
   ndops prune model/ -o pruned/ --sparsity 0.5
-  ndops prune model.pt -o pruned.safetensors --sparsity 0.7 --scope row
+  ndops prune model.onnx -o pruned.onnx --sparsity 0.7 --scope row
   ndops prune model/ -o pruned/ --nm 2:4 --exclude '*classifier*'
 
 The weights of smallest magnitude become zero, and all else is copied. That
@@ -70,13 +70,18 @@ CLI::Option* addTarget(CLI::App& app, const char* flag, const char* kind, const 
 }
 
 // CLI11 only finds the words. The engine reads them, as it does for every other caller.
-CLI::Option* addFlag(CLI::App& app, const report::Flag& flag, report::Settings& settings) {
-  if (flag.value == nullptr) {
-    return app.add_flag_callback(flag.name, [&] { flag.set(settings, {}); }, flag.help);
+void addFlags(CLI::App& app, report::Settings& settings, report::Commands command) {
+  for (const report::Flag& flag : report::flags()) {
+    if (flag.help == nullptr || (flag.commands & command) == 0) continue;
+    if (flag.value == nullptr) {
+      app.add_flag_callback(flag.name, [&] { flag.set(settings, {}); }, flag.help);
+      continue;
+    }
+    CLI::Option* option =
+        app.add_option(flag.name)->description(flag.help)->option_text(flag.value);
+    option->each([&](const std::string& word) { flag.set(settings, word); });
+    if (flag.rule == nullptr) option->take_all();
   }
-  CLI::Option* option = app.add_option(flag.name)->description(flag.help)->option_text(flag.value);
-  option->each([&](const std::string& word) { flag.set(settings, word); });
-  return flag.rule == nullptr ? option->take_all() : option;
 }
 
 void addRepeated(CLI::App& app, const char* flag, std::vector<std::string>& words, const char* kind,
@@ -87,10 +92,7 @@ void addRepeated(CLI::App& app, const char* flag, std::vector<std::string>& word
 void addOutputsAndFlags(CLI::App& app, ReportOptions& options, report::Commands command) {
   app.add_flag_callback("--json", [&] { options.json = true; }, "Print JSON instead of the table");
   addTarget(app, "--html", "FILE", "Also write a page with heat maps", options.html);
-  for (const report::Flag& flag : report::flags()) {
-    if (flag.help != nullptr && (flag.commands & command) != 0)
-      addFlag(app, flag, options.settings);
-  }
+  addFlags(app, options.settings, command);
 }
 
 void declareReport(CLI::App& app, ReportOptions& options) {
@@ -112,46 +114,10 @@ void declareDiff(CLI::App& app, ReportOptions& options) {
 void declarePrune(CLI::App& app, PruneOptions& options) {
   app.footer(kPruneExamples);
   app.add_option("IN", options.input, "A model file, or a folder")->type_name("")->required();
-  addTarget(app, "-o", "OUT", "The safetensors file, or the folder, to write", options.output)
+  addTarget(app, "-o", "OUT", "The file or folder to write; a name in .safetensors converts",
+            options.output)
       ->required();
-  const auto takeShare = [&](const std::string& word) {
-    options.sparsity = report::parseNumber<double>(word).value_or(-1);
-    if (options.sparsity >= 0 && options.sparsity <= 1) return;
-    throw std::invalid_argument(text("--sparsity takes a share from 0 to 1, not '", word, "'"));
-  };
-  const auto takeScope = [&](const std::string& word) { options.scope = scopeNamed(word); };
-  const auto flagNamed = [](std::string_view name) {
-    return &*std::ranges::find(report::flags(), name, &report::Flag::name);
-  };
-  const auto addOfReport = [&](std::string_view name) {
-    return addFlag(app, *flagNamed(name), options.settings);
-  };
-  CLI::Option* share = app.add_option_function<std::string>("--sparsity", takeShare,
-                                                            "Make this share of the weights zero")
-                           ->option_text("S");
-  app.add_option_function<std::string>("--scope", takeScope,
-                                       "What the share is of: global (the default), tensor or row")
-      ->option_text("SCOPE")
-      ->needs(share);
-  CLI::Option* pattern = addOfReport("--nm")
-                             ->description("Instead of a share, keep the N largest of each M")
-                             ->excludes(share);
-  const auto takeAxis = [&, flag = flagNamed("--nm-axis")](const std::string& word) {
-    flag->set(options.settings, word);
-  };
-  app.add_option_function<std::string>("--nm-axis,--axis", takeAxis,
-                                       "The axis of the groups or rows (default: the inputs')")
-      ->option_text("A");
-  addOfReport("--include")->description("Only these tensors, whatever their role; repeatable");
-  addOfReport("--weights")->description("Only the weights among those");
-  addOfReport("--exclude");
-  app.add_flag_callback("--force", [&] { options.force = true; }, "Replace OUT if it exists");
-  app.callback([&options, share, pattern] {
-    if (!*share && !*pattern) throw CLI::RequiredError("--sparsity or --nm");
-    if (*pattern) options.scope = Scope::kGroups;
-    if (options.settings.nmAxis && options.sharesThreshold())
-      throw CLI::RequiresError("--axis", "--nm or --scope row");
-  });
+  addFlags(app, options.settings, report::kPrune);
 }
 
 void declareRun(CLI::App& app, RunOptions& options) {
@@ -250,7 +216,7 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace nd4j::cli;
   std::setlocale(LC_CTYPE, "C.UTF-8");  // names in files are UTF-8, whatever the user's locale
-  OutputFile::handleInterrupts();
+  handleInterrupts();
   try {
     return dispatch(argc, argv);
   } catch (const nd4j::checkpoint::Refusal& refusal) {

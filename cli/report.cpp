@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "checkpoint/out_of_memory.h"
-#include "cli/output_file.h"
+#include "cli/interrupts.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "cli/targets.h"
@@ -30,14 +30,16 @@ Screen standardOutput() {
 // `work` takes a Report::Progress, and gives Findings or Differences.
 template <class Work>
 int runAndShow(ReportOptions& options, const Work& work) try {
-  options.settings.check();
+  options.settings.check(report::kReportAndDiff);
   options.settings.page = options.html.has_value();
   options.settings.keepGoing = true;
   // A page that cannot be written is found out ahead of the long work.
-  std::optional<OutputFile> page;
   if (options.html) {
     checkPageTarget(*options.html);
-    page.emplace(*options.html);
+    if (!checkpoint::isStream(*options.html)) {
+      const DeferredInterrupts deferred;
+      const checkpoint::Output trial(*options.html);
+    }
   }
 
   const auto result = [&] {
@@ -51,9 +53,11 @@ int runAndShow(ReportOptions& options, const Work& work) try {
                        (options.settings.isFiltered() || !result.refusals.empty());
 
   // The page goes first, as a closed pipe ends the process.
-  if (page && !isBlank) {
-    writePage(result, [&](std::string_view piece) { page->write(piece); });
-    page->commit();
+  if (options.html && !isBlank) {
+    writeWhole(*options.html, [&](checkpoint::Output& page) {
+      page.create(page.name());
+      writePage(result, [&](std::string_view piece) { page.append(piece); });
+    });
   }
   if (options.json) {
     writeJson(result, print);

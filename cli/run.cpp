@@ -8,7 +8,7 @@
 #include "checkpoint/formats/npy.h"
 #include "checkpoint/formats/safetensors.h"
 #include "checkpoint/names.h"
-#include "cli/output_file.h"
+#include "cli/interrupts.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
 #include "loops/memory.h"
@@ -71,26 +71,30 @@ NDArray loadInput(const std::string& input) {
   return Catalog::load(tensor);
 }
 
-// No file is put in place until all from `index` on are written.
-void save(const std::vector<NDArray>& outputs, const std::filesystem::path& path, size_t index) {
-  if (index == outputs.size()) return;
-  std::filesystem::path own = path;
-  if (outputs.size() > 1) own.replace_extension(text(index, path.extension().string()));
-  const NDArray& array = outputs[index];
-  const bool isNpy = checkArrayTarget(own) == ArrayFormat::kNpy;
+void save(const NDArray& array, const std::filesystem::path& path, Output& output) {
+  const bool isNpy = checkArrayTarget(path) == ArrayFormat::kNpy;
   const std::string header =
       isNpy ? npyHeaderFor(array.shapeInfo())
-            : safetensorsHeaderFor({{{stemOf(own), array.shapeInfo()}}}, false);
-  OutputFile file(own);
-  file.write(header);
-  file.write({static_cast<const char*>(array.buffer()), array.lengthOf() * array.sizeOfT()});
-  file.close();
-  save(outputs, path, index + 1);
-  file.commit();
+            : safetensorsHeaderFor({{{stemOf(path), array.shapeInfo()}}}, false);
+  output.create(path.filename());
+  output.append(header);
+  output.append({static_cast<const char*>(array.buffer()), array.lengthOf() * array.sizeOfT()});
   if (isNpy && header.find("'<V1'") != std::string::npos) {
-    say(text(own.string(), ": npy has no name for ", array.dataType(),
+    say(text(path.string(), ": npy has no name for ", array.dataType(),
              ", so it is saved as '<V1'; a .safetensors file names it"));
   }
+}
+
+// No file is put in place until all are written.
+void saveAll(const std::vector<NDArray>& arrays, const std::filesystem::path& path) {
+  const auto pathOf = [&](size_t index) {
+    std::filesystem::path own = path;
+    return arrays.size() == 1 ? own : own.replace_extension(text(index, path.extension().string()));
+  };
+  writeWhole(pathOf(0), [&](Output& output) {
+    for (size_t index = 0; index < arrays.size(); ++index)
+      save(arrays[index], pathOf(index), output);
+  });
 }
 
 }  // namespace
@@ -115,7 +119,7 @@ void runOp(const RunOptions& options) {
   std::vector<NDArray> outputs;
   outputs.reserve(result.size());
   for (size_t k = 0; k < result.size(); ++k) outputs.push_back(onHost(*result.at(k)));
-  if (options.output) return save(outputs, *options.output, 0);
+  if (options.output) return saveAll(outputs, *options.output);
   for (const NDArray& output : outputs) {
     if (output.rankOf() > 0) print(text(output.dataType(), " ", output.lengths(), "\n"));
     print(output.asIndexedString() + '\n');

@@ -14,6 +14,8 @@ using namespace model;
 SharedSource replacedBy(const std::string& path) {
   const std::shared_ptr<Storage> storage = localStorage();
   File file = storage->status(path);
+  if (file.isFolder() || path.ends_with('/'))
+    throw Refusal(path, "this names a folder, and a file is to be written");
   const bool isReplaced = file.kind == File::kRegular && path != "/dev/stdout";
   return isReplaced ? sourceOf(storage, std::move(file)) : nullptr;
 }
@@ -28,10 +30,13 @@ bool isPartOfModel(const Format& format) {
 
 void checkPageTarget(const std::string& path) {
   const char* const remedy = "; give it the name of the page to write";
-  if (const SharedSource old = replacedBy(path); old && isPartOfModel(identify(*old))) {
-    refuse(*old, "--html would overwrite this model, index or config", remedy);
-  }
   const std::string name = File{path}.name();
+  if (const SharedSource old = replacedBy(path); old && old->size > 0) {
+    const bool isNamedPage = name.ends_with(".html") && !isPartOfModel(identify(*old));
+    if (!isNamedPage &&
+        !old->read(0, std::min<uint64_t>(old->size, 16)).starts_with("<!doctype html>"))
+      refuse(*old, "--html would overwrite this file, which is no page", remedy);
+  }
   if (promisedBy(name) != Format::kOther || isShardIndex(name)) {
     throw Refusal(path, text("--html would write a page under the name of a model's file", remedy));
   }
@@ -53,6 +58,8 @@ ArrayFormat checkArrayTarget(const std::string& path) {
       Remarks().attempt([&] { isModel = namesIn(readAs(format, old)).size() > 1; });
     }
     if (isModel) refuse(*old, "-o would overwrite this model with one array; choose another name");
+    if (old->size > 0 && format.kind == Format::kOther && promisedBy(name) == Format::kOther)
+      refuse(*old, "-o would overwrite this file, which holds no array; choose another name");
   }
   return isSafetensors ? ArrayFormat::kSafetensors : ArrayFormat::kNpy;
 }

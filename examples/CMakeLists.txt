@@ -41,4 +41,10 @@ if(TARGET ndops::report)
 
   add_executable(gate_from_c gate_from_c.c)
   target_link_libraries(gate_from_c PRIVATE ndops::report)
+
+  add_executable(prune_from_c prune_from_c.c)
+  target_link_libraries(prune_from_c PRIVATE ndops::report)
+
+  add_executable(prune_from_cpp prune_from_cpp.cpp)
+  target_link_libraries(prune_from_cpp PRIVATE ndops::report)
 endif()

@@ -1,4 +1,4 @@
-/* The C interface of libndops_report.so: model files, and the report on their zeros. It mirrors
+/* The C interface of libndops_report.so: model files, reports on them, and pruning. It mirrors
  * <ndops/report.h>, which says more. A function that returns an int returns a status of <ndops.h>,
  * and leaves the cause of a failure in ndops_last_error. */
 #ifndef NDOPS_REPORT_H
@@ -61,6 +61,24 @@ NDOPS_API const char* ndops_report_html(const ndops_report* report);
 NDOPS_API const char* ndops_report_message(const ndops_report* report, size_t index);
 
 NDOPS_API void ndops_report_free(ndops_report* report);
+
+typedef struct ndops_pruning ndops_pruning;
+
+/* What `ndops prune` does, with its flags: writes a pruned copy of a file or a folder. */
+NDOPS_API int ndops_prune_path(const char* input, const char* output, const ndops_report_args* args,
+                               ndops_pruning** out);
+
+/* The same in place, on any devices. It calls no progress function. */
+NDOPS_API int ndops_prune_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
+                                 const ndops_report_args* args, ndops_pruning** out);
+
+/* These are valid until the pruning is freed. A tensor's name, or a message, is null past the last.
+ * The gate has the flags with which a report checks the result. */
+NDOPS_API const char* ndops_pruning_name(const ndops_pruning* pruning, size_t index);
+NDOPS_API const char* ndops_pruning_message(const ndops_pruning* pruning, size_t index);
+NDOPS_API const ndops_report_args* ndops_pruning_gate(const ndops_pruning* pruning);
+
+NDOPS_API void ndops_pruning_free(ndops_pruning* pruning);
 
 #ifdef __cplusplus
 }

@@ -72,6 +72,7 @@ model=$example/../fashion/pruned_mlp.safetensors
 {
   java -Xcheck:jni -cp "$jar" src/main/java/Sparsity.java
   java -Xcheck:jni -cp "$jar" src/main/java/ModelReport.java "$model"
+  java -Xcheck:jni -cp "$jar" src/main/java/PruneModel.java "$model" pruned.safetensors
 } | diff "$example/expected.txt" -
 echo "The examples run against the jar"
 
@@ -81,6 +82,7 @@ if $install; then
   {
     java -cp "target/classes:$(<classpath)" Sparsity
     java -cp "target/classes:$(<classpath)" ModelReport "$model"
+    java -cp "target/classes:$(<classpath)" PruneModel "$model" pruned.safetensors
   } | diff "$example/expected.txt" -
   echo "The examples run from the local Maven repository"
 fi

@@ -53,7 +53,7 @@ class Searcher {
   void addTree(const File& root, size_t argument) {
     const size_t first = all_.size();
     const size_t refusals = found_.refusals.size();
-    for (std::vector<File>& files : listTree(*storage_, root, found_)) {
+    for (auto& [folder, files] : listTree(*storage_, root, found_)) {
       std::erase_if(files, [](const File& each) { return each.isFolder(); });
       for (const File& file : files) argumentOf_.try_emplace(file.path, argument);
       addSaves(files, Candidate::kFound);
@@ -168,8 +168,8 @@ class Searcher {
 }  // namespace
 
 // Without recursion: a tree may be deeper than a JVM thread's stack allows.
-std::vector<std::vector<File>> listTree(Storage& storage, const File& root, Remarks& remarks) {
-  std::vector<std::vector<File>> folders;
+std::vector<Listing> listTree(Storage& storage, const File& root, Remarks& remarks) {
+  std::vector<Listing> folders;
   std::unordered_set<std::string> seen;
   std::deque<File> pending{root};  // links wait at the back, so that a folder keeps its own name
   while (!pending.empty()) {
@@ -180,12 +180,11 @@ std::vector<std::vector<File>> listTree(Storage& storage, const File& root, Rema
     remarks.attempt([&] { listed = storage.list(folder.path); });
     std::map<std::string_view, const File*> byPath;
     for (const File& entry : listed) byPath[entry.path] = &entry;
-    std::vector<File>& entries = folders.emplace_back();
+    std::vector<File>& entries = folders.emplace_back(Listing{folder, {}}).entries;
     for (const auto& [path, entry] : byPath) {
-      // Every ext4 volume has a lost+found that only root may read.
-      if (entry->isFolder() && (entry->name().starts_with('.') || entry->name() == "lost+found"))
-        continue;
       entries.push_back(*entry);
+      // Every ext4 volume has a lost+found that only root may read.
+      if (entry->name().starts_with('.') || entry->name() == "lost+found") continue;
       if (entry->kind == File::kFolder) pending.push_front(*entry);
       if (entry->kind == File::kLinkToFolder) pending.push_back(*entry);
     }

@@ -19,9 +19,14 @@ Search findCandidates(const std::shared_ptr<Storage>& storage,
                       const std::vector<std::string>& paths,
                       Candidate::Origin origin = Candidate::kNamed);
 
-/// What is in a folder and below it, by folder. Hidden folders are left out. A link to a folder is
-/// followed unless that folder is reached in another way. A folder that cannot be listed is added
-/// to the refusals.
-std::vector<std::vector<File>> listTree(Storage& storage, const File& root, Remarks& remarks);
+struct Listing {
+  File folder;
+  std::vector<File> entries;
+};
+
+/// A folder and those below it. Hidden folders are not entered. A link to a folder is followed
+/// unless that folder is reached in another way. A folder that cannot be listed is added to the
+/// refusals.
+std::vector<Listing> listTree(Storage& storage, const File& root, Remarks& remarks);
 
 }  // namespace nd4j::model

@@ -6,6 +6,17 @@
 
 namespace nd4j::report {
 
+double intendedShare(double share) {
+  if (!(share > 0 && share < 2)) return share;
+  const bool isFloat32 = static_cast<double>(static_cast<float>(share)) == share;
+  const double error = share * (isFloat32 ? 0x1p-23 : 0x1p-50);
+  for (int whole = 1; whole <= 1000; ++whole) {
+    const double fraction = std::round(share * whole) / whole;
+    if (std::abs(fraction - share) <= error) return fraction;
+  }
+  return share;
+}
+
 Total countOfShare(double share, Total whole) {
   Total tooFew = -1;
   Total enough = whole + 1;

@@ -15,6 +15,10 @@ inline double shareOf(Total part, Total whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
+/// The fraction that a share was rounded from, if one with a denominator up to 1,000 fits: 0.3 for
+/// 0.1 + 0.2, and for the float32 that is nearest to 0.3. Otherwise, the share itself.
+double intendedShare(double share);
+
 /// The least count whose shareOf `whole` is at least `share`; `whole + 1` if there is none.
 Total countOfShare(double share, Total whole);
 

@@ -170,13 +170,13 @@ std::string quotedForShell(std::string_view word) {
   return quoted + "'";
 }
 
-std::string quotedGlobFor(const std::string& name) {
+std::string globFor(const std::string& name) {
   std::string glob;
   for (const char c : name) {
     if (c == '*' || c == '?' || c == '[' || c == '\\') glob += '\\';
     glob += c;
   }
-  return quotedForShell(glob);
+  return glob;
 }
 
 }  // namespace nd4j::report

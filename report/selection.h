@@ -67,7 +67,9 @@ class Selection {
 
 std::string quotedForShell(std::string_view word);
 
-/// A glob that matches just this name, quoted for a shell.
-std::string quotedGlobFor(const std::string& name);
+/// A glob that matches just this name.
+std::string globFor(const std::string& name);
+
+inline std::string quotedGlobFor(const std::string& name) { return quotedForShell(globFor(name)); }
 
 }  // namespace nd4j::report

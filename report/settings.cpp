@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "report/figures.h"
 #include "report/number.h"
 
 namespace nd4j::report {
@@ -28,8 +29,9 @@ bool takeText(Settings& settings, const std::string& word) {
 
 template <std::optional<double> Settings::* Share>
 bool takeShare(Settings& settings, const std::string& word) {
-  settings.*Share = parseNumber<double>(word);
-  return settings.*Share >= 0 && settings.*Share <= 1;
+  const double share = parseNumber<double>(word).value_or(-1);
+  settings.*Share = intendedShare(share);
+  return share >= 0 && share <= 1;
 }
 
 bool takeThreshold(Settings& settings, const std::string& word) {
@@ -39,6 +41,7 @@ bool takeThreshold(Settings& settings, const std::string& word) {
 
 bool takePattern(Settings& settings, const std::string& word) {
   const size_t colon = word.find(':');
+  settings.isPatternGiven = true;
   settings.n = parseNumber<int>(word.substr(0, colon)).value_or(-1);
   settings.m = parseNumber<int>(word.substr(colon + 1)).value_or(0);
   return colon != std::string::npos && settings.n >= 0 && settings.n <= settings.m &&
@@ -58,7 +61,31 @@ bool takeRowKind(Settings& settings, const std::string& word) {
   return word == "tensor" || word == "layer" || (word == "checkpoint" && Command == kReport);
 }
 
+bool takeScope(Settings& settings, const std::string& word) {
+  if (word == "global") settings.scope = Scope::kGlobal;
+  if (word == "tensor") settings.scope = Scope::kTensor;
+  if (word == "row") settings.scope = Scope::kRow;
+  return word == "global" || word == "tensor" || word == "row";
+}
+
+constexpr const char* kShareRule = "a share from 0 to 1";
+constexpr const char* kPatternRule = "N:M with 0 <= N <= M and 1 <= M <= 64";
+constexpr const char* kAxisRule = "an axis from -64 to 63, or flat";
+
 constexpr Flag kFlags[] = {
+    {kPrune, "--sparsity", "S", "Make this share of the weights zero", kShareRule,
+     takeShare<&Settings::sparsity>},
+    {kPrune, "--scope", "SCOPE", "What the share is of: tensor (the default), row or global",
+     "tensor, row or global", takeScope},
+    {kPrune, "--nm", "N:M", "Instead of a share, keep the N largest of each M", kPatternRule,
+     takePattern},
+    {kPrune, "--axis", "A", "The axis of the groups or rows, or flat (default: the inputs')",
+     kAxisRule, takeAxis},
+    {kPrune, "--nm-axis", "A", "The same as --axis", kAxisRule, takeAxis},
+    {kPrune, "--include", "GLOB", "Only these tensors, whatever their role; repeatable", nullptr,
+     takeText<&Settings::include>},
+    {kPrune, "--weights", nullptr, "Only the weights among those", nullptr,
+     takeSwitch<&Settings::weights>},
     {kReport, "--by", "ROW", "A row for each tensor (the default), layer or checkpoint",
      "tensor, layer or checkpoint", takeRowKind<kReport>},
     {kDiff, "--by", "ROW", "A row for each tensor (the default) or layer", "tensor or layer",
@@ -71,15 +98,15 @@ constexpr Flag kFlags[] = {
      nullptr, takeSwitch<&Settings::all>},
     {kReportAndDiff, "--include", "GLOB", "Only these tensors; repeatable", nullptr,
      takeText<&Settings::include>},
-    {kReportAndDiff, "--exclude", "GLOB", "Not these tensors; repeatable", nullptr,
+    {kEveryCommand, "--exclude", "GLOB", "Not these tensors; repeatable", nullptr,
      takeText<&Settings::exclude>},
-    {kReport, "--nm", "N:M", "At most N nonzeros in each M (default 2:4)",
-     "N:M with 0 <= N <= M and 1 <= M <= 64", takePattern},
-    {kReport, "--nm-axis", "A", "The axis of the groups, or flat (default: the inputs')",
-     "an axis from -64 to 63, or flat", takeAxis},
+    {kReport, "--nm", "N:M", "At most N nonzeros in each M (default 2:4)", kPatternRule,
+     takePattern},
+    {kReport, "--nm-axis", "A", "The axis of the groups, or flat (default: the inputs')", kAxisRule,
+     takeAxis},
     {kReport, "--min-sparsity", "F", "Fail unless the total share of zeros is at least F",
-     "a share from 0 to 1", takeShare<&Settings::minSparsity>},
-    {kReport, "--max-sparsity", "F", "Fail unless it is at most F", "a share from 0 to 1",
+     kShareRule, takeShare<&Settings::minSparsity>},
+    {kReport, "--max-sparsity", "F", "Fail unless it is at most F", kShareRule,
      takeShare<&Settings::maxSparsity>},
     {kReport, "--each", nullptr, "Hold each tensor to those two bounds, not their total", nullptr,
      takeSwitch<&Settings::each>},
@@ -89,13 +116,21 @@ constexpr Flag kFlags[] = {
      takeText<&Settings::dropPrefixes>},
     {kDiff, "--keeps-zeros", nullptr, "Fail unless every zero of A is a zero of B", nullptr,
      takeSwitch<&Settings::keepsZeros>},
+    {kPrune, "--force", nullptr, "Replace OUT if it is an earlier result", nullptr,
+     takeSwitch<&Settings::force>},
     {kReportAndDiff, "--page", nullptr, nullptr, nullptr, takeSwitch<&Settings::page>},
     {kReportAndDiff, "--keep-going", nullptr, nullptr, nullptr, takeSwitch<&Settings::keepGoing>},
 };
 
 }  // namespace
 
-void Settings::check() const {
+void Settings::check(Commands command) const {
+  if (command == kPrune) {
+    if (sparsity.has_value() == isPatternGiven) refuseFlags("give either --sparsity or --nm");
+    if (scope && !sparsity) refuseFlags("--scope goes with --sparsity, not with --nm");
+    if (nmAxis && sparsity && scope != Scope::kRow)
+      refuseFlags("--axis goes with --nm or --scope row");
+  }
   if (each && !minSparsity && !maxSparsity) {
     refuseFlags("--each needs --min-sparsity or --max-sparsity");
   }
@@ -121,7 +156,10 @@ Settings settingsOf(const std::vector<std::string>& words, Commands command) {
       return each.name == name && (each.commands & command) != 0;
     });
     if (flag == std::end(kFlags)) {
-      refuseFlags(command == kDiff ? "a diff" : "a report", " has no flag '", name, "'");
+      refuseFlags(command == kDiff    ? "a diff"
+                  : command == kPrune ? "pruning"
+                                      : "a report",
+                  " has no flag '", name, "'");
     }
     if (flag->value == nullptr) {
       if (equals != std::string::npos) refuseFlags(name, " takes no value");
@@ -133,7 +171,7 @@ Settings settingsOf(const std::vector<std::string>& words, Commands command) {
       flag->set(settings, *word);
     }
   }
-  settings.check();
+  settings.check(command);
   return settings;
 }
 

@@ -1,5 +1,5 @@
-// What a report or a diff is asked for. Every caller says it with the command's flags, which are
-// read here.
+// What a report, a diff or pruning is asked for. Every caller says it with the command's flags,
+// which are read here.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,18 @@ constexpr int kFlat = 64;
 
 /// What a row of the table stands for.
 enum class RowKind : uint8_t { kTensor, kLayer, kCheckpoint };
+
+/// What one share of zeros is pruned from: a whole model, each tensor or each row.
+enum class Scope : uint8_t { kGlobal, kTensor, kRow };
+
+/// The commands that take a flag.
+enum Commands : uint8_t {
+  kReport = 1,
+  kDiff = 2,
+  kPrune = 4,
+  kReportAndDiff = kReport | kDiff,
+  kEveryCommand = kReportAndDiff | kPrune
+};
 
 struct Settings {
   double threshold = 0;
@@ -37,18 +49,21 @@ struct Settings {
   bool page = false;
   bool keepGoing = false;
 
+  // Pruning takes either a share or the pattern above.
+  std::optional<double> sparsity{};
+  std::optional<Scope> scope{};  ///< Absent, it is kTensor.
+  bool isPatternGiven = false;
+  bool force = false;
+
   bool hasGate() const { return minSparsity || maxSparsity || requireNm || keepsZeros; }
   bool isFiltered() const { return weights || !include.empty() || !exclude.empty(); }
 
   /// Throws Error if the flags contradict each other.
-  void check() const;
+  void check(Commands command) const;
 };
 
 /// "--nm-axis 0" or "--nm-axis flat".
 std::string axisFlag(int axis);
-
-/// The commands that take a flag.
-enum Commands : uint8_t { kReport = 1, kDiff = 2, kReportAndDiff = kReport | kDiff };
 
 struct Flag {
   Commands commands;

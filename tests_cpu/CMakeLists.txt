@@ -67,7 +67,8 @@ endif()
 if(NDOPS_OPENBLAS AND NDOPS_REPORT)
   list(APPEND groups examples)
   target_sources(tests_cpu PRIVATE examples.cpp)
-  add_dependencies(tests_cpu activations dead_units from_c from_cpp gate_from_c own_op)
+  add_dependencies(tests_cpu activations dead_units from_c from_cpp gate_from_c own_op
+                   prune_from_c prune_from_cpp)
 endif()
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT NDOPS_SANITIZE) # other builds have larger frames
   list(APPEND groups stack)

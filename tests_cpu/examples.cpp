@@ -24,8 +24,16 @@ TEST_CASE("the C and C++ examples count and find", "[examples]") {
 }
 
 TEST_CASE("the C example of a gate lists the network and passes it", "[examples]") {
-  CHECK(
-      outputOf("gate_from_c").ends_with("head.bias\nhead.weight\nThe weights are sparse enough\n"));
+  const std::string output = outputOf("gate_from_c");
+  CHECK_THAT(output, Catch::Contains("head.bias\nhead.weight\n--weights leaves 0.26%"));
+  CHECK(output.ends_with("The weights are sparse enough\n"));
+}
+
+TEST_CASE("the C and C++ examples prune the network", "[examples]") {
+  const std::string paths =
+      "examples/fashion/pruned_mlp.safetensors '" NDOPS_BINARY_DIR "/pruned.safetensors'";
+  CHECK(outputOf("prune_from_c", paths).ends_with("head.weight\nThe weights are 2:4\n"));
+  CHECK(outputOf("prune_from_cpp", paths).starts_with("4 tensors are 95.00"));
 }
 
 TEST_CASE("the tutorial's op is called as a class, and by the command", "[examples]") {

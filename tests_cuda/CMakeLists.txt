@@ -41,7 +41,7 @@ if(TARGET Boost::context)
   if(NDOPS_CLI)
     target_sources(ndops_cuda_emulated_tests PRIVATE models_test.cpp)
     set_source_files_properties(models_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
-    target_link_libraries(ndops_cuda_emulated_tests PRIVATE ndops_command)
+    target_link_libraries(ndops_cuda_emulated_tests PRIVATE ndops_prune)
     ndops_add_test(
       cuda_emulated_command ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh
       ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ndops $<TARGET_FILE_DIR:ndops_cuda_emulated>

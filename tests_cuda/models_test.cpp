@@ -2,8 +2,8 @@
 // makes these same calls for a PyTorch model.
 #include <thread>
 
-#include "cli/prune/in_memory.h"
 #include "model/reading.h"
+#include "prune/prune.h"
 #include "report/diff/differences.h"
 #include "report/findings.h"
 #include "tests_cuda/emulator/machine.h"
@@ -92,19 +92,13 @@ TEST_CASE("what only the CPU decodes is brought to it: quantised weights, and a 
   CHECK(isSame);
 }
 
-void checkPruned(const Model& model, cli::Scope scope, double sparsity) {
-  CAPTURE(scope, sparsity);
-  cli::PruneOptions options;
-  options.scope = scope;
-  options.sparsity = sparsity;
-  options.settings.include = {"*.weight"};
+void checkPruned(const Model& model, Report::Flags flags) {
+  CAPTURE(flags);
+  flags.emplace_back("--include=*.weight");
   const std::vector<uint8_t> unpruned = bytesOf(model[0].second.host);
   const int64_t before = usage().bytesDownloaded;
-  for (const Side side : {&Twin::host, &Twin::device}) {
-    checkpoint::Contents contents = contentsOf(model, side);
-    cli::chooseInMemory(contents, options);
-    cli::pruneInMemory(contents.tensors, options);
-  }
+  for (const Side side : {&Twin::host, &Twin::device})
+    prune::pruneArrays(contentsOf(model, side), report::settingsOf(flags, report::kPrune));
   CHECK(usage().bytesDownloaded - before < 2000);
   const bool hasChanged = bytesOf(model[0].second.host) != unpruned;
   CHECK(hasChanged);
@@ -112,25 +106,21 @@ void checkPruned(const Model& model, cli::Scope scope, double sparsity) {
 }
 
 TEST_CASE("a model is pruned on its device as on the CPU, in every scope") {
-  using enum cli::Scope;
-  for (const cli::Scope scope : {kGlobal, kTensor, kRow, kGroups}) {
-    checkPruned(plainModel(0.9), scope, 0.6);
-  }
-  checkPruned(plainModel(1), kGlobal, 0.999);  // which ends among the NaNs
+  for (const char* scope : {"global", "tensor", "row"})
+    checkPruned(plainModel(0.9), {"--sparsity=0.6", "--scope", scope});
+  checkPruned(plainModel(0.9), {"--nm=2:4"});
+  // The threshold is among the NaNs, which would empty any tensor but the last.
+  checkPruned(plainModel(1), {"--sparsity=0.999", "--scope=global", "--exclude=[bc].*"});
 }
 
 TEST_CASE("pruning a model waits for its device only to rank several tensors together") {
-  using enum cli::Scope;
-  for (const cli::Scope scope : {kTensor, kRow, kGroups}) {
+  for (const Report::Flags& flags :
+       {Report::Flags{"--sparsity=0.5"}, {"--sparsity=0.5", "--scope", "row"}, {"--nm=2:4"}}) {
     const Model model = plainModel(0.9);
-    cli::PruneOptions options;
-    options.scope = scope;
-    options.sparsity = 0.5;
     const int64_t before = usage().waits;
-    checkpoint::Contents contents = contentsOf(model, &Twin::device);
-    cli::chooseInMemory(contents, options);
-    cli::pruneInMemory(contents.tensors, options);
-    CHECK((!contents.tensors.empty() && usage().waits == before));
+    const Pruning done = prune::pruneArrays(contentsOf(model, &Twin::device),
+                                            report::settingsOf(flags, report::kPrune));
+    CHECK((done.names.size() == 3 && usage().waits == before));
   }
 }
 
@@ -148,12 +138,17 @@ TEST_CASE("a report's threads see what the caller queued on its per-thread strea
 TEST_CASE("ties go in the order of the tensors, on one device or across several") {
   const Device first = subject().device;
   for (const auto& [second, third] : {std::pair{first, first}, {devices().back(), Device{}}}) {
-    for (const double sparsity : {0.3, 0.6, 0.9}) {
-      // A bool has two magnitudes, so every cut falls among ties.
-      checkPruned({{"a.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), first)},
-                   {"b.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), second)},
-                   {"c.weight", twinOf(BOOL, {{20, 50}}, withDensity(0.9), third)}},
-                  cli::Scope::kGlobal, sparsity);
+    for (const char* sparsity : {"0.4", "0.5", "0.6"}) {
+      // The cut falls among the ones, and each tensor has a 2, which stays.
+      const auto tiedOn = [](Device device) {
+        const Twin flags = twinOf(BOOL, {{20, 50}}, withDensity(0.9), device);
+        NDArray host = NDArray(flags.host.buffer(), UINT8, {20, 50}).dup('c');
+        host.p(0, 2);
+        return Twin{host, host.to(device)};
+      };
+      const Model model{
+          {"a.weight", tiedOn(first)}, {"b.weight", tiedOn(second)}, {"c.weight", tiedOn(third)}};
+      checkPruned(model, {"--sparsity", sparsity, "--scope=global"});
     }
   }
 }

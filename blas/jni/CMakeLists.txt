@@ -13,7 +13,7 @@ add_library(ndops_jni MODULE boundary.cpp calls.cpp checkpoints.cpp java_array.c
                              library.cpp pinning.cpp reports.cpp shares.cpp tensors.cpp
                              ../report/cpp_interface.cpp)
 target_include_directories(ndops_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
-target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_shares)
+target_link_libraries(ndops_jni PRIVATE ndops ndops_internal ndops_prune ndops_shares)
 
 # An RPATH, unlike a RUNPATH, also finds oneTBB beside libndops when the jar is unpacked.
 # With -z now, a libndops that lacks a symbol fails to load instead of ending the JVM at some call.

@@ -1,5 +1,5 @@
-// The native side of org.ndops.Report and Diff. Java gets a copy of everything, so it has nothing
-// to close.
+// The native side of org.ndops.Report, Diff and Pruning. Java gets a copy of everything, so it has
+// nothing to close.
 
 #include <bit>
 #include <cmath>
@@ -42,6 +42,12 @@ jbyteArray replyOf(JNIEnv* env, const Diff& diff) {
   reply << std::ssize(diff.unmatched());
   for (const auto& [name, reason] : diff.unmatched()) reply << name << reason;
   reply << diff.passed() << diff.messages() << diff.json() << diff.html();
+  return bytesOf(env, reply.bytes());
+}
+
+jbyteArray replyOf(JNIEnv* env, const Pruning& pruning) {
+  Reply reply;
+  reply << pruning.names << pruning.messages << pruning.gate;
   return bytesOf(env, reply.bytes());
 }
 
@@ -88,6 +94,22 @@ NDOPS_NATIVE(jbyteArray, diffOfArrays)
     return replyOf(env, Diff::ofArrays(namedArraysOf(env, namesBefore, before),
                                        namedArraysOf(env, namesAfter, after), textsOf(env, flags),
                                        untilInterrupted(env, native)));
+  });
+}
+
+NDOPS_NATIVE(jbyteArray, prunePath)
+(JNIEnv* env, jclass native, jobjectArray paths, jobjectArray flags) {
+  return guarded(env, [&] {
+    const std::vector<std::string> ends = textsOf(env, paths);
+    return replyOf(env, Pruning::ofPath(ends.at(0), ends.at(1), textsOf(env, flags),
+                                        untilInterrupted(env, native)));
+  });
+}
+
+NDOPS_NATIVE(jbyteArray, pruneArrays)
+(JNIEnv* env, jclass /*native*/, jobjectArray names, jlongArray handles, jobjectArray flags) {
+  return guarded(env, [&] {
+    return replyOf(env, Pruning::ofArrays(namedArraysOf(env, names, handles), textsOf(env, flags)));
   });
 }
 

@@ -2,7 +2,7 @@
 
 add_library(ndops_report SHARED c_interface.cpp cpp_interface.cpp)
 add_library(ndops::report ALIAS ndops_report)
-target_link_libraries(ndops_report PUBLIC ndops PRIVATE $<BUILD_INTERFACE:ndops_engine>)
+target_link_libraries(ndops_report PUBLIC ndops PRIVATE $<BUILD_INTERFACE:ndops_prune>)
 target_compile_options(ndops_report PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)

@@ -18,6 +18,17 @@ struct ndops_report {
   std::string html;
 };
 
+struct ndops_pruning {
+  explicit ndops_pruning(Pruning done) : result(std::move(done)) {
+    for (const std::string& flag : result.gate) flags.push_back(flag.c_str());
+    gate = {flags.data(), flags.size(), nullptr, nullptr};
+  }
+
+  Pruning result;
+  std::vector<const char*> flags;
+  ndops_report_args gate{};
+};
+
 namespace {
 
 std::vector<std::string> stringsOf(const char* const* strings, size_t count, const char* name) {
@@ -43,17 +54,40 @@ int give(T** out, const Make& make) {
   });
 }
 
+// `work` takes flags and a progress function.
+template <class Work>
+auto withArgs(const ndops_report_args* given, const Work& work) {
+  const ndops_report_args args = given != nullptr ? *given : ndops_report_args{};
+  return work(stringsOf(args.flags, args.n_flags, "flags"), [&](uint64_t done, uint64_t total) {
+    return args.progress == nullptr || args.progress(args.context, done, total) != 0;
+  });
+}
+
 // `measure` gives a Report or a Diff.
 template <class Measure>
-int giveReport(const ndops_report_args* given, ndops_report** out, const Measure& measure) {
+int giveReport(const ndops_report_args* args, ndops_report** out, const Measure& measure) {
   return give(out, [&] {
-    const ndops_report_args args = given != nullptr ? *given : ndops_report_args{};
-    const auto progress = [&](uint64_t done, uint64_t total) {
-      return args.progress == nullptr || args.progress(args.context, done, total) != 0;
-    };
-    const auto result = measure(stringsOf(args.flags, args.n_flags, "flags"), progress);
+    const auto result = withArgs(args, measure);
     return new ndops_report{result.passed(), result.messages(), result.json(), result.html()};
   });
+}
+
+template <class Prune>
+int givePruning(const ndops_report_args* args, ndops_pruning** out, const Prune& prune) {
+  return give(out, [&] { return new ndops_pruning(withArgs(args, prune)); });
+}
+
+auto namedArraysOf(const char* const* names, const DLTensor* arrays, size_t count) {
+  checked(arrays, count, "arrays");
+  std::vector<std::pair<std::string, NDArray>> named;
+  for (const std::string& name : stringsOf(names, count, "names")) {
+    try {
+      named.emplace_back(name, NDArray(arrays[named.size()]));
+    } catch (const Error& error) {
+      refuse(error.status(), "'", name, "': ", error.what());
+    }
+  }
+  return named;
 }
 
 }  // namespace
@@ -98,16 +132,7 @@ int ndops_report_paths(const char* const* paths, size_t n_paths, const ndops_rep
 int ndops_report_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
                         const ndops_report_args* args, ndops_report** out) {
   return giveReport(args, out, [&](const Report::Flags& flags, const Report::Progress& progress) {
-    checked(arrays, n_arrays, "arrays");
-    std::vector<std::pair<std::string, NDArray>> named;
-    for (const std::string& name : stringsOf(names, n_arrays, "names")) {
-      try {
-        named.emplace_back(name, NDArray(arrays[named.size()]));
-      } catch (const Error& error) {
-        refuse(error.status(), "'", name, "': ", error.what());
-      }
-    }
-    return Report::ofArrays(named, flags, progress);
+    return Report::ofArrays(namedArraysOf(names, arrays, n_arrays), flags, progress);
   });
 }
 
@@ -133,3 +158,33 @@ const char* ndops_report_message(const ndops_report* report, size_t index) {
 }
 
 void ndops_report_free(ndops_report* report) { delete report; }
+
+int ndops_prune_path(const char* input, const char* output, const ndops_report_args* args,
+                     ndops_pruning** out) {
+  return givePruning(args, out, [&](const Report::Flags& flags, const Report::Progress& progress) {
+    return Pruning::ofPath(checked(input, 1, "input"), checked(output, 1, "output"), flags,
+                           progress);
+  });
+}
+
+int ndops_prune_arrays(const char* const* names, const DLTensor* arrays, size_t n_arrays,
+                       const ndops_report_args* args, ndops_pruning** out) {
+  return givePruning(args, out,
+                     [&](const Report::Flags& flags, const Report::Progress& /*progress*/) {
+                       return Pruning::ofArrays(namedArraysOf(names, arrays, n_arrays), flags);
+                     });
+}
+
+const char* ndops_pruning_name(const ndops_pruning* pruning, size_t index) {
+  return pruning != nullptr ? stringAt(pruning->result.names, index) : nullptr;
+}
+
+const char* ndops_pruning_message(const ndops_pruning* pruning, size_t index) {
+  return pruning != nullptr ? stringAt(pruning->result.messages, index) : nullptr;
+}
+
+const ndops_report_args* ndops_pruning_gate(const ndops_pruning* pruning) {
+  return pruning != nullptr ? &pruning->gate : nullptr;
+}
+
+void ndops_pruning_free(ndops_pruning* pruning) { delete pruning; }

@@ -1,8 +1,11 @@
-// <ndops/report.h>. A Refusal becomes an Error here.
+// <ndops/report.h>. A Refusal, or a failure to write, becomes an Error here.
 #include <ndops/report.h>
+
+#include <system_error>
 
 #include "model/catalog.h"
 #include "model/reading.h"
+#include "prune/prune.h"
 #include "report/diff/differences.h"
 #include "report/findings.h"
 
@@ -14,7 +17,9 @@ auto withErrors(const Work& work) {
   try {
     return work();
   } catch (const checkpoint::Refusal& refusal) {
-    throw Error(NDOPS_BAD_FILE, refusal.message);
+    throw Error(refusal.file.empty() ? NDOPS_BAD_INPUT : NDOPS_BAD_FILE, refusal.message);
+  } catch (const std::system_error& error) {
+    throw Error(NDOPS_BAD_FILE, error.what());
   }
 }
 
@@ -138,5 +143,19 @@ const std::vector<std::string>& Diff::messages() const { return state_->differen
 std::string Diff::json() const { return jsonOf(state_->differences); }
 
 std::string Diff::html() const { return pageOf(state_->differences); }
+
+Pruning Pruning::ofPath(const std::string& input, const std::string& output,
+                        const Report::Flags& flags, const Report::Progress& progress) {
+  return withErrors([&]() -> Pruning {
+    return prune::pruneFiles(input, output, report::settingsOf(flags, report::kPrune), progress)
+        .pruning;
+  });
+}
+
+Pruning Pruning::ofArrays(const model::NamedArrays& arrays, const Report::Flags& flags) {
+  return withErrors([&] {
+    return prune::pruneArrays(model::readArrays(arrays), report::settingsOf(flags, report::kPrune));
+  });
+}
 
 }  // namespace nd4j

@@ -122,7 +122,12 @@ struct Stored {
   void addExternal(Message entry) {
     std::string key;
     std::string value;
-    while (const uint64_t field = entry.next()) (field == 1 ? key : value) = entry.string();
+    uint64_t valueAt = 0;
+    while (const uint64_t field = entry.next()) {
+      (field == 1 ? key : value) = entry.string();
+      if (field != 1) valueAt = entry.begin();
+    }
+    if (key == "location") locationAt = valueAt;
     if (key == "location" || key == "offset" || key == "length") external[key] = value;
   }
 
@@ -135,6 +140,7 @@ struct Stored {
   bool isVarints = false;
   bool isExternal = false;
   std::map<std::string, std::string> external;
+  uint64_t locationAt = 0;
 };
 
 class Parser {
@@ -338,6 +344,7 @@ class Parser {
     const std::string& location = entry->second;
     if (leavesFolder(location))
       refuse(*source_, "the external data's path '", location, "' leaves the folder");
+    graph_.locations[stored.locationAt] = location;
     SharedSource& source = external_[location];
     if (!source) {
       const File file = source_->storage->status(besidePath(source_->file.path, location));

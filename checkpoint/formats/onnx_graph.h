@@ -39,6 +39,8 @@ struct OnnxGraph {
   std::deque<Node> nodes;
   int values = 0;
   std::vector<File> files;  ///< Those that hold external data.
+  /// The names that the graph has for those files, by where each mention is in the model's file.
+  std::map<uint64_t, std::string> locations;
 };
 
 OnnxGraph readOnnxGraph(const SharedSource& source);

@@ -40,6 +40,7 @@ class Message {
     isDelimited_ = type == pbf_wire_type::length_delimited;
     const bool isFixed = type == pbf_wire_type::fixed32 || type == pbf_wire_type::fixed64;
     if (key >> 3 == 0 || (!isDelimited_ && !isFixed && type != pbf_wire_type::varint)) damaged();
+    afterKey_ = in_.position();
     integer_ = isFixed ? 0 : readVarint(in_, limit_);
     begin_ = in_.position();
     in_.skip(isDelimited_ ? integer_ : !isFixed ? 0 : type == pbf_wire_type::fixed32 ? 4 : 8);
@@ -52,6 +53,8 @@ class Message {
   /// Where the field's bytes are.
   uint64_t begin() const { return begin_; }
   uint64_t bytes() const { return end_ - begin_; }
+  /// Where their length is, which ends at begin().
+  uint64_t lengthAt() const { return afterKey_; }
 
   int64_t integer() const { return static_cast<int64_t>(integer_); }
   Message message() const { return {in_, begin_, end_}; }
@@ -78,6 +81,7 @@ class Message {
 
   Fields& in_;
   uint64_t limit_;
+  uint64_t afterKey_ = 0;
   uint64_t begin_ = 0;
   uint64_t end_;
   uint64_t integer_ = 0;

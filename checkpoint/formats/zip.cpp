@@ -3,6 +3,8 @@
 // not say where a member's bytes are, and needs libcrypto, which is larger than all of the jar.
 #include "checkpoint/formats/zip.h"
 
+#include <zlib.h>
+
 #include "checkpoint/formats/fields.h"
 
 namespace nd4j::checkpoint {
@@ -21,7 +23,8 @@ struct ZipEntry {
   uint32_t checksum = 0;
   uint64_t packedSize = 0;
   uint64_t size = 0;
-  uint64_t header = 0;
+  uint64_t header = 0;    ///< Where its local header is.
+  uint64_t position = 0;  ///< Where this entry of the directory is.
 };
 
 [[noreturn]] void refuseDirectory(const Source& archive) {
@@ -80,6 +83,7 @@ uint64_t findDirectory(const Source& archive, Fields& in) {
 
 ZipEntry readEntry(const Source& archive, Fields& in) {
   ZipEntry entry;
+  entry.position = in.position();
   if (in.bytes(4) != "PK\1\2") refuseDirectory(archive);
   in.skip(4);
   entry.flags = in.number<uint16_t>();
@@ -121,6 +125,14 @@ std::vector<ZipEntry> readDirectory(const Source& archive) {
   return entries;
 }
 
+// A member's bytes follow its local header, whose name and extra field have lengths of their own.
+uint64_t startOf(const ZipEntry& entry, Fields& in) {
+  in.moveTo(entry.header + 26);
+  const auto nameBytes = in.number<uint16_t>();
+  const auto extraBytes = in.number<uint16_t>();
+  return in.position() + nameBytes + extraBytes;
+}
+
 }  // namespace
 
 std::vector<std::string> memberNames(const Source& archive) {
@@ -150,15 +162,39 @@ std::vector<Source> readMembers(const Source& archive) {
 
     in.moveTo(entry.header);
     require(in.bytes(4) == "PK\3\4", "is not where the zip directory says");
-    in.skip(22);
-    const auto nameBytes = in.number<uint16_t>();
-    const auto extraBytes = in.number<uint16_t>();
-    const uint64_t start = in.position() + nameBytes + extraBytes;
+    const uint64_t start = startOf(entry, in);
     require(start <= archive.size - packed, overlaps);
     members.push_back({archive.storage, archive.file, entry.size,
                        Member{entry.name, start, packed, isDeflated, entry.checksum, entry.size}});
   }
   return members;
+}
+
+// A checksum is in the directory, and again in the local header or, under flag 3, after the bytes.
+std::map<uint64_t, uint32_t> newChecksums(const Source& archive, const std::set<uint64_t>& starts,
+                                          const Reader& readCopy) {
+  std::map<uint64_t, uint32_t> fields;
+  std::vector<Bytef> buffer(256 << 10);
+  Fields in(archive, 0);
+  for (const ZipEntry& entry : readDirectory(archive)) {
+    if (entry.name.ends_with('/')) continue;
+    const uint64_t start = startOf(entry, in);
+    if (!starts.contains(start)) continue;
+    const uint64_t end = start + entry.size;
+    uint32_t sum = 0;
+    for (uint64_t at = start; at < end; at += buffer.size()) {
+      const size_t bytes = std::min(buffer.size(), end - at);
+      readCopy(at, buffer.data(), bytes);
+      sum = crc32_z(sum, buffer.data(), bytes);
+    }
+    fields[entry.position + 16] = sum;
+    const bool hasDescriptor = (entry.flags & 8) != 0;
+    in.moveTo(entry.header + 14);
+    if (!hasDescriptor || in.number<uint32_t>() != 0) fields[entry.header + 14] = sum;
+    in.moveTo(end);
+    if (hasDescriptor) fields[end + (in.bytes(4) == "PK\7\10" ? 4 : 0)] = sum;
+  }
+  return fields;
 }
 
 }  // namespace nd4j::checkpoint

@@ -1,6 +1,8 @@
 // The directory of a zip archive.
 #pragma once
 
+#include <set>
+
 #include "checkpoint/source.h"
 
 namespace nd4j::checkpoint {
@@ -10,5 +12,10 @@ std::vector<std::string> memberNames(const Source& archive);
 
 /// The members that are files, in the archive's order. Each has Source::member.
 std::vector<Source> readMembers(const Source& archive);
+
+/// For a copy of the archive in which some stored members have other bytes, what must be written at
+/// which offsets to make their checksums right. `starts` has their Member::start.
+std::map<uint64_t, uint32_t> newChecksums(const Source& archive, const std::set<uint64_t>& starts,
+                                          const Reader& readCopy);
 
 }  // namespace nd4j::checkpoint

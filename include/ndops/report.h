@@ -1,4 +1,4 @@
-// Model files, the report on their zeros, and the diff of two.
+// Model files, the report on their zeros, the diff of two, and pruning.
 // Link ndops::report, which is libndops_report.so.
 #pragma once
 
@@ -134,6 +134,23 @@ class NDOPS_API Diff {
   explicit Diff(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
+};
+
+/// What `ndops prune` has done. It takes that command's flags, such as {"--sparsity", "0.5"} or
+/// {"--nm", "2:4"}. It prints nothing, and failures throw Error.
+struct NDOPS_API Pruning {
+  /// Writes a pruned copy of a file or a folder. It appears whole or not at all.
+  static Pruning ofPath(const std::string& input, const std::string& output,
+                        const Report::Flags& flags, const Report::Progress& progress = {});
+
+  /// Prunes in place, on any devices. The names decide what is a weight, as they do in a file. An
+  /// array that cannot be pruned is refused before any is changed.
+  static Pruning ofArrays(const std::vector<std::pair<std::string, NDArray>>& arrays,
+                          const Report::Flags& flags);
+
+  std::vector<std::string> names;     ///< Of the tensors that were pruned.
+  std::vector<std::string> messages;  ///< What the command would write to standard error.
+  Report::Flags gate;                 ///< The flags with which a Report checks the result.
 };
 
 }  // namespace nd4j

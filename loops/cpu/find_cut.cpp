@@ -57,6 +57,21 @@ Cut cutOfFew(const NDArray& x, int64_t k) {
   return {magnitudeOf(x.dataType(), found.high), found.atMostLow, found.atMostHigh};
 }
 
+/// How much there is to rank.
+struct Population {
+  explicit Population(Arrays arrays) {
+    for (const NDArray* x : arrays) {
+      type = typeForBoth(type, x->dataType());
+      length += x->lengthOf();
+      bytes += x->lengthOf() * static_cast<int64_t>(x->sizeOfT());
+    }
+  }
+
+  DataType type = ANY;  ///< One that holds every magnitude.
+  int64_t length = 0;
+  int64_t bytes = 0;
+};
+
 /// The elements that a round keeps. Those that do not fit are dropped.
 class Pool {
  public:
@@ -186,7 +201,7 @@ class Search {
   Search(const Population& population, int64_t k)
       : k_(k), high_{kNanMagnitude, population.length}, pool_(population) {}
 
-  Cut run(const std::function<void(const ElementReader&)>& showAll) {
+  Cut run(Arrays arrays) {
     constexpr int kTrustingRounds = 4;
     std::atomic<uint64_t> seeds = 1;
     Round round = overTheRange();
@@ -195,7 +210,7 @@ class Search {
         round.edges.push_back({low_.magnitude + (high_.magnitude - low_.magnitude) / 2});
       }
       pool_.clear();
-      showAll([&](Arrays arrays) { round.read(arrays, pool_, seeds); });
+      round.read(arrays, pool_, seeds);
       for (const Edge& edge : round.edges) {
         if (edge.magnitude <= low_.magnitude || edge.magnitude >= high_.magnitude) continue;
         (edge.atMost < k_ ? low_ : high_) = edge;
@@ -271,16 +286,9 @@ class Search {
 
 }  // namespace
 
-Cut findCut(const Population& population, int64_t k,
-            const std::function<void(const ElementReader&)>& showAll) {
-  return Search(population, k).run(showAll);
-}
-
 Cut findCut(Arrays arrays, int64_t k) {
   if (arrays.size() == 1 && arrays[0]->lengthOf() <= kFew) return cutOfFew(*arrays[0], k);
-  Population population;
-  for (const NDArray* x : arrays) population.add(x->dataType(), x->lengthOf());
-  return findCut(population, k, [&](const ElementReader& read) { read(arrays); });
+  return Search(Population(arrays), k).run(arrays);
 }
 
 Cut findCut(const NDArray& x, int64_t k) { return findCut(std::array{&x}, k); }

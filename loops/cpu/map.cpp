@@ -84,7 +84,8 @@ void map(const detail::ElementLoop& loop, const NDArray& x, const NDArray* y, co
     sortAxes(box.axes, lead);
     const int64_t count = lengthOf(box.axes);
     const Runner runner{loop, adjacent(box, x, kFirst, buffer + room),
-                        y ? adjacent(box, *y, kSecond, buffer + 2 * room) : nullptr, inputWidth, width};
+                        y ? adjacent(box, *y, kSecond, buffer + 2 * room) : nullptr, inputWidth,
+                        width};
     std::byte* const target = bytesOf(out) + box.offsets[kResult];
     Layout<2> result = box.denseTo(kResult, width);
     if (!isDense(result)) {

@@ -97,8 +97,8 @@ class LongLines {
     operands_.prepare();
   }
 
-  /// As pruneUpTo does.
-  int64_t prune(int64_t line, Magnitude magnitude, int64_t ties) {
+  /// Zeroes a line's elements below `magnitude`, and the first `ties` that equal it.
+  void prune(int64_t line, Magnitude magnitude, int64_t ties) {
     const Boundary boundary{{{type_, magnitude - 1}, {type_, magnitude}}};
     const auto pruneTile = [&](int64_t tile, int64_t pruned, int worker) {
       const int64_t part = std::min(kTile, length_ - tile * kTile);
@@ -112,14 +112,13 @@ class LongLines {
     };
     const bool every = ties == Cut::kEveryTie;
     team_.run(tiles_, [&](int64_t tile, int worker) { pruneTile(tile, every ? ties : 0, worker); });
-    if (every || ties == 0) return ties;
+    if (every || ties == 0) return;
 
     int64_t emptied = 0;  // how many tiles lose every tie
     while (emptied < tiles_ && tiesIn_[emptied] <= ties) ties -= tiesIn_[emptied++];
     team_.run(std::min(emptied + 1, tiles_), [&](int64_t tile, int worker) {
       if (tiesIn_[tile] > 0) pruneTile(tile, tile < emptied ? Cut::kEveryTie : ties, worker);
     });
-    return emptied == tiles_ ? ties : 0;
   }
 
  private:
@@ -153,10 +152,6 @@ void pruneLongLines(const PruningArrays& arrays, std::optional<int> axis, int64_
 }
 
 }  // namespace
-
-int64_t pruneUpTo(const NDArray& x, Magnitude magnitude, int64_t ties) {
-  return LongLines({x, x, x}, std::nullopt, x.lengthOf()).prune(0, magnitude, ties);
-}
 
 void CpuBackend::pruneSmallest(const PruningArrays& arrays, int64_t k,
                                std::optional<int> axis) const {

@@ -55,18 +55,15 @@ PyObject* execute(PyObject* /*module*/, PyObject* arguments) {
   });
 }
 
-void checkShare(double share) {
-  if (share >= 0 && share <= 1) return;
-  refuse(NDOPS_BAD_ARGUMENTS, "sparsity is ", share, "; it must be a share from 0 to 1");
-}
-
 PyObject* countOfShare(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
     double share = 0;
     long long length = 0;
     parse(arguments, "dL", &share, &length);
-    checkShare(share);
-    const report::Total count = length == 0 ? 0 : report::countOfShare(share, length);
+    if (!(share >= 0 && share <= 1))
+      refuse(NDOPS_BAD_ARGUMENTS, "sparsity is ", share, "; it must be a share from 0 to 1");
+    const report::Total count =
+        length == 0 ? 0 : report::countOfShare(report::intendedShare(share), length);
     return Object(PyLong_FromLongLong(static_cast<int64_t>(count)));
   });
 }

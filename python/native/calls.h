@@ -10,7 +10,4 @@ PyObject* execute(PyObject* module, PyObject* arguments);
 PyObject* countOfShare(PyObject* module, PyObject* arguments);
 PyObject* loadPlugin(PyObject* module, PyObject* path);
 
-/// Refuses a share that is not from 0 to 1.
-void checkShare(double share);
-
 }  // namespace nd4j::python

@@ -1,12 +1,10 @@
 #include "python/native/models.h"
 
-#include "cli/prune/in_memory.h"
 #include "cli/terminal.h"
-#include "core/refuse.h"
 #include "model/catalog.h"
+#include "prune/prune.h"
 #include "python/native/arguments.h"
 #include "python/native/array.h"
-#include "python/native/calls.h"
 
 namespace nd4j::python {
 namespace {
@@ -51,26 +49,20 @@ PyObject* pruneArrays(PyObject* /*module*/, PyObject* arguments) {
   return guarded([&] {
     PyObject* named = nullptr;
     PyObject* flags = nullptr;
-    const char* scope = nullptr;
-    int isPattern = 0;
-    cli::PruneOptions options;
     PyObject* approve = nullptr;
-    parse(arguments, "OOspdO", &named, &flags, &scope, &isPattern, &options.sparsity, &approve);
-    checkShare(options.sparsity);
-    options.settings = settingsOf(flags);
-    options.scope = isPattern != 0 ? cli::Scope::kGroups : cli::scopeNamed(scope);
-
-    Contents contents = contentsOf(named, Py_True);
-    const Texts notices = cli::chooseInMemory(contents, options);
-    Texts names;
-    for (const Tensor& tensor : contents.tensors) names.push_back(tensor.name);
-    const Object approved(PyObject_CallFunctionObjArgs(approve, toPython(names).get(), nullptr));
-    {
-      const WithoutGil unlocked;
-      cli::pruneInMemory(contents.tensors, options);
-    }
+    parse(arguments, "OOO", &named, &flags, &approve);
+    const report::Settings settings = settingsOf(flags, report::kPrune);
+    std::optional<WithoutGil> unlocked;
+    const auto askPython = [&](std::span<prune::Weight> weights) {
+      Texts names;
+      for (const prune::Weight& weight : weights) names.push_back(weight.tensor.name);
+      Object(PyObject_CallFunctionObjArgs(approve, toPython(names).get(), nullptr));
+      unlocked.emplace();
+    };
+    const Pruning done = prune::pruneArrays(contentsOf(named, Py_True), settings, askPython);
+    unlocked.reset();
     Texts shown;
-    for (const std::string& notice : notices) shown.push_back(cli::printable(notice));
+    for (const std::string& notice : done.messages) shown.push_back(cli::printable(notice));
     return toPython(shown);
   });
 }

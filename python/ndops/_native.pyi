@@ -72,9 +72,6 @@ def load_tensor(handle: object, name: str, /) -> Array | None:
 def prune_arrays(
     named: _Named,
     flags: _Flags,
-    scope: str,
-    is_pattern: bool,
-    sparsity: float,
     approve: Callable[[tuple[str, ...]], None],
     /,
 ) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ counting = with_shortcut("x, axis=None, *, threshold=0.0, keepdims=False")
 
 
 def share_of(number: Any) -> float:
-    """NumPy's float32 of 0.3 is a little over 0.3, and would prune one element too many."""
+    """NumPy's float16 of 0.3 is a little over 0.3, and would prune too many elements."""
     return float(str(number) if type(number).__module__ == "numpy" else number)
 
 

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # check.sh LIBRARY: holds a release build of a library to its recorded interface and its limits.
 # The record, such as libndops.txt, may gain lines. Removing one breaks programs built against a release.
-# internal.txt lists what is exported only for the command of the same build, and may change.
 set -euo pipefail
 export LC_ALL=C
 library=$1
@@ -14,7 +13,7 @@ refuse() {
   [[ -z $2 ]] || { printf '%s:\n%s\n' "$1" "$(c++filt <<<"$2")" && failed=1; }
 }
 
-exported=$(nm -D --defined-only --format=just-symbols "$library" | grep -vxFf "$(dirname "$0")/internal.txt" | sort)
+exported=$(nm -D --defined-only --format=just-symbols "$library" | sort)
 refuse "Released symbols are gone" "$(comm -13 - "$record" <<<"$exported")"
 refuse "Symbols are exported but not in $record" "$(comm -23 - "$record" <<<"$exported")"
 refuse "The library must not print, abort or exit, but imports" "$(

@@ -18,7 +18,7 @@ from transformers.models.auto import modeling_auto
 
 SAMPLE = """bart bert clip convnextv2 deberta-v2 detr dpt encodec falcon gpt2 gpt_bigcode gpt_neox
     gpt_oss jetmoe llama llama4_text mamba mimi mixtral openai-gpt resnet rwkv sam segformer swin t5
-    vit vitdet wav2vec2 whisper xlm""".split()
+    vit vitdet wav2vec2 whisper xlm"""
 SMALL = {
     32: "hidden_size d_model n_embd n_embed embed_dim emb_dim dim",
     80: "intermediate_size ffn_dim d_ff encoder_ffn_dim decoder_ffn_dim moe_intermediate_size",
@@ -55,7 +55,7 @@ def build(kind):
 
 
 def answers_of(layer, attribute, name, x):
-    """What may be said of a matrix: an axis if it is a weight, or else a role. None for anything."""
+    """What may be said of a matrix: a weight's axis, or else a role. None for anything."""
     if not isinstance(x, nn.Parameter):
         return {"other", "embedding"}
     if hasattr(layer, "is_transposed") and x.ndim == 3:
@@ -96,7 +96,7 @@ class Architectures(CommandTest):
         return {n: said[n] for n, answers in wanted.items() if answers and said[n] not in answers}
 
     def test_a_sample_has_the_roles_and_axes_of_its_layers(self):
-        for kind in SAMPLE:
+        for kind in SAMPLE.split():
             with self.subTest(kind):
                 self.assertEqual(self.mistakes(build(kind)), {})
 

@@ -5,9 +5,9 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(ZLIB REQUIRED)
 
 set(part engine)
-add_executable(engine_test pairs_test.cpp profile_test.cpp repeats_test.cpp roles_test.cpp
-                           streaming_test.cpp)
-target_link_libraries(engine_test PRIVATE ndops_catch ndops_engine ZLIB::ZLIB)
+add_executable(engine_test pairs_test.cpp profile_test.cpp pruning_test.cpp repeats_test.cpp
+                           roles_test.cpp streaming_test.cpp)
+target_link_libraries(engine_test PRIVATE ndops_catch ndops_prune ZLIB::ZLIB)
 target_compile_options(engine_test PRIVATE -O1)
 ndops_add_test(engine engine_test)
 
@@ -29,7 +29,8 @@ target_link_libraries(rank_plugin PRIVATE ndops)
 set(environment
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} NDOPS_COMMAND=$<TARGET_FILE:ndops_cli>
     NDOPS_PLUGIN=$<TARGET_FILE:rank_plugin> NDOPS_SANITIZE=${NDOPS_SANITIZE})
-foreach(topic IN ITEMS forms folders copies conventions models refusals output gates steps diff run prune faults public)
+foreach(topic IN ITEMS forms folders copies conventions models refusals output gates steps diff
+                       run prune prune_files prune_targets faults public)
   ndops_add_test(command_${topic} ${Python3_EXECUTABLE} -B -m unittest test_${topic})
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()

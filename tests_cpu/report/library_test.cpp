@@ -286,5 +286,48 @@ TEST_CASE("C reports on arrays and on paths") {
   CHECK(std::string(ndops_last_error()) == "'w': data is null, but the shape is [1, 4]");
 }
 
+TEST_CASE("arrays are pruned in place, from C++ and from C, and pass their gate") {
+  const NDArray weight =
+      NDArrayFactory::create<float>('c', {2, 5}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+  const NDArray bias = NDArrayFactory::create<float>('c', {2}, {1, 2});
+  const std::vector<std::pair<std::string, NDArray>> arrays{{"fc.weight", weight},
+                                                            {"fc.bias", bias}};
+  const auto zeros = [&] { return weight.reduceNumber(reduce::CountZero).e<int>(0); };
+  for (const char* share : {"0.30000000000000004", "0.30000001192092896"}) {
+    const Pruning pruning = Pruning::ofArrays(arrays, {"--sparsity", share});
+    CHECK((zeros() == 3 && pruning.names == std::vector<std::string>{"fc.weight"}));
+    CHECK(pruning.gate == Report::Flags{"--weights", "--min-sparsity", "0.3", "--each"});
+    CHECK(Report::ofArrays(arrays, {"--weights", "--min-sparsity", share, "--max-sparsity", share})
+              .passed());
+  }
+  CHECK(failureOf([&] { Pruning::ofArrays(arrays, {}); }) == "34 give either --sparsity or --nm");
+  CHECK(failureOf([&] { Pruning::ofArrays(arrays, {"--each"}); }) ==
+        "34 pruning has no flag '--each'");
+
+  const DLTensor array = weight.toDLPack();
+  const char* name = "w";
+  const char* flag = "--sparsity=0.5";
+  const ndops_report_args args = {&flag, 1, nullptr, nullptr};
+  ndops_pruning* pruning = nullptr;
+  REQUIRE(ndops_prune_arrays(&name, &array, 1, &args, &pruning) == NDOPS_OK);
+  CHECK((zeros() == 5 && std::string(ndops_pruning_name(pruning, 0)) == "w"));
+  CHECK((ndops_pruning_name(pruning, 1) == nullptr && ndops_pruning_gate(pruning)->n_flags == 4));
+  ndops_pruning_free(pruning);
+}
+
+TEST_CASE("pruning that is cancelled, or cannot write, leaves nothing") {
+  const Folder folder;
+  for (const bool atTheEnd : {false, true}) {
+    const auto progress = [&](uint64_t done, uint64_t total) { return atTheEnd && done < total; };
+    CHECK(failureOf([&] {
+            Pruning::ofPath(kNetwork, folder.path + "/out", {"--nm=2:4"}, progress);
+          }).ends_with("the pruning was cancelled"));
+  }
+  CHECK(failureOf([&] {
+          Pruning::ofPath(kNetwork, folder.path + "/" + std::string(300, 'x'), {"--nm=2:4"});
+        }).starts_with("103 "));
+  CHECK(fs::is_empty(folder.path));
+}
+
 }  // namespace
 }  // namespace nd4j::testing

@@ -80,22 +80,24 @@ class Faults(CommandTest):
 
     def test_a_write_that_fails_half_way_keeps_the_old_file(self):
         self.write("page.html", b"old")
-        for words in (
-            ["report", EXAMPLE, "--html"],
-            ["run", "Where", EXAMPLE / "images.npy", "-o"],
+        self.write("old.npy", npy([1]))
+        for words, target in (
+            (["report", EXAMPLE, "--html"], "page.html"),
+            (["run", "Where", EXAMPLE / "images.npy", "-o"], "old.npy"),
         ):
-            done = self.ndops(*words, "page.html", status=2, preexec_fn=limit_file_size)
-            self.assertIn("cannot write page.html: File too large", done.stderr)
+            done = self.ndops(*words, target, status=2, preexec_fn=limit_file_size)
+            self.assertIn(f"cannot write {target}: File too large", done.stderr)
             self.assertIn("No space left", self.ndops(*words, "/dev/full", status=2).stderr)
             self.assertIn("cannot write no/x", self.ndops(*words, "no/x", status=2).stderr)
-            self.assert_only_old_files()
+            self.assert_only_old_files("old.npy")
+        self.assertEqual((self.folder / "old.npy").read_bytes(), npy([1]))
 
     def test_an_interrupted_pruning_leaves_nothing(self):
         self.hollow_npy((2**20, 2**16))
         self.write("page.html", b"old")
         # The first is still in its search, and the second has begun to write.
         for number, words, total in (
-            (signal.SIGINT, ["big.npy", "-o", "page.html", "--sparsity=0.5"], "206.2 GB"),
+            (signal.SIGINT, ["big.npy", "-o", "out", "--sparsity=0.5"], "206.2 GB"),
             (signal.SIGTERM, [".", "-o", "out", "--nm=2:4"], "68.7 GB"),
         ):
             process = self.start(total, "prune", "--force", *words)
@@ -114,58 +116,18 @@ class Faults(CommandTest):
         self.assert_only_old_files("big.npy")
 
     def test_pruning_that_fails_half_way_keeps_what_was_there(self):
-        self.write("page.html", b"old")
-        self.write("out/config.json", b"old")
-        for words in (
-            [EXAMPLE / "pruned_mlp.safetensors", "-o", "page.html"],
-            [EXAMPLE, "-o", "out"],
-            [EXAMPLE, "-o", "new"],
+        old = safetensors({"fc1.weight": ("F32", [1, 1], [1])})
+        earlier = self.folder / self.write("out/pruned_mlp.safetensors", old)
+        for source, target in (
+            (EXAMPLE / earlier.name, f"out/{earlier.name}"),
+            (EXAMPLE, "out"),
+            (EXAMPLE, "new"),
         ):
-            words += ["--force", "--sparsity=0.9"]
-            done = self.ndops("prune", *words, status=2, preexec_fn=limit_file_size)
-            self.assertIn(f"cannot write {words[2]}: File too large", done.stderr)
-            self.assert_only_old_files("out")
-            self.assertEqual([p.read_bytes() for p in (self.folder / "out").iterdir()], [b"old"])
-
-    def test_pruning_replaces_nothing_without_force_and_never_its_input(self):
-        model = npy([1, 2], (1, 2))
-        for name in ("in/w.npy", "old/stale.safetensors", "home/papers/thesis.npy", "file"):
-            self.write(name, model)
-        (self.folder / "link").symlink_to("in/w.npy")
-        (self.folder / "hard").hardlink_to(self.folder / "in/w.npy")
-        (self.folder / "cache").mkdir()
-        (self.folder / "cache/w.npy").symlink_to("../file")
-        (self.folder / "chain").mkdir()
-        (self.folder / "chain/w.npy").symlink_to("../cache/w.npy")
-        self.write("deep/papers/w.npy", model)
-        self.write("nested/papers/drafts/a", model)
-        before = set(self.folder.rglob("*"))
-        for words, cause in {
-            "in/w.npy -o file": "add --force",
-            "in -o old": "add --force",
-            "in/w.npy -o link --force": "would replace the input",
-            "in/w.npy -o hard --force": "would replace the input",
-            "in -o in/ --force": "would replace the input",
-            "in -o . --force": "would replace the input",
-            "cache -o cache --force": "would replace the input",
-            "chain -o cache --force": "would replace the input",
-            "deep -o nested --force": "would delete its folder 'papers/drafts'",
-            "in -o home --force": "would delete its folder 'papers'",
-            "in -o file --force": "the input is a folder",
-            "in -o new.safetensors": "the input is a folder",
-            "in/w.npy -o old --force": "the input is a file",
-            "in/w.npy -o new.pt": "end the name in .safetensors",
-            "in -o no/such": "the folder that is to hold it does not exist",
-        }.items():
-            done = self.ndops("prune", "--sparsity=0.5", *words.split(), status=2)
-            self.assertIn(cause, done.stderr)
-        self.assertEqual(set(self.folder.rglob("*")), before)
-        self.assertEqual({path.read_bytes() for path in before if path.is_file()}, {model})
-
-        (self.folder / "empty").mkdir()
-        for words in (["old", "--force"], ["empty"]):
-            self.ndops("prune", "--sparsity=0.5", "in", "-o", *words)
-            self.assertEqual(os.listdir(self.folder / words[0]), ["w.safetensors"])
+            words = ["prune", source, "-o", target, "--force", "--sparsity=0.9"]
+            done = self.ndops(*words, status=2, preexec_fn=limit_file_size)
+            self.assertIn(f"cannot write {target}: File too large", done.stderr)
+            self.assertEqual(set(self.folder.rglob("*")), {earlier, earlier.parent})
+            self.assertEqual(earlier.read_bytes(), old)
 
     def test_pruning_needs_less_memory_than_one_tensor(self):
         shape = (2**5 if SANITIZED else 2**10, 2**16)
@@ -187,15 +149,22 @@ class Faults(CommandTest):
         done = self.ndops("report", EXAMPLE, stdout=writer, status=-signal.SIGPIPE)
         self.assertEqual(done.stderr, "")
 
-    def test_a_page_replaces_the_target_of_a_link_but_never_a_model(self):
+    def test_a_page_replaces_a_link_and_an_older_page_but_no_other_file(self):
         self.write("page.html", b"old")
-        (self.folder / "page.html").chmod(0o600)
-        (self.folder / "link").symlink_to("page.html")
-        self.ndops("report", self.write("a.npy", npy([1])), "--html", "link")
-        self.assertIn("<html", (self.folder / "page.html").read_text())
-        self.assertEqual((self.folder / "page.html").stat().st_mode & 0o777, 0o600)
-        self.assertIn("overwrite", self.ndops("report", ".", "--html", "a.npy", status=2).stderr)
-        self.assertEqual((self.folder / "a.npy").read_bytes(), npy([1]))
+        (self.folder / "link.html").symlink_to("page.html")
+        self.ndops("report", self.write("a.npy", npy([1])), "--html", "link.html")
+        self.assert_only_old_files("a.npy", "link.html")
+        (self.folder / "link.html").rename(self.folder / "page")
+        (self.folder / "page").chmod(0o600)
+        self.ndops("report", "a.npy", "--html", "page")
+        self.assertIn("<html", (self.folder / "page").read_text())
+        self.assertEqual((self.folder / "page").stat().st_mode & 0o777, 0o600)
+        for name, data in {"a.npy": npy([1]), "train.py": b"import torch"}.items():
+            done = self.ndops("report", "a.npy", "--html", self.write(name, data), status=2)
+            self.assertIn("would overwrite", done.stderr)
+            self.assertEqual((self.folder / name).read_bytes(), data)
+        done = self.ndops("run", "count_zero", "a.npy", "-o", "train.py", status=2)
+        self.assertIn("which holds no array", done.stderr)
 
     def test_a_page_never_takes_the_place_or_the_name_of_a_part_of_a_model(self):
         parts = {

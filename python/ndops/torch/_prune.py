@@ -17,13 +17,13 @@ def prune_(
     sparsity: float | None = None,
     *,
     nm: tuple[int, int] | str | None = None,
-    scope: Literal["global", "tensor", "row"] = "global",
+    scope: Literal["tensor", "row", "global"] = "tensor",
     axis: int | Literal["flat"] | None = None,
     include: Globs = (),
     exclude: Globs = (),
     weights: bool = False,
 ) -> None:
-    """Zeroes the smallest weights of a model's linear and convolution layers, in place.
+    """Zeroes the smallest weights of a model, in place.
 
     Give a `sparsity`, which is a share of the `scope`, or a pattern such as `nm=(2, 4)`. The
     keywords are the flags of `ndops prune`, and ties go the same way. Embeddings, and a language
@@ -35,13 +35,15 @@ def prune_(
     >>> int(layer.weight.count_nonzero())
     16
     """
-    if (sparsity is None) == (not nm):
-        raise ValueError("give either a sparsity or nm")
-    if nm and scope != "global":
-        raise ValueError("a scope goes with a sparsity, not with nm")
-    if axis is not None and not nm and scope != "row":
-        raise ValueError("an axis goes with nm or with scope='row'")
-
+    flags = flags_of(
+        sparsity=None if sparsity is None else share_of(sparsity),
+        nm=nm or None,
+        scope=None if scope == "tensor" else scope,
+        axis=axis,
+        include=include,
+        exclude=exclude,
+        weights=bool(weights),
+    )
     tensors = tensors_of(model)
 
     def approve(names: tuple[str, ...]) -> None:
@@ -56,10 +58,7 @@ def prune_(
 
     notices = _native.prune_arrays(
         entries_of(model, lambda x: library_of(x).view_to_write(x)),
-        flags_of(include=include, exclude=exclude, weights=bool(weights), nm=nm, nm_axis=axis),
-        scope,
-        bool(nm),
-        share_of(sparsity or 0),
+        flags,
         approve,
     )
     for notice in notices:

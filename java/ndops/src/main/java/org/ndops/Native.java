@@ -39,9 +39,7 @@ final class Native {
   }
 
   /** How a report learns that it is cancelled. The flag stays set, for the caller to see. */
-  private static boolean isInterrupted() {
-    return Thread.currentThread().isInterrupted();
-  }
+  private static boolean isInterrupted() { return Thread.currentThread().isInterrupted(); }
 
   /** Native code reads only this machine's files, so a path in a zip or the like is refused. */
   static String nameOf(Path path) {
@@ -120,4 +118,8 @@ final class Native {
 
   static native byte[] diffOfArrays(
       byte[][] namesBefore, long[] before, byte[][] namesAfter, long[] after, byte[][] flags);
+
+  static native byte[] prunePath(byte[][] paths, byte[][] flags);
+
+  static native byte[] pruneArrays(byte[][] names, long[] handles, byte[][] flags);
 }

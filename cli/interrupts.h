@@ -1,0 +1,27 @@
+// SIGINT, SIGTERM and SIGHUP end the command with a message, and leave no hidden file behind.
+#pragma once
+
+#include <functional>
+
+#include "checkpoint/output.h"
+
+namespace nd4j::cli {
+
+void handleInterrupts();
+
+/// While there is one, an interrupt is only noted. It ends the process when this is destroyed, so
+/// an Output that is made after it has removed its files by then.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts();
+  DeferredInterrupts(const DeferredInterrupts&) = delete;
+  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
+  ~DeferredInterrupts();
+
+  static bool isPending();
+};
+
+/// Writes a file or a stream through an Output, and commits it unless an interrupt has come.
+void writeWhole(const std::string& target, const std::function<void(checkpoint::Output&)>& write);
+
+}  // namespace nd4j::cli

@@ -1,0 +1,6 @@
+# Choosing, ranking and writing, for the command and the libraries.
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ndops_prune STATIC)
+ndops_add_unit(ndops_prune prune ${sources})
+target_link_libraries(ndops_prune PUBLIC ndops_engine)

@@ -1,0 +1,57 @@
+// Pruning in place. An array is one piece, on whatever device it is.
+#include "core/overlap.h"
+#include "loops/magnitude.h"
+#include "prune/choice.h"
+#include "prune/gate.h"
+#include "prune/prune.h"
+#include "prune/ranking.h"
+#include "prune/sharing.h"
+
+namespace nd4j::prune {
+namespace {
+
+class InPlace : public Store {
+  void rewrite(const Weight& weight, const Cutting& /*cutting*/, const Edit& edit) override {
+    edit(*weight.tensor.source->array, wholeOf(weight.tensor));
+  }
+};
+
+void checkInPlace(const Weight& weight) {
+  const Tensor& tensor = weight.tensor;
+  const auto require = [&](bool condition, const char* problem) {
+    if (!condition) refuse(*tensor.source, "'", tensor.name, "' ", problem, wayAround(tensor.name));
+  };
+  require(tensor.encoding == Encoding::kPlain, "is computed from other tensors");
+  require(!repeatsElements(tensor), "has elements that overlap, as in a broadcast");
+  if (!weight.score) return;
+  const Tensor& score = *weight.score;
+  require(score.shape == tensor.shape && canRank(score.type) &&
+              isSameDevice(score.source->device(), tensor.source->device()),
+          "needs a score of its shape and on its device, whose type can be ranked");
+}
+
+}  // namespace
+
+Pruning pruneArrays(Contents arrays, const Settings& settings, const Approval& approve) {
+  Pruning result;
+  Choice choice(settings, result.messages);
+  std::vector<Weight> weights = choice.take(arrays);
+  choice.finish();
+  if (approve) approve(weights);
+  for (const Weight& weight : weights) checkInPlace(weight);
+  checkSharing(weights, arrays.tensors, result.messages);
+
+  std::map<std::string, const Weight*> byName;
+  for (const Weight& weight : weights) {
+    byName[weight.tensor.name] = &weight;
+    result.names.push_back(weight.tensor.name);
+    arrays.tensors.push_back(weight.tensor);
+  }
+  const auto originOf = [&](const Tensor& tensor) { return byName[tensor.name]; };
+  result.gate = gateFor(std::move(arrays), originOf, settings, result.messages);
+  InPlace store;
+  pruneModel(weights, settings, store);
+  return result;
+}
+
+}  // namespace nd4j::prune

@@ -1,0 +1,167 @@
+#include "prune/destination.h"
+
+#include <sys/stat.h>
+
+#include "checkpoint/formats/format.h"
+#include "checkpoint/output.h"
+
+namespace nd4j::prune {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool isWithin(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// An input is lost if its file goes, and also if any link on the way to it does.
+bool holds(const fs::path& target, const fs::path& input) {
+  fs::path reached;
+  std::vector<fs::path> ahead;  // the last is next
+  const auto follow = [&](const fs::path& path) {
+    ahead.insert(ahead.end(), path.begin(), path.end());
+    std::reverse(ahead.end() - std::distance(path.begin(), path.end()), ahead.end());
+  };
+  constexpr int kMostLinks = 64;
+  follow(fs::absolute(input));
+  for (int links = 0; !ahead.empty() && links < kMostLinks;) {
+    const fs::path next = reached / ahead.back();
+    const fs::path part = std::move(ahead.back());
+    ahead.pop_back();
+    if (part == "..") {
+      reached = reached.parent_path();
+    } else if (part == "." || part.empty()) {
+      continue;
+    } else if (!fs::is_symlink(next)) {
+      reached = next;
+    } else if (isWithin(next, target)) {
+      return true;
+    } else {
+      follow(fs::read_symlink(next));
+      ++links;
+    }
+  }
+  return isWithin(reached, target);
+}
+
+bool isMountPoint(const fs::path& folder) {
+  struct stat own{};
+  struct stat above{};
+  return stat(folder.c_str(), &own) == 0 && stat(folder.parent_path().c_str(), &above) == 0 &&
+         own.st_dev != above.st_dev;
+}
+
+class Destination {
+ public:
+  Destination(const Plan& plan, std::shared_ptr<Storage> storage, const std::string& named)
+      : plan_(plan), storage_(std::move(storage)), named_(named), target_(resolveTarget(named)) {}
+
+  void check(bool force) const {
+    require(fs::exists(target_.parent_path()), "the folder that is to hold it does not exist");
+    const bool exists = fs::exists(fs::symlink_status(target_));
+    if (exists) requireNoInput(target_);
+    checkKind();
+    if (exists && !(plan_.isFolder && fs::is_directory(target_) && fs::is_empty(target_)))
+      require(force, "it exists already; add --force to replace it");
+    if (!plan_.isFolder) {
+      checkFiles();
+    } else if (fs::exists(target_)) {
+      checkFolder();
+    }
+  }
+
+ private:
+  template <class... Pieces>
+  void require(bool condition, const Pieces&... cause) const {
+    if (!condition) throw Refusal(named_, text(cause...));
+  }
+
+  void requireNoInput(const fs::path& replaced) const {
+    for (const File& input : plan_.inputs) {
+      const bool isHardLink = !fs::is_symlink(replaced) && fs::equivalent(replaced, input.path);
+      require(!isHardLink && !holds(replaced, input.path), "writing there would replace the input ",
+              input.path, "; choose another name");
+    }
+  }
+
+  void checkKind() const {
+    const fs::file_status status = fs::status(target_);
+    if (plan_.isFolder) {
+      require(fs::exists(status) ? fs::is_directory(status)
+                                 : promisedBy(plan_.targetName) == Format::kOther,
+              "the input is a folder, so -o names a folder too, not a file");
+      return;
+    }
+    require((!fs::exists(status) || fs::is_regular_file(status)) && !named_.ends_with('/') &&
+                !isStream(named_),
+            "the input is a file, so -o names a file, not a folder or a device");
+    require(!plan_.targetName.ends_with(".json"),
+            "-o names the pruned model, which is no JSON file");
+  }
+
+  // An earlier result has only tensors that the input has. A lone array is named after its file.
+  void checkFiles() const {
+    std::set<std::string> earlier;
+    const File old = storage_->status(target_);
+    if (old.kind == File::kRegular && old.size > 0) {
+      bool isResult = false;
+      Remarks().attempt([&] {
+        const SharedSource source = sourceOf(storage_, old);
+        const Format& format = identify(*source);
+        const Contents contents = readAs(format, source);
+        const std::vector<std::string> names = namesIn(contents);
+        const auto isKnown = [&](const std::string& name) {
+          return plan_.storedNames.contains(name);
+        };
+        isResult = format.is(Format::kOneArray) && !contents.tensors.empty()
+                       ? contents.tensors[0].shape == plan_.weights[0].tensor.shape
+                       : !names.empty() && std::ranges::all_of(names, isKnown);
+        for (const File& file : contents.files) earlier.insert(file.name());
+      });
+      require(isResult,
+              "--force replaces only an earlier result, and this does not hold the input's "
+              "tensors; remove it first");
+    }
+    for (const auto& [name, file] : plan_.files) {
+      const fs::path beside = target_.parent_path() / name;
+      if (beside == target_ || !fs::exists(fs::symlink_status(beside))) continue;
+      requireNoInput(beside);
+      require(earlier.contains(name), "its external data would replace ", name,
+              "; remove that first");
+    }
+  }
+
+  // An earlier result has a pruned file of this plan, and no file that the plan lacks.
+  void checkFolder() const {
+    require(fs::is_symlink(target_) || (!isMountPoint(target_) && !fs::equivalent(target_, ".")),
+            "a mount point or the current folder cannot be replaced; name a folder in it");
+    const char* const rule = "--force replaces only an earlier result, and ";
+    std::string found;
+    bool hasPruned = false;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(target_)) {
+      if (fs::is_directory(entry.symlink_status())) continue;
+      found = entry.path().lexically_relative(target_);
+      const std::string name = text(plan_.targetName, "/", found);
+      const auto planned = plan_.files.find(name);
+      require(planned != plan_.files.end() || plan_.links.contains(name), rule, "this holds '",
+              found, "', which would be lost; remove that first");
+      hasPruned |= planned != plan_.files.end() && planned->second.isPruned;
+    }
+    require(found.empty() || hasPruned, rule, "this holds '", found,
+            "' but not the model; remove it first");
+  }
+
+  const Plan& plan_;
+  std::shared_ptr<Storage> storage_;
+  const std::string& named_;
+  const fs::path target_;
+};
+
+}  // namespace
+
+void checkDestination(const Plan& plan, const std::shared_ptr<Storage>& storage,
+                      const std::string& target, bool force) {
+  Destination(plan, storage, target).check(force);
+}
+
+}  // namespace nd4j::prune

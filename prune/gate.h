@@ -1,0 +1,16 @@
+// The flags with which `ndops report` checks what was pruned, and nothing else.
+#pragma once
+
+#include "prune/weight.h"
+
+namespace nd4j::prune {
+
+/// Gives the weight that a tensor of the result was made from, or null if it was not pruned.
+using Origins = std::function<const Weight*(const Tensor&)>;
+
+/// `result` is all that a report on the result would read. It is judged afresh, since a tensor may
+/// have another name, role or axis once it is converted.
+std::vector<std::string> gateFor(Contents result, const Origins& originOf, const Settings& settings,
+                                 std::vector<std::string>& notices);
+
+}  // namespace nd4j::prune

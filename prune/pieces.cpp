@@ -1,0 +1,179 @@
+// A piece is read and written in runs of adjacent elements, and each run costs a system call. So
+// pieces are shaped to have long runs on both sides. Where the cutting forbids that, as when rows
+// run down a narrow matrix, the tensor is first turned into a scratch file and edited there.
+#include "prune/pieces.h"
+
+#include "checkpoint/out_of_memory.h"
+#include "loops/layout.h"
+
+namespace nd4j::prune {
+namespace {
+
+constexpr int64_t kCrossingPieceBytes = 4 << 20;
+constexpr int64_t kShortestRunBytes = 1024;
+constexpr int64_t kAmpleRunBytes = 4096;
+
+Tensor withStrides(const Tensor& tensor, Lengths strides) {
+  return {tensor.name, tensor.type, tensor.shape, std::move(strides), tensor.source};
+}
+
+Lengths stridesFor(const Lengths& shape, const List<int>& finestFirst) {
+  const Dims strides = packedStrides(shape, finestFirst);
+  return {strides.begin(), strides.end()};
+}
+
+int64_t volumeOf(const Dims& box) { return elementsOf({box.begin(), box.end()}); }
+
+// The elements of a box that lie together in a tensor without gaps.
+int64_t runOf(const Dims& box, const Tensor& side) {
+  int64_t run = 1;
+  for (const int axis : finestFirst(side)) {
+    run *= box[axis];
+    if (box[axis] < side.shape[axis]) break;
+  }
+  return run;
+}
+
+// Grows a box by whole units, until its runs on this side have `run` elements or it has `most`.
+void lengthen(Dims& box, const Dims& units, const Tensor& side, int64_t run, int64_t most) {
+  for (const int axis : finestFirst(side)) {
+    const int64_t room = std::min(run, most / (volumeOf(box) / box[axis]));
+    box[axis] = room >= side.shape[axis] ? side.shape[axis]
+                                         : std::max<int64_t>(box[axis], room - room % units[axis]);
+    if (box[axis] < side.shape[axis]) return;
+    run = ceilDiv(run, box[axis]);
+  }
+}
+
+// The lengths of the pieces in which a tensor goes from one order to another.
+Dims pieceFor(const Tensor& from, const Tensor& to, const Cutting& cutting) {
+  const auto width = static_cast<int64_t>(sizeOf(from.type));
+  const Dims units = cutting.units.empty() ? Dims(Lengths(from.rank(), 1)) : cutting.units;
+  Dims box;
+  for (const int64_t bytes : {kSlabBytes, kCrossingPieceBytes}) {
+    const int64_t most = bytes / width;
+    box = units;
+    if (!cutting.isOrdered) lengthen(box, units, to, kAmpleRunBytes / width, most);
+    lengthen(box, units, cutting.isOrdered ? denseFormOf(from) : from, most, most);
+    const int64_t ample = std::min(kAmpleRunBytes / width, from.elements());
+    if (std::min(runOf(box, from), runOf(box, to)) >= ample) break;
+  }
+  return box;
+}
+
+// The order in which every piece of this cutting is one run.
+List<int> orderFor(const Tensor& tensor, const Cutting& cutting) {
+  List<int> order = finestFirst(denseFormOf(tensor));
+  if (!cutting.units.empty())
+    std::ranges::stable_partition(order, [&](int axis) { return cutting.units[axis] > 1; });
+  return order;
+}
+
+// Visits the runs of a box in the target's order, with their offsets in its file and in the box.
+void forEachRun(const Tensor& side, const Target& target, const Box& box,
+                const std::function<void(uint64_t inFile, size_t inBox, size_t bytes)>& visit) {
+  const auto width = static_cast<int64_t>(sizeOf(side.type));
+  uint64_t first = target.offset;
+  Layout<1> runs;
+  for (const int axis : finestFirst(side)) {
+    first += box.corner[axis] * side.strides[axis] * width;
+    runs.push_back({box.lengths[axis], {side.strides[axis] * width}});
+  }
+  std::ranges::reverse(runs);
+  mergeAxes(runs);
+  int64_t bytes = width;
+  if (!runs.empty() && runs.back().strides[0] == width) {
+    bytes *= runs.back().length;
+    runs.pop_back();
+  }
+  for (int64_t run = 0, count = lengthOf(runs); run < count; ++run)
+    visit(first + offsetsAt(runs, run)[0], run * bytes, bytes);
+}
+
+}  // namespace
+
+void checkCopyable(const Tensor& tensor) {
+  if (!tensor.isSparse() || denseBytes(tensor) <= kMostLoaded) return;
+  refuse(
+      *tensor.source, "'", tensor.name,
+      "' is a sparse matrix, so it must be loaded whole, and it is over the limit of 128 MiB; save "
+      "it dense");
+}
+
+void Copier::copy(const Weight& weight, const Cutting& cutting, const Edit& edit) try {
+  if (weight.tensor.elements() == 0) return;
+  remember(weight.tensor);
+  const Tensor tensor = weight.tensor.isSparse() ? loaded(weight.tensor) : weight.tensor;
+  const Tensor to = withStrides(tensor, weight.targets[0].strides);
+  const Dims piece = pieceFor(tensor, to, cutting);
+  Reading from{openSlabs(tensor, &checksums_[tensor.file()]), tensor.strides};
+  const auto scratch = [&](int number, const List<int>& order) {
+    return Target{output_.scratch(number), 0, stridesFor(tensor.shape, order)};
+  };
+
+  // A compressed tensor can only be read from its start to its end.
+  const bool isOneRun = runOf(piece, tensor) == volumeOf(piece);
+  if (isSequential(tensor) && (!isOneRun || (cutting.isOrdered && !tensor.isRowMajor())))
+    from = spill(tensor, from, scratch(0, finestFirst(tensor)));
+  const int64_t run = std::min(runOf(piece, tensor), runOf(piece, to));
+  if (run == tensor.elements() || run * sizeOf(tensor.type) >= kShortestRunBytes) {
+    pass(tensor, from, weight.targets, cutting, edit);
+    return;
+  }
+  const Target turned = scratch(1, orderFor(tensor, cutting));
+  from = spill(tensor, from, turned);
+  if (edit) pass(tensor, from, {&turned, 1}, cutting, edit);
+  pass(tensor, from, weight.targets, {}, nullptr);
+} catch (...) {
+  rethrowAt(weight.tensor.file(), weight.tensor.name);
+}
+
+void Copier::pass(const Tensor& tensor, const Reading& from, std::span<const Target> to,
+                  const Cutting& cutting, const Edit& edit) {
+  const Tensor source = withStrides(tensor, from.strides);
+  const Tensor side = withStrides(tensor, to[0].strides);
+  const List<int> order = finestFirst(side);
+  Slabs pieces(cutting.isOrdered ? denseFormOf(tensor) : source, wholeOf(tensor),
+               pieceFor(source, side, cutting), 0);
+  while (const Box* box = pieces.next()) {
+    const NDArray piece = packed(from.read(*box), order);
+    if (edit) edit(piece, *box);
+    for (const Target& target : to) {
+      forEachRun(side, target, *box, [&](uint64_t inFile, size_t inBox, size_t bytes) {
+        output_.write(target.file, inFile,
+                      {static_cast<const char*>(piece.buffer()) + inBox, bytes});
+      });
+    }
+    advance_(Output::isScratch(to[0].file) ? 0 : piece.lengthOf() * piece.sizeOfT());
+  }
+}
+
+Copier::Reading Copier::spill(const Tensor& tensor, const Reading& from, const Target& scratch) {
+  pass(tensor, from, {&scratch, 1}, {}, nullptr);
+  const auto read = [this, scratch, side = withStrides(tensor, scratch.strides),
+                     buffer = SlabBuffer()](const Box& box) mutable {
+    std::byte* const to = buffer.reserve(volumeOf(box.lengths) * sizeOf(side.type));
+    forEachRun(side, scratch, box, [&](uint64_t inFile, size_t inBox, size_t bytes) {
+      output_.read(scratch.file, inFile, to + inBox, bytes);
+    });
+    return NDArray(to, side.type, box.lengths, packedStrides(box.lengths, finestFirst(side)));
+  };
+  return {read, scratch.strides};
+}
+
+void Copier::remember(const Tensor& tensor) {
+  if (tensor.isSparse()) return;  // loading it checks it
+  for (const Tensor& part : tensor.parts) remember(part);
+  if (const auto& member = tensor.source->member)
+    members_[{tensor.file(), member->start}] = tensor.source;
+}
+
+void Copier::verify() const {
+  for (const auto& [key, member] : members_) {
+    const auto known = checksums_.find(key.first);
+    member->verify(known == checksums_.end() ? Checksums() : known->second);
+    advance_(0);
+  }
+}
+
+}  // namespace nd4j::prune

@@ -1,0 +1,41 @@
+// Copying tensors to an Output in bounded memory, whatever the orders of their axes on either side.
+#pragma once
+
+#include "checkpoint/output.h"
+#include "prune/ranking.h"
+
+namespace nd4j::prune {
+
+/// Refuses a sparse matrix that is too large to be made dense.
+void checkCopyable(const Tensor& tensor);
+
+class Copier {
+ public:
+  /// `advance` gets the bytes of the tensors as they are done, and may throw.
+  Copier(Output& output, std::function<void(uint64_t bytes)> advance)
+      : output_(output), advance_(std::move(advance)) {}
+
+  /// Writes the weight to its targets, which have the same strides. `edit` may be null.
+  void copy(const Weight& weight, const Cutting& cutting, const Edit& edit);
+
+  /// Refuses if what was copied came from a member of an archive that fails its checksum.
+  void verify() const;
+
+ private:
+  struct Reading {
+    SlabReader read;
+    Lengths strides;
+  };
+
+  void pass(const Tensor& tensor, const Reading& from, std::span<const Target> to,
+            const Cutting& cutting, const Edit& edit);
+  Reading spill(const Tensor& tensor, const Reading& from, const Target& scratch);
+  void remember(const Tensor& tensor);
+
+  Output& output_;
+  std::function<void(uint64_t)> advance_;
+  std::map<std::string, Checksums> checksums_;  ///< By the archive's path.
+  std::map<std::pair<std::string, uint64_t>, SharedSource> members_;
+};
+
+}  // namespace nd4j::prune

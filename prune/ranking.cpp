@@ -1,0 +1,209 @@
+// The ops prune_smallest and prune_nm do the pruning, a piece at a time. Where pieces share a
+// threshold, each loses its elements below that and its part of the ties, which go in order.
+#include "prune/ranking.h"
+
+#include <ndops/op.h>
+
+#include "prune/threshold.h"
+#include "report/figures.h"
+#include "report/groups.h"
+#include "report/selection.h"
+
+namespace nd4j::prune {
+namespace {
+
+using report::kFlat;
+using report::Scope;
+
+// Memory is bounded by these: a file's piece holds whole rows, or a whole tensor if it is small.
+constexpr int64_t kLongestRow = 1 << 23;
+constexpr uint64_t kMostWholeBytes = 8 << 20;
+
+int64_t countOf(const Settings& settings, int64_t length) {
+  return static_cast<int64_t>(report::countOfShare(settings.sparsity.value_or(0), length));
+}
+
+// A piece of a weight, and the same box of its score if it has one.
+struct Piece {
+  Piece(const Weight& weight, NDArray elements, const Box& box) : x(std::move(elements)) {
+    if (weight.score) score = viewOf(*weight.score, box);
+  }
+
+  const NDArray& ranked() const { return score ? *score : x; }
+
+  void run(const char* name, const List<int64_t>& arguments) {
+    const ops::DeclarableOp& op = ops::OpRegistrator::getInstance()->requireOperation(name);
+    ops::DeclarableOp::Inputs inputs{&x};
+    if (score) inputs.push_back(&*score);
+    const Status status = op.execute(inputs, {&x}, {}, arguments);
+    if (!status.ok()) throw Error(status, status.message());
+  }
+
+  // As run, on a matrix whose rows have this many elements that follow in row-major order.
+  void runOnRows(const char* name, const List<int64_t>& arguments, int64_t length) {
+    NDArray whole = x;
+    const auto asRows = [&](const NDArray& array) {
+      const auto dense = std::make_shared<NDArray>(array.isContiguous() ? array : array.dup('c'));
+      return NDArray(dense->buffer(), array.dataType(), {array.lengthOf() / length, length}, {},
+                     array.device(), dense);
+    };
+    x = asRows(x);
+    if (score) score = asRows(*score);
+    run(name, arguments);
+    whole.assign(NDArray(x.buffer(), x.dataType(), whole.lengths(), {}, x.device()));
+  }
+
+  NDArray x;
+  std::optional<NDArray> score;
+};
+
+// A row is the weights that feed one output: a slice of axis 0 where the inputs are axis 1, and
+// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row.
+struct Rows {
+  Rows(const Tensor& tensor, const Settings& settings) : units(tensor.shape) {
+    if (tensor.rank() >= 2) {
+      axis = settings.nmAxis.value_or(tensor.inputAxis);
+      if (axis != kFlat && (axis < -tensor.rank() || axis >= tensor.rank()))
+        refuse(*tensor.source, "'", tensor.name, "' has no axis ", axis);
+      if (axis < 0) axis += tensor.rank();
+      if (axis == 1 || axis == kFlat) axis = tensor.rank() == 2 ? 1 : kFlat;
+      for (int k = 0; k < tensor.rank(); ++k) {
+        if (axis == kFlat ? k == 0 : k != axis) units[k] = 1;
+      }
+    }
+    for (const int64_t unit : units) length *= unit;
+  }
+
+  int axis = kFlat;
+  Dims units;
+  int64_t length = 1;
+};
+
+void pruneRows(const Weight& weight, const Settings& settings, Store& store) {
+  const Rows rows(weight.tensor, settings);
+  const int64_t k = countOf(settings, rows.length);
+  store.rewrite(weight, {rows.units}, [&](const NDArray& x, const Box& box) {
+    Piece piece(weight, x, box);
+    if (rows.axis == kFlat) return piece.runOnRows("prune_smallest", {k, 1}, rows.length);
+    piece.run("prune_smallest", {k, rows.axis});
+  });
+}
+
+void pruneGroups(const Weight& weight, const Settings& settings, Store& store) {
+  const Tensor dense = denseFormOf(weight.tensor);
+  const report::Groups groups(dense, settings);
+  store.rewrite(weight, {groups.unitsFor(groups.axis())}, [&](const NDArray& x, const Box& box) {
+    Piece piece(weight, x, box);
+    if (groups.axis() == kFlat)
+      return piece.runOnRows("prune_nm", {groups.n(), groups.m()}, groups.m());
+    piece.run("prune_nm", {groups.n(), groups.m(), groups.axis()});
+  });
+}
+
+void pruneWhole(const Weight& weight, const Settings& settings, Store& store) {
+  const int64_t k = countOf(settings, weight.tensor.elements());
+  const Cutting cutting{k == 0 ? Dims() : Dims(weight.tensor.shape)};
+  store.rewrite(weight, cutting, [&](const NDArray& x, const Box& box) {
+    Piece(weight, x, box).run("prune_smallest", {k});
+  });
+}
+
+// Deals out the k smallest elements among pieces, which are shown in order.
+class Quota {
+ public:
+  Quota(const Cut& cut, int64_t k)
+      : magnitude_(cut.magnitude), ties_(k - cut.below), takesEveryTie_(k == cut.atMost) {}
+
+  bool needsOrder() const { return !takesEveryTie_ && ties_ > 0; }
+
+  /// How many of the piece's elements are among the k smallest.
+  int64_t take(const NDArray& ranked) {
+    if (takesEveryTie_) return countAtMost(ranked, magnitude_);
+    const int64_t below = countAtMost(ranked, magnitude_ - 1);
+    const int64_t ties = ties_ > 0 ? std::min(ties_, countAtMost(ranked, magnitude_) - below) : 0;
+    ties_ -= ties;
+    return below + ties;
+  }
+
+ private:
+  Magnitude magnitude_;
+  int64_t ties_;
+  bool takesEveryTie_;
+};
+
+// Most tensors show in their first slab that they keep something, and then nothing more is read.
+void requireNoneEmptied(std::span<const Weight> weights, const Cut& cut, int64_t k) {
+  const auto isAtRisk = [&](const Weight& weight) {
+    return !hasAbove(weight.ranked(), cut.magnitude) && hasAbove(weight.tensor, 0);
+  };
+  if (std::ranges::none_of(weights, isAtRisk)) return;
+  Quota quota(cut, k);
+  for (const Weight& weight : weights) {
+    int64_t kept = weight.tensor.elements();
+    forEachPart(weight.ranked(), [&](const NDArray& part) {
+      kept -= quota.take(part);
+      return true;
+    });
+    if (kept > 0 || !isAtRisk(weight)) continue;
+    refuse(*weight.tensor.source, "one threshold for the whole model, ", valueOf(cut.magnitude),
+           ", would leave nothing of '", weight.tensor.name,
+           "'; use --scope tensor, or add --exclude ", report::quotedGlobFor(weight.tensor.name));
+  }
+}
+
+std::optional<double> pruneTogether(std::span<const Weight> weights, const Settings& settings,
+                                    Store& store) {
+  std::vector<const Tensor*> ranked;
+  int64_t elements = 0;
+  for (const Weight& weight : weights)
+    elements += ranked.emplace_back(&weight.ranked())->elements();
+  const int64_t k = countOf(settings, elements);
+  if (k == 0) {
+    for (const Weight& weight : weights) pruneWhole(weight, settings, store);
+    return std::nullopt;
+  }
+  const Cut cut = findCut(ranked, k, [&](uint64_t bytes) { store.advance(bytes); });
+  if (settings.scope == Scope::kGlobal && settings.sparsity < 1)
+    requireNoneEmptied(weights, cut, k);
+  Quota quota(cut, k);
+  for (const Weight& weight : weights) {
+    store.rewrite(weight, {{}, quota.needsOrder()}, [&](const NDArray& x, const Box& box) {
+      Piece piece(weight, x, box);
+      piece.run("prune_smallest", {quota.take(piece.ranked())});
+    });
+  }
+  return valueOf(cut.magnitude);
+}
+
+}  // namespace
+
+void checkRows(const Tensor& tensor, const Settings& settings) {
+  if (Rows(tensor, settings).length <= kLongestRow || tensor.source->array) return;
+  refuse(*tensor.source, "the rows of '", tensor.name,
+         "' have over 2^23 elements; use --scope tensor");
+}
+
+bool needsSearch(const Weight& weight, const Settings& settings) {
+  if (settings.sparsity.value_or(0) == 0 || settings.scope == Scope::kRow) return false;
+  return settings.scope == Scope::kGlobal ||
+         (!weight.tensor.source->array && denseBytes(weight.tensor) > kMostWholeBytes);
+}
+
+std::optional<double> pruneModel(std::span<const Weight> weights, const Settings& settings,
+                                 Store& store) {
+  if (settings.scope == Scope::kGlobal) return pruneTogether(weights, settings, store);
+  for (const Weight& weight : weights) {
+    if (!settings.sparsity) {
+      pruneGroups(weight, settings, store);
+    } else if (settings.scope == Scope::kRow) {
+      pruneRows(weight, settings, store);
+    } else if (needsSearch(weight, settings)) {
+      pruneTogether({&weight, 1}, settings, store);
+    } else {
+      pruneWhole(weight, settings, store);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace nd4j::prune

@@ -1,0 +1,28 @@
+// The k-th smallest magnitude among tensors that may be too large to load, or on several devices.
+#pragma once
+
+#include "loops/magnitude.h"
+#include "prune/weight.h"
+
+namespace nd4j::prune {
+
+/// A magnitude, and how many elements are below it and at most it.
+struct Cut {
+  Magnitude magnitude;
+  int64_t below;
+  int64_t atMost;
+};
+
+/// `k` is from 1 to the number of elements. Several threads may call `advance` with the bytes that
+/// they have read. Files are usually read twice, and never more than 70 times.
+Cut findCut(std::span<const Tensor* const> tensors, int64_t k,
+            const std::function<void(uint64_t bytes)>& advance);
+
+int64_t countAtMost(const NDArray& x, Magnitude magnitude);
+
+/// Visits an array whole and where it is, and any other tensor by slabs, until `visit` gives false.
+void forEachPart(const Tensor& tensor, const std::function<bool(const NDArray&)>& visit);
+
+bool hasAbove(const Tensor& tensor, Magnitude magnitude);
+
+}  // namespace nd4j::prune

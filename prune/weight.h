@@ -1,0 +1,47 @@
+// A tensor that is to be pruned, in a file or in memory on any device.
+#pragma once
+
+#include "checkpoint/slabs.h"
+#include "report/settings.h"
+
+namespace nd4j::prune {
+
+using namespace checkpoint;
+using report::Settings;
+
+/// Where in an Output a tensor's elements go.
+struct Target {
+  std::string file;
+  uint64_t offset;
+  Lengths strides;
+};
+
+struct Weight {
+  Tensor tensor;
+  /// An array of the same shape and on the same device, whose magnitudes rank in place of its own.
+  std::optional<Tensor> score{};
+  std::vector<Target> targets{};  ///< None for an array. A converted tied weight has several.
+
+  const Tensor& ranked() const { return score ? *score : tensor; }
+};
+
+/// Describes the tensor as if it were dense and row-major. It is not for reading.
+inline Tensor denseFormOf(const Tensor& tensor) {
+  Tensor dense = plainTensor(tensor.name, tensor.type, tensor.shape, tensor.source, 0);
+  dense.inputAxis = tensor.inputAxis;
+  return dense;
+}
+
+inline uint64_t denseBytes(const Tensor& tensor) { return tensor.elements() * sizeOf(tensor.type); }
+
+/// The stored tensor that pruning overwrites. Of a weight with a mask, the mask stays as it was.
+inline const Tensor& valuesOf(const Tensor& tensor) {
+  return tensor.encoding == Encoding::kMasked ? tensor.parts[0] : tensor;
+}
+
+/// Where a plain tensor's first element is in its file.
+inline uint64_t positionOf(const Tensor& stored) {
+  return (stored.source->member ? stored.source->member->start : 0) + stored.offset;
+}
+
+}  // namespace nd4j::prune

@@ -1,0 +1,97 @@
+"""`ndops prune` loses nothing of the user's, even with --force."""
+
+from files import npy, safetensors, shard_index
+from pruning import PruneTest
+
+MODEL = safetensors({"w": ("F32", [1, 2], [1, 2])})
+
+
+class Targets(PruneTest):
+    def link(self, name, to):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).symlink_to(to)
+
+    def assert_refused(self, causes):
+        def everything():
+            return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+        before = everything()
+        for words, cause in causes.items():
+            done = self.ndops("prune", "--sparsity=0.5", *words.split(), status=2)
+            self.assertIn(cause, done.stderr, words)
+        self.assertEqual(everything(), before)
+
+    def test_the_input_is_never_replaced(self):
+        for name in ("in/m.safetensors", "in/notes/a.txt", "file"):
+            self.write(name, MODEL)
+        (self.folder / "hard").hardlink_to(self.folder / "in/m.safetensors")
+        self.link("cache/m.safetensors", "../file")
+        self.link("chain/m.safetensors", "../cache/m.safetensors")
+        self.link("way", "in")
+        cases = (
+            "in/m.safetensors -o way/m.safetensors",
+            "in/m.safetensors -o hard",
+            "in -o in/",
+            "in -o .",
+            "in -o in/notes",
+            "way -o way",
+            "way -o in",
+            "cache -o cache",
+            "chain -o cache",
+            "chain/m.safetensors -o cache/m.safetensors",
+        )
+        self.assert_refused({f"{words} --force": "would replace the input" for words in cases})
+
+    def test_only_an_earlier_result_is_replaced(self):
+        self.write("in/a.safetensors", MODEL)
+        self.write("in/b.safetensors", safetensors({"v": ("F32", [1, 2], [1, 2])}))
+        self.write(
+            "in/model.safetensors.index.json", shard_index(w="a.safetensors", v="b.safetensors")
+        )
+        for name in ("in/vocab.txt", "papers/thesis.tex", "words/vocab.txt", "used/notes/a.txt"):
+            self.write(name, b"words")
+        self.write("used/a.safetensors", MODEL)
+        self.write("w.npy", npy([1, 2], (1, 2)))
+        self.write("labels.npy", npy([1, 2, 3]))
+        self.assert_refused(
+            {
+                "in/a.safetensors -o used/a.safetensors": "add --force",
+                "in -o used": "add --force",
+                "in -o papers --force": "holds 'thesis.tex', which would be lost",
+                "in -o used --force": "holds 'notes/a.txt', which would be lost",
+                "in -o words --force": "holds 'vocab.txt' but not the model",
+                "in/a.safetensors -o in/b.safetensors --force": "only an earlier result",
+                "in/a.safetensors -o in/vocab.txt --force": "only an earlier result",
+                "w.npy -o labels.npy --force": "only an earlier result",
+                "in -o w.npy --force": "the input is a folder",
+                "in -o new.safetensors": "the input is a folder",
+                "w.npy -o used --force": "the input is a file",
+                "w.npy -o /dev/null --force": "the input is a file",
+                "w.npy -o new.pt": "end -o in .safetensors",
+                "in -o no/such": "the folder that is to hold it does not exist",
+            }
+        )
+        (self.folder / "out").mkdir()
+        for source, target in (("in", "out"), ("w.npy", "o.npy"), ("in/a.safetensors", "one")):
+            self.ndops("prune", source, "-o", target, "--sparsity=0.5")
+            self.ndops("prune", source, "-o", target, "--sparsity=1", "--force")
+            self.ndops("report", target, "--min-sparsity=1")
+
+    def test_a_link_is_replaced_and_what_it_led_to_stays(self):
+        for name in ("blobs/9f", "in/model.safetensors", "kept/model.safetensors"):
+            self.write(name, MODEL)
+        self.link("snapshot/model.safetensors", "../blobs/9f")
+        self.link("latest", "kept")
+        for source, target in (
+            ("in/model.safetensors", "snapshot/model.safetensors"),
+            ("in", "latest"),
+        ):
+            self.ndops("prune", source, "-o", target, "--sparsity=1", "--force")
+            self.assertEqual(self.zeros(target), {"w": 2})
+            self.assertFalse((self.folder / target).is_symlink())
+        self.assertEqual([self.read("blobs/9f"), self.read("kept/model.safetensors")], [MODEL] * 2)
+
+        (self.folder / "scratch").mkdir()
+        self.link("out", "scratch")
+        self.ndops("prune", "in", "-o", "out", "--sparsity=1")
+        self.assertEqual(self.zeros("scratch"), {"w": 2})
