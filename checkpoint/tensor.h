@@ -87,8 +87,11 @@ struct Tensor {
   bool hasUnknownScales = false;  ///< Its values are codes, which scales beside it would multiply.
   Use use{};
   Place place{};
-  Role role = Role::kOther;  ///< model/ sets this and the axis.
+  Role role = Role::kOther;  ///< model/ sets this and the next two.
   int inputAxis = 1;
+  /// How many matrices a stack of experts holds, or 0 if it is no such stack. Where an expert's
+  /// gate lies before its up projection, they are two.
+  int64_t stackedMatrices = 0;
   std::vector<std::string> aliases{};  ///< Other names that select it.
   std::vector<std::string> notes{};
 

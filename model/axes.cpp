@@ -93,6 +93,22 @@ int axisByWidth(const Matrix& stack, const std::vector<int64_t>& widths) {
   return isFirst == givesWidth ? 2 : 1;
 }
 
+void decideStack(const Matrix& stack, std::span<const Matrix* const> siblings,
+                 const std::vector<int64_t>& widths) {
+  int asFirst = kUndecided;
+  int asEither = kUndecided;
+  for (size_t k = 0; k < siblings.size() && asEither == kUndecided; ++k) {
+    asFirst = axisOfGatedPair(stack.shape, siblings[k]->shape);
+    asEither = std::max(asFirst, axisOfGatedPair(siblings[k]->shape, stack.shape));
+  }
+  if (asEither == kUndecided && !isNamedExperts(stack)) return;
+  int& axis = *stack.inputAxis;
+  if (axis == kUndecided) axis = asEither != kUndecided ? asEither : axisByWidth(stack, widths);
+  const bool isConvolution =
+      axis == 0 || stack.bias.size() == 1 || contains(stack.name.plain(), "conv");
+  if (!isConvolution) *stack.stackedMatrices = stack.shape[0] * (asFirst == 2 ? 2 : 1);
+}
+
 void decideStacks(std::span<Matrix> matrices) {
   constexpr size_t kMostInModule = 8;
   constexpr size_t kMostWidths = 16;
@@ -110,13 +126,9 @@ void decideStacks(std::span<Matrix> matrices) {
   }
   for (const auto& [module, siblings] : stacks) {
     for (const Matrix* stack : siblings) {
-      if (stack->inputAxis == nullptr) continue;
-      int& axis = *stack->inputAxis;
-      for (size_t k = 0; k < std::min(siblings.size(), kMostInModule) && axis == kUndecided; ++k) {
-        axis = std::max(axisOfGatedPair(stack->shape, siblings[k]->shape),
-                        axisOfGatedPair(siblings[k]->shape, stack->shape));
-      }
-      if (axis == kUndecided && isNamedExperts(*stack)) axis = axisByWidth(*stack, widths);
+      if (stack->inputAxis != nullptr)
+        decideStack(*stack, std::span(siblings).first(std::min(siblings.size(), kMostInModule)),
+                    widths);
     }
   }
 }

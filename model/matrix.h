@@ -12,7 +12,8 @@ struct Matrix {
   std::span<const int64_t> shape;  ///< Empty if it is not known.
   checkpoint::Use use;
   checkpoint::Role* role;
-  int* inputAxis;                   ///< Null for a tensor that is skipped.
+  int* inputAxis = nullptr;  ///< Null for a tensor that is skipped, as is the next.
+  int64_t* stackedMatrices = nullptr;
   std::span<const int64_t> bias{};  ///< Its shape without leading ones, or empty with no bias.
   /// With no bias, the length of the norm that follows it in a Sequential; or else 0.
   int64_t normLength = 0;
@@ -20,7 +21,8 @@ struct Matrix {
   int rank() const { return static_cast<int>(shape.size()); }
 };
 
-/// Sets the input axis of each matrix that is read. Their roles are set, but for heads.
+/// Sets the input axis of each matrix that is read, and finds the stacks of experts. The roles must
+/// be set, but for those of heads.
 void findInputAxes(std::span<Matrix> matrices);
 
 }  // namespace nd4j::model

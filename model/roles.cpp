@@ -66,7 +66,7 @@ class Roles {
         vectors_[name.plain()] = tensor.shape;
       if (mayHoldWeights(tensor.place, name) && mayBeWeight(tensor)) {
         matrices_.push_back({std::move(name), &tensor.aliases, tensor.shape, tensor.use,
-                             &tensor.role, &tensor.inputAxis});
+                             &tensor.role, &tensor.inputAxis, &tensor.stackedMatrices});
       }
     }
     for (Skipped& each : contents.skipped) add(each);
@@ -97,7 +97,7 @@ class Roles {
     const bool isPacked = !skipped.shape && weight != skipped.aliases.end();
     matrices_.push_back({TensorName(isPacked ? *weight : skipped.name), &kNoAliases,
                          skipped.shape ? *skipped.shape : std::span<const int64_t>(), skipped.use,
-                         &skipped.role, nullptr});
+                         &skipped.role});
   }
 
   std::span<const int64_t> biasOf(const TensorName& name) const {

@@ -57,8 +57,8 @@ struct Piece {
   std::optional<NDArray> score;
 };
 
-// A row is the weights that feed one output: a slice of axis 0 where the inputs are axis 1, and
-// otherwise a line along the inputs' axis. Below rank 2, the tensor is one row.
+// A row is the weights that feed one output: a slice of axis 0 of a convolution whose inputs are
+// axis 1, and otherwise a line along the inputs' axis. Below rank 2, the tensor is one row.
 struct Rows {
   Rows(const Tensor& tensor, const Settings& settings) : units(tensor.shape) {
     if (tensor.rank() >= 2) {
@@ -66,7 +66,8 @@ struct Rows {
       if (axis != kFlat && (axis < -tensor.rank() || axis >= tensor.rank()))
         refuse(*tensor.source, "'", tensor.name, "' has no axis ", axis);
       if (axis < 0) axis += tensor.rank();
-      if (axis == 1 || axis == kFlat) axis = tensor.rank() == 2 ? 1 : kFlat;
+      if ((axis == 1 && tensor.stackedMatrices == 0) || axis == kFlat)
+        axis = tensor.rank() == 2 ? 1 : kFlat;
       for (int k = 0; k < tensor.rank(); ++k) {
         if (axis == kFlat ? k == 0 : k != axis) units[k] = 1;
       }
@@ -140,7 +141,7 @@ void requireNoneEmptied(std::span<const Weight> weights, const Cut& cut, int64_t
   Quota quota(cut, k);
   for (const Weight& weight : weights) {
     int64_t kept = weight.tensor.elements();
-    forEachPart(weight.ranked(), [&](const NDArray& part) {
+    forEachPart(Region(weight.ranked()), [&](const NDArray& part) {
       kept -= quota.take(part);
       return true;
     });
@@ -153,10 +154,9 @@ void requireNoneEmptied(std::span<const Weight> weights, const Cut& cut, int64_t
 
 std::optional<double> pruneTogether(std::span<const Weight> weights, const Settings& settings,
                                     Store& store) {
-  std::vector<const Tensor*> ranked;
+  std::vector<Region> ranked;
   int64_t elements = 0;
-  for (const Weight& weight : weights)
-    elements += ranked.emplace_back(&weight.ranked())->elements();
+  for (const Weight& weight : weights) elements += ranked.emplace_back(weight.ranked()).elements();
   const int64_t k = countOf(settings, elements);
   if (k == 0) {
     for (const Weight& weight : weights) pruneWhole(weight, settings, store);
@@ -175,6 +175,38 @@ std::optional<double> pruneTogether(std::span<const Weight> weights, const Setti
   return valueOf(cut.magnitude);
 }
 
+// Each matrix of a stack of experts is pruned as a tensor of its own, which it is in the files of
+// many libraries. A stack is seen here as rows, of which each matrix has the same number.
+void pruneStack(const Weight& weight, const Settings& settings, Store& store) {
+  const Lengths& shape = weight.tensor.shape;
+  const int64_t rows = shape[0] * shape[1] / weight.tensor.stackedMatrices;
+  const int64_t k = countOf(settings, rows * shape[2]);
+  if (!needsSearch(weight, settings)) {
+    return store.rewrite(weight, {{1, rows, shape[2]}}, [&](const NDArray& x, const Box& box) {
+      Piece(weight, x, box).runOnRows("prune_smallest", {k, 1}, rows * shape[2]);
+    });
+  }
+  std::vector<Quota> quotas;
+  Region matrix(weight.tensor);
+  for (int64_t row = 0; row < shape[0] * shape[1]; row += rows) {
+    matrix.box = {{row / shape[1], row % shape[1], 0}, {1, rows, shape[2]}};
+    quotas.emplace_back(findCut({&matrix, 1}, k, [&](uint64_t bytes) { store.advance(bytes); }), k);
+  }
+  const Cutting cutting{{}, std::ranges::any_of(quotas, &Quota::needsOrder)};
+  store.rewrite(weight, cutting, [&](const NDArray& x, const Box& box) {
+    for (int64_t expert = 0; expert < box.lengths[0]; ++expert) {
+      const int64_t first = (box.corner[0] + expert) * shape[1] + box.corner[1];
+      for (int64_t at = 0, count = 0; at < box.lengths[1]; at += count) {
+        count = std::min(rows - (first + at) % rows, box.lengths[1] - at);
+        const int64_t offset = expert * x.strides()[0] + at * x.strides()[1];
+        const NDArray part(static_cast<char*>(x.buffer()) + offset * x.sizeOfT(), x.dataType(),
+                           {count, box.lengths[2]}, {x.strides()[1], x.strides()[2]});
+        Piece(weight, part, box).run("prune_smallest", {quotas[(first + at) / rows].take(part)});
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void checkRows(const Tensor& tensor, const Settings& settings) {
@@ -185,8 +217,10 @@ void checkRows(const Tensor& tensor, const Settings& settings) {
 
 bool needsSearch(const Weight& weight, const Settings& settings) {
   if (settings.sparsity.value_or(0) == 0 || settings.scope == Scope::kRow) return false;
+  const uint64_t bytes =
+      denseBytes(weight.tensor) / std::max<int64_t>(weight.tensor.stackedMatrices, 1);
   return settings.scope == Scope::kGlobal ||
-         (!weight.tensor.source->array && denseBytes(weight.tensor) > kMostWholeBytes);
+         (!weight.tensor.source->array && bytes > kMostWholeBytes);
 }
 
 std::optional<double> pruneModel(std::span<const Weight> weights, const Settings& settings,
@@ -197,6 +231,8 @@ std::optional<double> pruneModel(std::span<const Weight> weights, const Settings
       pruneGroups(weight, settings, store);
     } else if (settings.scope == Scope::kRow) {
       pruneRows(weight, settings, store);
+    } else if (weight.tensor.stackedMatrices > 0 && settings.sparsity > 0) {
+      pruneStack(weight, settings, store);
     } else if (needsSearch(weight, settings)) {
       pruneTogether({&weight, 1}, settings, store);
     } else {

@@ -25,7 +25,7 @@ namespace nd4j::prune {
 namespace {
 
 using Inputs = ops::DeclarableOp::Inputs;
-using Tensors = std::span<const Tensor* const>;
+using Regions = std::span<const Region>;
 
 constexpr int64_t kMostKept = 2 << 20;
 constexpr int kSamplingRounds = 6;
@@ -63,13 +63,13 @@ std::vector<uint64_t> maskAbove(const NDArray& slab, Magnitude magnitude) {
 
 // The slabs are numbered in order, and a shared counter hands the numbers out. Each thread steps
 // through all the slabs and reads only its own. A sequential tensor goes to one thread as a whole.
-void forEachSlab(Tensors tensors, const std::function<void(const NDArray&)>& visit,
+void forEachSlab(Regions regions, const std::function<void(const NDArray&)>& visit,
                  const std::function<void()>& idle) {
   double bytes = 0;
-  for (const Tensor* tensor : tensors) {
-    bytes += static_cast<double>(tensor->bytes());
-    if (!tensor->isSparse()) continue;
-    forEachPart(*tensor, [&](const NDArray& slab) {
+  for (const Region& region : regions) {
+    bytes += static_cast<double>(region.elements() * sizeOf(region.tensor->type));
+    if (!region.tensor->isSparse()) continue;
+    forEachPart(region, [&](const NDArray& slab) {
       visit(slab);
       return true;
     });
@@ -83,12 +83,13 @@ void forEachSlab(Tensors tensors, const std::function<void(const NDArray&)>& vis
       if (drawn < number) drawn = nextNumber++;
       return number++ == drawn;
     };
-    for (const Tensor* tensor : tensors) {
+    for (const Region& region : regions) {
+      const Tensor* tensor = region.tensor;
       const bool isWhole = isSequential(*tensor);
       if (tensor->isSparse() || (isWhole && !isMine())) continue;
       const List<int> order = finestFirst(*tensor);
       SlabReader read;
-      for (Slabs slabs(*tensor, wholeOf(*tensor)); const Box* box = slabs.next();) {
+      for (Slabs slabs(*tensor, region.box); const Box* box = slabs.next();) {
         if (!isWhole && !isMine()) continue;
         try {
           if (!read) read = openSlabs(*tensor);
@@ -170,20 +171,22 @@ class Round {
 
 class CutSearch {
  public:
-  CutSearch(Tensors tensors, int64_t k, const std::function<void(uint64_t)>& advance)
-      : tensors_(tensors), k_(k), advance_(advance) {
-    for (const Tensor* tensor : tensors) high_.atMost += tensor->elements();
+  CutSearch(Regions regions, int64_t k, const std::function<void(uint64_t)>& advance)
+      : regions_(regions), k_(k), advance_(advance) {
+    for (const Region& region : regions) high_.atMost += region.elements();
   }
 
   Cut run() {
-    const auto isOnCpu = [](const Tensor* x) { return x->source->device().kind == Device::CPU; };
-    if (std::ranges::all_of(tensors_, isOnCpu)) {
+    const auto isOnCpu = [](const Region& x) {
+      return x.tensor->source->device().kind == Device::CPU;
+    };
+    if (std::ranges::all_of(regions_, isOnCpu)) {
       if (const std::optional<Cut> cut = sample()) return *cut;
     }
     while (!isFound()) {
       Edge middle{low_.magnitude + (high_.magnitude - low_.magnitude) / 2};
-      for (const Tensor* tensor : tensors_) {
-        forEachPart(*tensor, [&](const NDArray& part) {
+      for (const Region& region : regions_) {
+        forEachPart(region, [&](const NDArray& part) {
           middle.atMost += countAtMost(part, middle.magnitude);
           advance_(0);
           return true;
@@ -220,7 +223,7 @@ class CutSearch {
         round.read(slab);
         advance_(count < 2 ? slab.lengthOf() * slab.sizeOfT() : 0);
       };
-      forEachSlab(tensors_, read, [&] { advance_(0); });
+      forEachSlab(regions_, read, [&] { advance_(0); });
       narrow(round.from);
       narrow(round.to);
       band = range();
@@ -259,7 +262,7 @@ class CutSearch {
             static_cast<double>(upper.atMost - lower.below) * scale};
   }
 
-  Tensors tensors_;
+  Regions regions_;
   int64_t k_;
   const std::function<void(uint64_t)>& advance_;
   Edge low_{-1};              ///< The answer is above this,
@@ -274,34 +277,35 @@ int64_t countAtMost(const NDArray& x, Magnitude magnitude) {
   return evaluate("count_zero", {&x}, {valueOf(magnitude)}).e<int64_t>(0);
 }
 
-void forEachPart(const Tensor& tensor, const std::function<bool(const NDArray&)>& visit) try {
+void forEachPart(const Region& region, const std::function<bool(const NDArray&)>& visit) try {
+  const Tensor& tensor = *region.tensor;
   if (tensor.source->array) {
     visit(*tensor.source->array);
     return;
   }
   const Tensor readable = tensor.isSparse() ? loaded(tensor) : tensor;
   const SlabReader read = openSlabs(readable);
-  for (Slabs slabs(readable, wholeOf(readable)); const Box* box = slabs.next();) {
+  for (Slabs slabs(readable, region.box); const Box* box = slabs.next();) {
     if (!visit(read(*box))) return;
   }
 } catch (...) {
-  rethrowAt(tensor.file(), tensor.name);
+  rethrowAt(region.tensor->file(), region.tensor->name);
 }
 
 bool hasAbove(const Tensor& tensor, Magnitude magnitude) {
   bool hasNone = true;
-  forEachPart(tensor, [&](const NDArray& part) {
+  forEachPart(Region(tensor), [&](const NDArray& part) {
     return hasNone = countAtMost(part, magnitude) == part.lengthOf();
   });
   return !hasNone;
 }
 
-Cut findCut(Tensors tensors, int64_t k, const std::function<void(uint64_t)>& advance) {
+Cut findCut(Regions regions, int64_t k, const std::function<void(uint64_t)>& advance) {
   Inputs arrays;
-  for (const Tensor* tensor : tensors) {
-    const Source& source = *tensor->source;
-    if (!source.array || !isSameDevice(source.device(), tensors[0]->source->device()))
-      return CutSearch(tensors, k, advance).run();
+  for (const Region& region : regions) {
+    const Source& source = *region.tensor->source;
+    if (!source.array || !isSameDevice(source.device(), regions[0].tensor->source->device()))
+      return CutSearch(regions, k, advance).run();
     arrays.push_back(source.array.get());
   }
   return cutAmong(arrays, k);

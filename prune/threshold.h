@@ -13,15 +13,25 @@ struct Cut {
   int64_t atMost;
 };
 
+/// A box of a tensor. That of an array is all of it.
+struct Region {
+  explicit Region(const Tensor& whole) : tensor(&whole), box(wholeOf(whole)) {}
+
+  int64_t elements() const { return elementsOf({box.lengths.begin(), box.lengths.end()}); }
+
+  const Tensor* tensor;
+  Box box;
+};
+
 /// `k` is from 1 to the number of elements. Several threads may call `advance` with the bytes that
 /// they have read. Files are usually read twice, and never more than 70 times.
-Cut findCut(std::span<const Tensor* const> tensors, int64_t k,
+Cut findCut(std::span<const Region> regions, int64_t k,
             const std::function<void(uint64_t bytes)>& advance);
 
 int64_t countAtMost(const NDArray& x, Magnitude magnitude);
 
 /// Visits an array whole and where it is, and any other tensor by slabs, until `visit` gives false.
-void forEachPart(const Tensor& tensor, const std::function<bool(const NDArray&)>& visit);
+void forEachPart(const Region& region, const std::function<bool(const NDArray&)>& visit);
 
 bool hasAbove(const Tensor& tensor, Magnitude magnitude);
 

@@ -1,6 +1,6 @@
 #include "python/native/reports.h"
 
-#include "cli/output_file.h"
+#include "checkpoint/output.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "cli/targets.h"
@@ -125,8 +125,9 @@ PyObject* savePage(PyObject* /*module*/, PyObject* arguments) {
     parse(arguments, "OU", &capsule, &given);
     const std::string path = pathOf(given);
     cli::checkPageTarget(path);
-    cli::OutputFile page(path);
-    writeAs("page", capsule, [&](std::string_view piece) { page.write(piece); });
+    checkpoint::Output page(path);
+    page.create(page.name());
+    writeAs("page", capsule, [&](std::string_view piece) { page.append(piece); });
     page.commit();
     return Object(Py_NewRef(Py_None));
   });

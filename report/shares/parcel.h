@@ -39,7 +39,7 @@ NDOPS_SENT(Use, kind, axis)
 NDOPS_SENT(Place, standing, entry)
 NDOPS_SENT(Tensor, name, type, shape, strides, source, offset, encoding, parts, packing,
            varintBytes, scaling, storedAs, storedBits, hasUnknownScales, use, place, role,
-           inputAxis, aliases, notes)
+           inputAxis, stackedMatrices, aliases, notes)
 NDOPS_SENT(Skipped, file, name, reason, why, shape, use, place, aliases, otherParts, role)
 NDOPS_SENT(Remarks, skipped, notices, refusals)
 

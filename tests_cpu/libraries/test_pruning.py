@@ -1,7 +1,12 @@
-"""`ndops prune` beside PyTorch's own pruning, and under transformers' loader."""
+"""`ndops prune` beside PyTorch's own pruning, and its results in their own libraries."""
 
 import json
+import zipfile
 
+import huggingface_hub
+import numpy as np
+import onnx
+import onnxruntime
 import test_hub
 import torch
 import transformers
@@ -12,6 +17,11 @@ from torch.nn.utils import prune
 
 def linear_layers(model):
     return [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
+
+
+def two_of_four(x):
+    groups = x.reshape(-1, 4)
+    return groups.scatter(1, groups.abs().argsort(dim=1, stable=True)[:, :2], 0).view(x.shape)
 
 
 class Prune(CommandTest):
@@ -68,9 +78,47 @@ class Prune(CommandTest):
         self.write("in/pytorch_model.bin.index.json", json.dumps(index).encode())
 
         for layer in linear_layers(model):
-            groups = layer.weight.data.view(-1, 4)
-            groups.scatter_(1, groups.abs().topk(2, largest=False).indices, 0)
+            layer.weight.data = two_of_four(layer.weight.data)
         words = ["--nm=2:4", "--include=*proj.weight", "--include=lm_head.weight"]
         found = self.load(transformers.AutoModelForCausalLM, *words)
         self.assert_same(found, model)
         self.assertIs(found.lm_head.weight, found.model.embed_tokens.weight)
+
+    def test_a_training_checkpoint_loads_with_its_other_entries(self):
+        torch.manual_seed(0)
+        model, ema = (nn.Sequential(nn.Linear(8, 4), nn.Linear(4, 4)) for _ in range(2))
+        optimizer = torch.optim.Adam(model.parameters())
+        model(torch.randn(3, 8)).sum().backward()
+        optimizer.step()
+        saved = {"model": model.state_dict(), "ema": ema.state_dict(), "epoch": 7}
+        for is_zip in (False, True):
+            torch.save(
+                saved | {"optimizer": optimizer.state_dict()},
+                self.folder / "in.pt",
+                _use_new_zipfile_serialization=is_zip,
+            )
+            self.ndops("prune", "in.pt", "-o", "out.pt", "--force", "--nm=2:4")
+            found = torch.load(self.folder / "out.pt")
+            for entry in ("model", "ema"):
+                for name, x in saved[entry].items():
+                    self.assertTrue(found[entry][name].equal(two_of_four(x) if x.ndim == 2 else x))
+            self.assertEqual(found["epoch"], 7)
+            torch.testing.assert_close(
+                found["optimizer"]["state"], optimizer.state_dict()["state"], rtol=0, atol=0
+            )
+        self.assertIsNone(zipfile.ZipFile(self.folder / "out.pt").testzip())
+
+    def test_an_onnx_export_runs_as_the_pruned_pytorch_model_does(self):
+        path = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+        onnx.save(onnx.load(path), self.folder / "in.onnx", save_as_external_data=True)
+        tokens = transformers.AutoTokenizer.from_pretrained(test_hub.MINILM)("Half is enough.")
+        inputs = {name: np.array([ids]) for name, ids in tokens.items()}
+        model = transformers.AutoModel.from_pretrained(test_hub.MINILM)
+        for layer in linear_layers(model):
+            layer.weight.data = two_of_four(layer.weight.data)
+        wanted = model(**{name: torch.from_numpy(ids) for name, ids in inputs.items()})[0]
+        for source, target in ((path, "whole.onnx"), ("in.onnx", "split.onnx")):
+            self.ndops("prune", source, "-o", target, "--nm=2:4")
+            found = onnxruntime.InferenceSession(self.folder / target).run(None, inputs)[0]
+            np.testing.assert_allclose(found, wanted.detach(), atol=1e-4)
+        self.assertTrue((self.folder / "split.onnx.data").exists())

@@ -30,7 +30,8 @@ def test_a_report_is_the_commands(tmp_path):
     assert found.passed
     assert found.to_dict() == json.loads(python(*command, "--json"))
     assert found.zero_fraction == found.to_dict()["total"]["zero_fraction"]
-    assert f"{found}\n" == python(*command, "--html", tmp_path / "theirs.html")
+    table = python(*command, "--html", tmp_path / "theirs.html")
+    assert str(found) == table + "\n".join(found.messages)
     found.save_html(tmp_path / "ours.html")
     page = (tmp_path / "theirs.html").read_text()
     assert (tmp_path / "ours.html").read_text() == page

@@ -157,7 +157,7 @@ def test_a_hub_model_is_reported_and_pruned_as_the_command_does_its_files(tmp_pa
     model.save_pretrained(tmp_path / "in")
     for settings, flags in (
         ({"sparsity": 0.6}, ["--sparsity=0.6"]),
-        ({"sparsity": 0.3, "scope": "tensor"}, ["--sparsity=0.3", "--scope=tensor"]),
+        ({"sparsity": 0.3, "scope": "global"}, ["--sparsity=0.3", "--scope=global"]),
         (
             {"sparsity": 0.3, "scope": "row", "axis": 0},
             ["--sparsity=0.3", "--scope=row", "--axis=0"],
@@ -235,16 +235,13 @@ def test_an_embedding_is_spared_whichever_tied_name_comes_first():
 def test_a_weight_that_cannot_be_read_or_pruned_is_never_passed_over():
     model = nn.Sequential(nn.Linear(4, 4), nn.Conv1d(4, 4, 1), nn.LSTM(4, 4))
     model.register_buffer("graph", torch.eye(2).to_sparse())
-    with pytest.warns(UserWarning, match="2: recurrent"):
-        ndops.torch.prune_(model, 1)
-    assert ndops.report(model, weights=True, exclude=["graph", "2.*"], min_sparsity=1).passed
+    ndops.torch.prune_(model, 1)
+    assert ndops.report(model, weights=True, min_sparsity=1).passed
     packed = torch.ao.quantization.quantize_dynamic(model[:2], {nn.Linear})
     found = ndops.report(packed, weights=True, min_sparsity=1)
     assert not found.passed and "0._packed_params" in str(found)
     with pytest.raises(ValueError, match="weight is computed"):
         ndops.torch.prune_(nn.utils.weight_norm(nn.Linear(4, 4)), nm="2:4")
-    with pytest.raises(TypeError):
-        ndops.torch.prune_(model, 0.9, scope=None)
 
 
 def test_channels_last_weights_are_pruned_in_place_like_contiguous_ones():

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 
+#include "checkpoint/formats/safetensors.h"
 #include "model/catalog.h"
 #include "model/reading.h"
 #include "prune/prune.h"
@@ -107,6 +108,39 @@ TEST_CASE("a file is pruned in pieces as it would be whole, however narrow and i
   fs::remove_all(folder);
 }
 
+TEST_CASE("each matrix of a stack of experts loses its own share, in a file and in memory") {
+  std::string folder = fs::temp_directory_path() / "ndops-XXXXXX";
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  // The larger matrices are not loaded whole, and their pieces cross from one to the next.
+  for (const auto& [inner, width] : {std::pair<int64_t, int64_t>{3, 5}, {1501, 1400}}) {
+    const int64_t each = inner * width;
+    Floats x = noise(6 * each, 300, 7);
+    for (int64_t n = 0; n < std::ssize(x); ++n) x[n] *= static_cast<float>(1 << n / each);
+    const Floats wanted = prunedByLoop(x, x, each, 1, (each + 1) / 2);
+    const Shape first{FLOAT32, {2, 2 * inner, width}};
+    const Shape second{FLOAT32, {2, width, inner}};
+    const std::pair<std::string, Shape> arrays[] = {{"mlp.a", first}, {"mlp.b", second}};
+    const std::string header = safetensorsHeaderFor(arrays, true);
+    std::ofstream(folder + "/in") << header
+                                  << std::string_view(reinterpret_cast<const char*>(x.data()),
+                                                      4 * x.size());
+    const Settings settings = report::settingsOf({"--sparsity=0.5"}, report::kPrune);
+    pruneFiles(folder + "/in", folder + "/out", settings, {});
+    Floats found(x.size());
+    std::ifstream(folder + "/out")
+        .seekg(std::ssize(header))
+        .read(reinterpret_cast<char*>(found.data()), 4 * std::ssize(x));
+    pruneArrays(
+        model::readArrays({{"mlp.a", NDArray(x.data(), FLOAT32, first.lengths)},
+                           {"mlp.b", NDArray(x.data() + 4 * each, FLOAT32, second.lengths)}}),
+        settings);
+    const bool isRight = found == wanted && x == wanted;
+    CHECK(isRight);
+    fs::remove(folder + "/out");
+  }
+  fs::remove_all(folder);
+}
+
 // One file of floats, whose contents may depend on how often it has been read.
 class Shifting : public Storage {
  public:
@@ -129,7 +163,7 @@ class Shifting : public Storage {
     const SharedSource source = sourceOf(storage, storage->status("w"));
     const Tensor tensor =
         plainTensor("w", FLOAT32, {static_cast<int64_t>(source->size / 4)}, source, 0);
-    const Cut cut = findCut(std::array{&tensor}, k, [](uint64_t /*bytes*/) {});
+    const Cut cut = findCut(std::array{Region(tensor)}, k, [](uint64_t /*bytes*/) {});
     return {cut, storage->bytes_ / source->size};
   }
 
