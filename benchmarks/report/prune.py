@@ -1,7 +1,8 @@
-"""Times `ndops prune` on 2 GiB beside `cp`, as whole processes, and measures its peak memory.
+"""Times `ndops prune` as a whole process, and measures its peak memory.
 
-The input is in the page cache. Each run starts with no output and no unwritten pages, and the
-contenders take turns.
+A model of 2 GiB is timed beside a copy that also waits for the disk, and narrow matrices beside a
+square one. The input is in the page cache. Each run starts with no output and no unwritten pages,
+and the contenders take turns.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import shutil
 import statistics
 import struct
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from bench import LAYER, run_once
@@ -20,10 +22,19 @@ from bench import LAYER, run_once
 RUNS = 7
 FLAGS = (
     "--sparsity=0.5",
-    "--sparsity=0.5 --scope=tensor",
+    "--sparsity=0.5 --scope=global",
     "--sparsity=0.5 --scope=row",
     "--nm=2:4",
 )
+# Of 2^24 elements each. The first is the one that the others are held against.
+MATRICES = {
+    "4096 x 4096": ((2**12, 2**12), "C"),
+    "2^20 x 16": ((2**20, 16), "C"),
+    "16 x 2^20": ((16, 2**20), "C"),
+    "4 x 2^22, Fortran": ((4, 2**22), "F"),
+    "2^22 x 4, Fortran": ((2**22, 4), "F"),
+}
+MATRIX_FLAGS = (*FLAGS[::2], "--sparsity=0.5 --scope=row --axis=0", "--nm=2:4", "--nm=2:4 --axis=0")
 
 
 def write_model(path: Path, dtype: str) -> None:
@@ -45,30 +56,56 @@ def write_model(path: Path, dtype: str) -> None:
             file.write(values.view(np.uint16)[:, 1::2].copy() if dtype == "BF16" else values)
 
 
+def write_matrices(folder: Path) -> None:
+    import numpy as np  # noqa: PLC0415 - as above
+
+    for name, (shape, order) in MATRICES.items():
+        values = np.random.default_rng(0).standard_normal(shape, np.float32)
+        np.save(folder / name, values if order == "C" else np.asfortranarray(values))
+
+
+def in_child(work: Callable[..., None], *arguments: object) -> None:
+    child = multiprocessing.Process(target=work, args=arguments)
+    child.start()
+    child.join()
+
+
+def race(title: str, commands: dict[str, list[str]], out: Path) -> None:
+    """Prints each command's median time, and its ratio to that of the first."""
+    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
+    for _ in range(RUNS):
+        for name, command in commands.items():
+            out.unlink(missing_ok=True)
+            os.sync()
+            runs[name].append(run_once(command))
+    print(title)
+    seconds = [statistics.median(taken for taken, _ in own) for own in runs.values()]
+    for (name, own), taken in zip(runs.items(), seconds, strict=True):
+        peak = max(memory for _, memory in own)
+        print(f"  {name:31}{taken:7.3f} s{taken / seconds[0]:7.2f}x{peak:5.0f} MB", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ndops", type=Path, help="the command")
     ndops = str(parser.parse_args().ndops)
-    for dtype in ("BF16", "F32"):
-        with tempfile.TemporaryDirectory() as folder:
-            model, out = Path(folder) / "model", Path(folder) / "out"
-            writer = multiprocessing.Process(target=write_model, args=(model, dtype))
-            writer.start()
-            writer.join()
-            commands = {"cp": [str(shutil.which("cp")), "--reflink=never", str(model), str(out)]}
-            for flags in FLAGS:
-                commands[flags] = [ndops, "prune", str(model), "-o", str(out), *flags.split()]
-            runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
-            for _ in range(RUNS):
-                for name, command in commands.items():
-                    out.unlink(missing_ok=True)
-                    os.sync()
-                    runs[name].append(run_once(command))
-            seconds = {name: statistics.median(t for t, _ in own) for name, own in runs.items()}
-            for name, taken in seconds.items():
-                peak = max(memory for _, memory in runs[name])
-                ratio = taken / seconds["cp"]
-                print(f"{dtype:5}{name:31}{taken:6.2f} s{ratio:6.2f}x cp{peak:5.0f} MB", flush=True)
+
+    def prune(source: Path, out: Path, flags: str) -> list[str]:
+        return [ndops, "prune", str(source), "-o", str(out), *flags.split()]
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        model, out = folder / "model", folder / "out"
+        dd = [str(shutil.which("dd")), f"if={model}", f"of={out}", "bs=1M", "status=none"]
+        for dtype in ("BF16", "F32"):
+            in_child(write_model, model, dtype)
+            commands = {"dd conv=fdatasync": [*dd, "conv=fdatasync"], "dd": dd}
+            race(dtype, commands | {flags: prune(model, out, flags) for flags in FLAGS}, out)
+        in_child(write_matrices, folder)
+        for out in (folder / "out.npy", folder / "out.safetensors"):
+            for flags in MATRIX_FLAGS:
+                commands = {each: prune(folder / f"{each}.npy", out, flags) for each in MATRICES}
+                race(f"{flags} -o {out.name}", commands, out)
 
 
 if __name__ == "__main__":

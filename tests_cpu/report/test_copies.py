@@ -125,6 +125,12 @@ class Gated(ModelsTest):
             self.assertEqual([(f["file"], f["name"]) for f in gates["failures"]], [("m", "ema")])
             self.ndops("report", "m", "--min-sparsity=0.2", "--exclude=ema.*")
 
+    def test_masks_and_gradients_beside_a_model_are_no_model(self):
+        sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
+        for entry in ("masks", "grads"):
+            self.write("m", torch_archive({"model": sparse, entry: dense}, SPARSE + DENSE))
+            self.assertEqual(self.models("m", "--min-sparsity=0.5"), ["m"])
+
     def test_numpy_files_are_one_model_unless_they_repeat_names(self):
         self.write("m/a.npy", npy(DENSE, (1, 4)))
         self.save("m/b.safetensors", "w")

@@ -42,7 +42,7 @@ class Ranking(PruneTest):
         tensors = {"conv.weight": noise(8, 12, 3, 3), "fc.weight": noise(12, 100)}
         tensors["experts.weight"] = noise(4, 8, 20)
         expected = {
-            "--sparsity=0.3": [(864, 1, 260), (1200, 1, 360), (640, 1, 192)],
+            "--sparsity=0.3": [(864, 1, 260), (1200, 1, 360), (160, 1, 48)],
             "--sparsity=0.3 --scope=row": [(108, 1, 33), (100, 1, 30), (20, 1, 6)],
             "--sparsity=0.3 --scope=row --axis=0": [(8, 108, 3), (12, 100, 4), (4, 160, 2)],
             "--nm=1:4": [(4, 9, 3), (4, 1, 3), (4, 1, 3)],
