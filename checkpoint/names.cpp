@@ -22,8 +22,11 @@ std::string_view takeNumber(std::string_view& text) {
 }  // namespace
 
 bool naturalLess(std::string_view a, std::string_view b) {
-  std::string_view x = a;
-  std::string_view y = b;
+  // What the names share decides nothing, but for the digits of a number that goes on.
+  size_t shared = std::ranges::mismatch(a, b).in1 - a.begin();
+  while (shared > 0 && isDigit(a[shared - 1])) --shared;
+  std::string_view x = a.substr(shared);
+  std::string_view y = b.substr(shared);
   while (!x.empty() && !y.empty()) {
     if (isDigit(x[0]) && isDigit(y[0])) {
       const std::string_view m = takeNumber(x);
@@ -41,9 +44,7 @@ bool naturalLess(std::string_view a, std::string_view b) {
 std::vector<size_t> naturalOrder(std::span<const std::string_view> names) {
   std::vector<size_t> places(names.size());
   std::iota(places.begin(), places.end(), 0);
-  std::ranges::sort(places, [&](size_t a, size_t b) {
-    return names[a] != names[b] ? naturalLess(names[a], names[b]) : a < b;
-  });
+  std::ranges::stable_sort(places, naturalLess, [&](size_t place) { return names[place]; });
   return places;
 }
 

@@ -78,6 +78,7 @@ void Output::append(std::string_view bytes) {
 
 void Output::write(const std::string& file, uint64_t offset, std::string_view bytes) {
   constexpr uint64_t kFlushBytes = 32 << 20;
+  constexpr size_t kLongWriteBytes = 64 << 10;
   if (file != openFile_) open(file);
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t written =
@@ -85,8 +86,10 @@ void Output::write(const std::string& file, uint64_t offset, std::string_view by
     check(written >= 0 || errno == EINTR);
     if (written > 0) done += written;
   }
-  // The disk works meanwhile, which leaves little for sync() to wait for.
-  if (!isScratch(file) && (unflushedBytes_ += bytes.size()) >= kFlushBytes) {
+  // The disk works meanwhile, which leaves little for sync() to wait for. Short writes are left
+  // out, as they may be scattered over pages that later ones change again.
+  if (!isScratch(file) && bytes.size() >= kLongWriteBytes &&
+      (unflushedBytes_ += bytes.size()) >= kFlushBytes) {
     unflushedBytes_ = 0;
     sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE);
   }

@@ -24,8 +24,18 @@ struct Character {
   int width;  // negative if it must not be shown
 };
 
+bool isPrintableAscii(char c) { return c >= ' ' && c <= '~'; }
+
+// Removes the printable ASCII at the front of `text`, and returns it.
+std::string_view takeAscii(std::string_view& text) {
+  const std::string_view ascii(
+      text.begin(), std::ranges::find_if_not(text, [](char c) { return isPrintableAscii(c); }));
+  text.remove_prefix(ascii.size());
+  return ascii;
+}
+
 Character firstOf(std::string_view text) {
-  if (text[0] >= ' ' && text[0] <= '~') return {1, 1};
+  if (isPrintableAscii(text[0])) return {1, 1};
   wchar_t code = 0;
   std::mbstate_t state{};
   const size_t bytes = std::mbrtowc(&code, text.data(), text.size(), &state);
@@ -50,7 +60,7 @@ size_t fit(std::string_view text, size_t width) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::string shown;
+  std::string shown(takeAscii(text));
   while (!text.empty()) {
     const Character next = firstOf(text);
     for (const char byte : text.substr(0, next.bytes)) {
@@ -67,7 +77,7 @@ std::string printable(std::string_view text) {
 }
 
 size_t widthOf(std::string_view text) {
-  size_t width = 0;
+  size_t width = takeAscii(text).size();
   while (!text.empty()) {
     const Character next = firstOf(text);
     width += next.width < 0 ? 1 : next.width;

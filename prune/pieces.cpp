@@ -9,7 +9,8 @@
 namespace nd4j::prune {
 namespace {
 
-constexpr int64_t kCrossingPieceBytes = 4 << 20;
+// A piece has the least of these sizes that gives it ample runs.
+constexpr int64_t kPieceBytes[] = {kSlabBytes, 4 << 20, 16 << 20};
 constexpr int64_t kShortestRunBytes = 1024;
 constexpr int64_t kAmpleRunBytes = 4096;
 
@@ -50,7 +51,7 @@ Dims pieceFor(const Tensor& from, const Tensor& to, const Cutting& cutting) {
   const auto width = static_cast<int64_t>(sizeOf(from.type));
   const Dims units = cutting.units.empty() ? Dims(Lengths(from.rank(), 1)) : cutting.units;
   Dims box;
-  for (const int64_t bytes : {kSlabBytes, kCrossingPieceBytes}) {
+  for (const int64_t bytes : kPieceBytes) {
     const int64_t most = bytes / width;
     box = units;
     if (!cutting.isOrdered) lengthen(box, units, to, kAmpleRunBytes / width, most);

@@ -1,8 +1,6 @@
 // The tensors of a checkpoint, while conventions find the parts of a weight among them.
 #pragma once
 
-#include <map>
-
 #include "checkpoint/conventions/config.h"
 #include "checkpoint/names.h"
 
@@ -37,11 +35,14 @@ class Pool {
   void finish();
 
  private:
-  const std::map<std::string_view, const Tensor*>& byName();
+  using Named = std::pair<std::string_view, const Tensor*>;
+
+  /// The tensors in the order of their names, from the first whose name is not before `name`.
+  std::span<const Named> from(std::string_view name);
 
   Contents& contents_;
   std::vector<bool> isTaken_;
-  std::map<std::string_view, const Tensor*> byName_;
+  std::vector<Named> byName_;
   std::vector<std::pair<size_t, Tensor>> joined_;
   std::optional<Config> config_;
 };
