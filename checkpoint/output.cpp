@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <set>
 #include <system_error>
@@ -14,6 +15,30 @@
 namespace nd4j::checkpoint {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// Or -1. A descriptor's name is a link, which may lead to a regular file that the shell has open.
+int descriptorNamedBy(std::string_view path) {
+  int descriptor = path == "/dev/stdout"   ? STDOUT_FILENO
+                   : path == "/dev/stderr" ? STDERR_FILENO
+                                           : -1;
+  if (path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/")) {
+    path.remove_prefix(path.rfind('/') + 1);
+    std::from_chars(path.begin(), path.end(), descriptor);
+  }
+  return descriptor;
+}
+
+// Some file systems cannot sync a folder, which is no reason to fail.
+void syncFolder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
 
 fs::path resolveTarget(const std::string& target) {
   fs::path path = fs::absolute(target);
@@ -28,16 +53,15 @@ fs::path resolveTarget(const std::string& target) {
   return fs::weakly_canonical(path.parent_path()) / path.filename();
 }
 
-// /dev/stdout may lead to a regular file, which the shell has open.
 bool isStream(const std::string& target) {
   std::error_code unknown;
-  return target == "/dev/stdout" || fs::is_other(target, unknown);
+  return descriptorNamedBy(target) >= 0 || fs::is_other(target, unknown);
 }
 
 Output::Output(std::string target) : named_(std::move(target)) {
   if (isStream(named_)) {
-    fd_ =
-        named_ == "/dev/stdout" ? dup(STDOUT_FILENO) : ::open(named_.c_str(), O_WRONLY | O_CLOEXEC);
+    const int given = descriptorNamedBy(named_);
+    fd_ = given >= 0 ? dup(given) : ::open(named_.c_str(), O_WRONLY | O_CLOEXEC);
     check(fd_ >= 0);
     return;
   }
@@ -132,12 +156,16 @@ void Output::sync() {
 void Output::commit() {
   sync();
   if (hidden_.empty()) return;
+  for (const fs::directory_entry& each : fs::recursive_directory_iterator(pathOf(""))) {
+    if (fs::is_directory(each.symlink_status())) syncFolder(each);
+  }
   std::set<fs::path> names;
   for (const fs::directory_entry& each : fs::directory_iterator(pathOf("")))
     names.insert(each.path().filename());
   const bool hasTarget = names.erase(target_.filename()) > 0;
   for (const fs::path& name : names) replace(name);
   if (hasTarget) replace(target_.filename());
+  syncFolder(target_.parent_path());
 }
 
 // A file takes another's place in one step. A folder cannot, so the old one is first moved aside.

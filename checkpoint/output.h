@@ -11,7 +11,8 @@ namespace nd4j::checkpoint {
 /// folder, so that no file behind a link is ever overwritten.
 std::filesystem::path resolveTarget(const std::string& target);
 
-/// Whether the path leads to a device or a pipe, which an Output writes directly.
+/// Whether the path leads to a device or a pipe, or names a descriptor, which an Output writes
+/// directly.
 bool isStream(const std::string& target);
 
 /// Everything is written in a hidden folder beside the target, and commit() moves it into place.

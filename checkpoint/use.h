@@ -30,16 +30,17 @@ struct Place {
   enum Standing : uint8_t {
     kMain,  ///< In the entry that loaders take for the model, or in a file with no such entry.
     kOtherModel,  ///< Beside that, in an entry in which model/ has found weights.
-    kBeside,
+    kBeside,      ///< Beside that, in any other entry.
     kOptimiser,
   };
 
   Standing standing = kMain;
-  /// The top-level key that it is under, unless that is the main entry's. Once model/ has seen the
+  /// The top-level key that it is under, unless that is the main entry's; or the key below
+  /// that, where several models share one. Once model/ has seen the
   /// file, tensors with the same entry are one model.
   std::string entry{};
 
-  bool isOfModel() const { return standing <= kOtherModel; }
+  bool isOfModel() const { return standing == kMain || standing == kOtherModel; }
 };
 
 enum class Role : uint8_t { kWeight, kEmbedding, kOther };

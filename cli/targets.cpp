@@ -2,6 +2,7 @@
 
 #include "checkpoint/formats/format.h"
 #include "checkpoint/local_storage.h"
+#include "checkpoint/output.h"
 #include "checkpoint/shards.h"
 #include "model/saved_name.h"
 
@@ -16,7 +17,7 @@ SharedSource replacedBy(const std::string& path) {
   File file = storage->status(path);
   if (file.isFolder() || path.ends_with('/'))
     throw Refusal(path, "this names a folder, and a file is to be written");
-  const bool isReplaced = file.kind == File::kRegular && path != "/dev/stdout";
+  const bool isReplaced = file.kind == File::kRegular && !isStream(path);
   return isReplaced ? sourceOf(storage, std::move(file)) : nullptr;
 }
 

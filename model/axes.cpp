@@ -44,20 +44,21 @@ int axisByBias(const Matrix& matrix) {
   }
   if (outputs == shape[0]) return kUndecided;
   if (outputs == shape[1]) return 0;
+  if (bias.empty()) return kUndecided;
   if (outputs == shape[last]) return last - 1;
   // A transposed convolution in groups is [in, out / groups, ...].
-  return last > 1 && !bias.empty() && shape[1] > 0 && outputs % shape[1] == 0 ? 0 : kUndecided;
+  return last > 1 && shape[1] > 0 && outputs % shape[1] == 0 ? 0 : kUndecided;
 }
 
 // With as many inputs as outputs, a transposed convolution has the shapes of a plain one. One that
 // scales up by a whole factor has an even kernel, which few plain ones do.
 bool isNamedTransposed(const Matrix& matrix) {
   const TensorName& name = matrix.name;
-  return name.hasWordAnywhere({"deconv", "deconvs", "convt", "convtr", "convtranspose", "tconv",
-                               "transpose", "transposed"}) ||
+  return name.hasWordNearby({"deconv", "deconvs", "convt", "convtr", "convtranspose", "tconv",
+                             "transpose", "transposed"}) ||
          (matrix.shape.back() % 2 == 0 &&
-          name.hasWordAnywhere({"up", "ups", "upconv", "upsample", "upsampler", "upsampling",
-                                "upscale", "upscaling", "resize", "fpn"}) &&
+          name.hasWordNearby({"up", "ups", "upconv", "upsample", "upsampler", "upsampling",
+                              "upscale", "upscaling", "resize", "fpn"}) &&
           !name.hasWordAnywhere({"down", "downsample"}));
 }
 
@@ -72,7 +73,10 @@ int ownAxis(const Matrix& matrix) {
   if (*matrix.role != Role::kWeight) return 1;
   if (const int axis = axisByBias(matrix); axis != kUndecided) return axis;
   if (hasOutputsFirst(matrix)) return 1;
-  if (matrix.name.isKernel()) return matrix.rank() - 2;
+  // Flax's attention has [in, heads, out].
+  if (matrix.name.isKernel())
+    return matrix.rank() == 3 && matrix.name.hasWord({"query", "key", "value"}) ? 0
+                                                                                : matrix.rank() - 2;
   if (matrix.rank() > 2 && !isNamedExperts(matrix) && isNamedTransposed(matrix)) return 0;
   return kUndecided;
 }
@@ -84,29 +88,45 @@ int axisOfGatedPair(std::span<const int64_t> first, std::span<const int64_t> sec
   return first[2] == 2 * second[1] && first[1] == second[2] ? 1 : kUndecided;
 }
 
-// An expert takes and gives vectors of the model's width, which its router and its embeddings show.
-int axisByWidth(const Matrix& stack, const std::vector<int64_t>& widths) {
-  const bool isFirst = std::ranges::count(widths, stack.shape[1]) > 0;
-  if (isFirst == (std::ranges::count(widths, stack.shape[2]) > 0)) return 2;
-  const std::string_view own = stack.name.own();
-  const bool givesWidth = stack.name.hasWord({"down", "out", "output", "wo"}) || own.ends_with('2');
-  return isFirst == givesWidth ? 2 : 1;
+// Whether its name shows an expert's last matrix, or its first; or nothing.
+std::optional<bool> isNamedLast(const TensorName& name) {
+  if (name.hasWord({"down", "out", "output", "wo"}) || name.own().ends_with('2')) return true;
+  if (name.hasWord({"up", "gate", "fc", "in", "input", "wi"}) || name.own().ends_with('1') ||
+      name.own().ends_with('3'))
+    return false;
+  return std::nullopt;
 }
 
-void decideStack(const Matrix& stack, std::span<const Matrix* const> siblings,
-                 const std::vector<int64_t>& widths) {
-  int asFirst = kUndecided;
-  int asEither = kUndecided;
-  for (size_t k = 0; k < siblings.size() && asEither == kUndecided; ++k) {
-    asFirst = axisOfGatedPair(stack.shape, siblings[k]->shape);
-    asEither = std::max(asFirst, axisOfGatedPair(siblings[k]->shape, stack.shape));
+using Stacks = std::span<const Matrix* const>;
+
+// An expert takes and gives vectors of the model's width, which its router and its embeddings show.
+// The stacks of a module have one layout, so any of them whose name is known settles it.
+int axisByWidth(Stacks siblings, const std::vector<int64_t>& widths) {
+  for (const Matrix* stack : siblings) {
+    const bool hasWidthFirst = std::ranges::count(widths, stack->shape[1]) > 0;
+    if (hasWidthFirst == (std::ranges::count(widths, stack->shape[2]) > 0)) continue;
+    if (const std::optional<bool> isLast = isNamedLast(stack->name))
+      return hasWidthFirst == *isLast ? 2 : 1;
   }
-  if (asEither == kUndecided && !isNamedExperts(stack)) return;
+  return 2;
+}
+
+// A tensor of rank 3 is a stack of experts if its name says so, or if it is either matrix of a
+// gated pair. The first of a pair that is [experts, out, in] holds two matrices for each expert.
+void decideStack(const Matrix& stack, Stacks siblings, const std::vector<int64_t>& widths) {
+  int axisAsFirst = kUndecided;
+  int axisInPair = kUndecided;
+  for (size_t k = 0; k < siblings.size() && axisInPair == kUndecided; ++k) {
+    axisAsFirst = axisOfGatedPair(stack.shape, siblings[k]->shape);
+    axisInPair = std::max(axisAsFirst, axisOfGatedPair(siblings[k]->shape, stack.shape));
+  }
+  if (axisInPair == kUndecided && !isNamedExperts(stack)) return;
   int& axis = *stack.inputAxis;
-  if (axis == kUndecided) axis = asEither != kUndecided ? asEither : axisByWidth(stack, widths);
+  if (axis == kUndecided)
+    axis = axisInPair != kUndecided ? axisInPair : axisByWidth(siblings, widths);
   const bool isConvolution =
       axis == 0 || stack.bias.size() == 1 || contains(stack.name.plain(), "conv");
-  if (!isConvolution) *stack.stackedMatrices = stack.shape[0] * (asFirst == 2 ? 2 : 1);
+  if (!isConvolution) *stack.stackedMatrices = stack.shape[0] * (axisAsFirst == 2 ? 2 : 1);
 }
 
 void decideStacks(std::span<Matrix> matrices) {

@@ -12,7 +12,7 @@
 namespace nd4j::model {
 namespace {
 
-// Each one that a candidate has costs a reading of headers.
+// These limit how many other files' headers are read to judge one file.
 constexpr size_t kMostOriginals = 4;
 constexpr size_t kMostGraphs = 16;
 
@@ -25,11 +25,21 @@ bool hasAlternatives(const SavedName& name) {
   return name.isSafetensors() || name.suffix == ".bin" || isForeign(name);
 }
 
-// Of alternatives, a loader takes the one with the least.
-auto preferenceOf(const Save& save) {
+// Of alternatives, a loader takes the one whose preference compares least.
+struct Preference {
+  bool isForeign;
+  bool isVariant;
+  bool isPickled;
+  int variantRank;
+  bool lacksIndex;
+
+  auto operator<=>(const Preference&) const = default;
+};
+
+Preference preferenceOf(const Save& save) {
   const SavedName name(save.file.name());
-  return std::tuple(isForeign(name), !name.variant.empty(), !name.isSafetensors(),
-                    name.variantRank(), save.form == Save::kShards);
+  return {isForeign(name), !name.variant.empty(), !name.isSafetensors(), name.variantRank(),
+          save.form == Save::kShards};
 }
 
 // Meta and Mistral keep a model in their own layout as "consolidated", or under "original/".
@@ -41,12 +51,17 @@ bool isConversion(const File& file) {
           text("/", besidePath(file.path, "")).ends_with("/original/"));
 }
 
-// The revisions of a Hugging Face cache count as one folder, as each format may be in another.
+// The revisions of a Hugging Face cache count as one folder, as each format may be in another. They
+// are named by the hashes of commits.
 std::string folderKeyOf(const File& file) {
+  constexpr std::string_view kSnapshots = "snapshots/";
+  constexpr size_t kHashDigits = 40;
   std::string folder = besidePath(file.path, "");
-  if (const size_t at = folder.rfind("snapshots/"); at != std::string::npos) {
-    const size_t revision = folder.find('/', at) + 1;
-    folder.erase(revision, folder.find('/', revision) + 1 - revision);
+  if (const size_t at = folder.rfind(kSnapshots); at != std::string::npos) {
+    const size_t hash = at + kSnapshots.size();
+    if (folder.find_first_not_of("0123456789abcdef", hash) == hash + kHashDigits &&
+        folder[hash + kHashDigits] == '/')
+      folder.erase(hash, kHashDigits + 1);
   }
   return folder;
 }
@@ -67,7 +82,7 @@ class Folder {
     for (const auto& [stem, saves] : alternatives_) {
       auto best = preferenceOf(*saves[0]);
       for (const Candidate* each : saves) best = std::min(best, preferenceOf(*each));
-      if (std::get<0>(best) || std::get<3>(best) == SavedName::kOtherVariant) continue;
+      if (best.isForeign || best.variantRank == SavedName::kOtherVariant) continue;
       std::vector<Save> originals;
       for (const Candidate* each : saves) {
         if (preferenceOf(*each) == best && originals.size() < kMostOriginals)
@@ -106,37 +121,38 @@ class Folder {
 };
 
 // A tensor, whether it is read or skipped.
-struct Entry {
+struct Item {
   std::vector<std::string_view> names;
   const Lengths* shape;  ///< Null if it is not known.
   Role role;
 };
 
-std::vector<Entry> entriesOf(const Contents& contents) {
-  std::vector<Entry> entries;
+std::vector<Item> itemsOf(const Contents& contents) {
+  std::vector<Item> items;
   const auto add = [&](const auto& item, const Lengths* shape) {
     if (!item.place.isOfModel()) return;
-    entries.push_back({{item.aliases.begin(), item.aliases.end()}, shape, item.role});
-    entries.back().names.push_back(item.name);
+    items.push_back({{item.aliases.begin(), item.aliases.end()}, shape, item.role});
+    items.back().names.push_back(item.name);
   };
   for (const Tensor& tensor : contents.tensors) add(tensor, &tensor.shape);
   for (const Skipped& each : contents.skipped) {
     if (!each.name.empty()) add(each, each.shape ? &*each.shape : nullptr);
   }
-  return entries;
+  return items;
 }
 
-// Releases of one library differ in the buffers that they save, and safetensors has only one of two
-// tied tables. So only a model without any matrix is held to all its tensors.
-bool hasSameNames(const std::vector<Entry>& copy, const std::vector<Entry>& original) {
+// Whether the original has each of the copy's tensors, by name and shape. Releases of one library
+// differ in the buffers that they save, and safetensors has only one of two tied tables. So only a
+// model without any matrix is held to all its tensors.
+bool isWithin(const std::vector<Item>& copy, const std::vector<Item>& original) {
   std::unordered_map<std::string_view, const Lengths*> shapes;
   std::set<Lengths> tables;
-  for (const Entry& each : original) {
+  for (const Item& each : original) {
     for (const std::string_view name : each.names) shapes[name] = each.shape;
     if (each.role == Role::kEmbedding && each.shape != nullptr) tables.insert(*each.shape);
   }
-  const bool hasMatrix = std::ranges::count(copy, Role::kOther, &Entry::role) < std::ssize(copy);
-  return std::ranges::all_of(copy, [&](const Entry& each) {
+  const bool hasMatrix = std::ranges::count(copy, Role::kOther, &Item::role) < std::ssize(copy);
+  return std::ranges::all_of(copy, [&](const Item& each) {
     if (each.role == Role::kOther && hasMatrix) return true;
     if (each.role == Role::kEmbedding && each.shape != nullptr && tables.contains(*each.shape))
       return true;
@@ -148,19 +164,27 @@ bool hasSameNames(const std::vector<Entry>& copy, const std::vector<Entry>& orig
   });
 }
 
-// The weights pair off by their numbers of elements. An exporter leaves out what its outputs do not
-// need, such as a pooler, but no layer of the numbered blocks.
-bool hasSameSizes(const std::vector<Entry>& copy, const std::vector<Entry>& original) {
-  std::multiset<int64_t> unpaired;
-  std::set<int64_t> copysTables;
-  std::set<int64_t> originalsTables;
-  std::vector<int64_t> inBlocks;
-  std::vector<int64_t> outside;
-  for (const std::vector<Entry>* side : {&copy, &original}) {
-    for (const Entry& each : *side) {
+// A shape without what a converter changes: the order of the axes, and those of length 1.
+Lengths convertedSize(Lengths shape) {
+  std::erase(shape, 1);
+  std::ranges::sort(shape);
+  return shape;
+}
+
+// Each weight of the original is paired with one of the same size in the copy, and none of the
+// copy's may be left over. An exporter leaves out what its outputs do not need, such as a pooler,
+// but no layer of the numbered blocks.
+bool hasSameSizes(const std::vector<Item>& copy, const std::vector<Item>& original) {
+  std::multiset<Lengths> unpaired;
+  std::set<Lengths> copysTables;
+  std::set<Lengths> originalsTables;
+  std::vector<Lengths> inBlocks;
+  std::vector<Lengths> outside;
+  for (const std::vector<Item>* side : {&copy, &original}) {
+    for (const Item& each : *side) {
       if (each.role == Role::kOther) continue;
       if (each.shape == nullptr) return false;
-      const int64_t size = elementsOf(*each.shape);
+      const Lengths size = convertedSize(*each.shape);
       if (each.role == Role::kEmbedding) {
         (side == &copy ? copysTables : originalsTables).insert(size);
       } else if (side == &copy) {
@@ -171,14 +195,14 @@ bool hasSameSizes(const std::vector<Entry>& copy, const std::vector<Entry>& orig
     }
   }
   // One side may take a head for a weight, and the other for an embedding.
-  const auto pairOff = [&](int64_t size) {
+  const auto pairOff = [&](const Lengths& size) {
     return unpaired.extract(size) || copysTables.contains(size);
   };
   if (unpaired.empty() || !std::ranges::all_of(inBlocks, pairOff)) return false;
   if (std::ranges::count_if(outside, pairOff) < std::ssize(outside) && inBlocks.empty())
     return false;
   return std::ranges::all_of(unpaired,
-                             [&](int64_t size) { return originalsTables.contains(size); });
+                             [&](const Lengths& size) { return originalsTables.contains(size); });
 }
 
 }  // namespace
@@ -200,17 +224,18 @@ void findOriginals(std::span<Candidate> candidates) {
   }
 }
 
-bool isCopy(const Candidate& candidate, const Contents* own, const Contents& original) {
-  const SavedName name(candidate.file.name());
-  const SavedName originals(candidate.originals[0].file.name());
-  const bool isAlternative =
-      hasAlternatives(name) && name.plainStem() == originals.plainStem() &&
-      folderKeyOf(candidate.file) == folderKeyOf(candidate.originals[0].file);
-  if (own == nullptr) return isAlternative;
-  const std::vector<Entry> copy = entriesOf(*own);
-  const std::vector<Entry> model = entriesOf(original);
-  return (isAlternative && hasSameNames(copy, model)) ||
-         (isConversion(candidate.file) && hasSameSizes(copy, model));
+bool isCopy(const Save& save, const Contents* own, const Save& original,
+            const Contents& originals) {
+  const SavedName name(save.file.name());
+  const bool isAlternative = hasAlternatives(name) &&
+                             name.plainStem() == SavedName(original.file.name()).plainStem() &&
+                             folderKeyOf(save.file) == folderKeyOf(original.file);
+  // With nothing but a name to go by, it must be one that loaders know.
+  if (own == nullptr) return isAlternative && name.plainStem().ends_with("model");
+  const std::vector<Item> copy = itemsOf(*own);
+  const std::vector<Item> model = itemsOf(originals);
+  return (isAlternative && isWithin(copy, model) && isWithin(model, copy)) ||
+         (isConversion(save.file) && hasSameSizes(copy, model));
 }
 
 }  // namespace nd4j::model

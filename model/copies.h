@@ -9,8 +9,8 @@ namespace nd4j::model {
 /// Fills in each candidate's `originals` and `graphs`, from paths alone.
 void findOriginals(std::span<Candidate> candidates);
 
-/// Whether a candidate is a copy of one of its originals, given what both hold. `own` is null if
-/// the candidate cannot be read.
-bool isCopy(const Candidate& candidate, const Contents* own, const Contents& original);
+/// Whether a save is a copy of one of its originals, given what each holds. `own` is null if the
+/// save cannot be read.
+bool isCopy(const Save& save, const Contents* own, const Save& original, const Contents& originals);
 
 }  // namespace nd4j::model

@@ -12,7 +12,8 @@ struct Matrix {
   std::span<const int64_t> shape;  ///< Empty if it is not known.
   checkpoint::Use use;
   checkpoint::Role* role;
-  int* inputAxis = nullptr;  ///< Null for a tensor that is skipped, as is the next.
+  // These two are null for a tensor that is skipped.
+  int* inputAxis = nullptr;
   int64_t* stackedMatrices = nullptr;
   std::span<const int64_t> bias{};  ///< Its shape without leading ones, or empty with no bias.
   /// With no bias, the length of the norm that follows it in a Sequential; or else 0.

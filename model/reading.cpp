@@ -116,7 +116,7 @@ Contents readCheckpoint(const std::shared_ptr<Storage>& storage, const Candidate
   const bool isRead = !own.tensors.empty() || (own.refusals.empty() && !own.files.empty());
   for (const Save& save : candidate.originals) {
     const Contents original = readSave(storage, {save, Candidate::kFound}, nullptr);
-    if (!original.files.empty() && isCopy(candidate, isRead ? &own : nullptr, original))
+    if (!original.files.empty() && isCopy(candidate, isRead ? &own : nullptr, save, original))
       return asCopy(candidate, own, save);
   }
   return own;

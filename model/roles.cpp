@@ -4,7 +4,6 @@
 #include "model/roles.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 #include <unordered_map>
 
@@ -21,15 +20,27 @@ bool mayBeWeight(const Tensor& tensor) {
   return tensor.rank() >= 2 && tensor.type != BOOL && !isWideInteger;
 }
 
-// An optimiser's moments have the shapes of weights, and not every optimiser has PyTorch's layout.
-// So have the masks and gradients that a trainer keeps beside a model. What TorchScript keeps
-// beside a module has no entry, and holds only constants.
-bool mayHoldWeights(Place& place, const TensorName& name) {
-  if (place.entry.empty()) return place.standing == Place::kMain;
-  if (TensorName(place.entry).hasWord({"optim", "optimizer", "optimizers", "optimiser"}))
+// Not every optimiser has PyTorch's layout, by which the reader knows one.
+void markOptimiser(Place& place) {
+  if (!place.entry.empty() &&
+      TensorName(place.entry).hasWordAnywhere({"optim", "optimizer", "optimizers", "optimiser"}))
     place.standing = Place::kOptimiser;
-  return place.standing == Place::kMain ||
-         (place.standing == Place::kBeside && !name.hasWordAnywhere({"masks", "grads"}));
+}
+
+// A trainer keeps these beside a model, often with the names and the shapes of its weights.
+bool isTrainersRecord(const Place& place, const TensorName& name) {
+  const std::string_view entry = place.entry;
+  return isAmong(entry.substr(entry.find_last_of("._") + 1),
+                 {"mask", "masks", "grad", "grads", "fisher", "callbacks", "loops", "metrics",
+                  "history"}) ||
+         isAmong(entry, {"momentum", "momentum_buffer"}) ||
+         name.hasWordAnywhere({"masks", "grads"});
+}
+
+// What TorchScript keeps beside a module has no entry, and holds only constants.
+bool mayHoldWeights(const Place& place, const TensorName& name) {
+  if (place.entry.empty()) return place.standing == Place::kMain;
+  return place.standing != Place::kOptimiser && !isTrainersRecord(place, name);
 }
 
 std::span<const int64_t> withoutLeadingOnes(std::span<const int64_t> shape) {
@@ -37,7 +48,7 @@ std::span<const int64_t> withoutLeadingOnes(std::span<const int64_t> shape) {
   return shape;
 }
 
-// Such as [1, n] or [n, 1, 1].
+// A vector may be stored with more axes, as [1, n] or [n, 1, 1].
 bool isVector(const Matrix& matrix) {
   return matrix.rank() > 0 &&
          std::ranges::count_if(matrix.shape, [](int64_t n) { return n > 1; }) <= 1;
@@ -57,14 +68,20 @@ bool isLearntToken(const TensorName& name) {
 
 class Roles {
  public:
-  explicit Roles(Contents& contents) {
+  explicit Roles(Contents& contents)
+      : hasEntries_(std::ranges::any_of(contents.tensors, [](const Tensor& each) {
+          return each.place.standing == Place::kMain && !each.place.entry.empty() &&
+                 each.name.ends_with(".weight");
+        })) {
     matrices_.reserve(contents.tensors.size());
     for (Tensor& tensor : contents.tensors) {
       tensor.role = Role::kOther;
       TensorName name(tensor.name);
       if (name.mayBeBias() || (tensor.rank() == 1 && name.isOfLayer()))
         vectors_[name.plain()] = tensor.shape;
-      if (mayHoldWeights(tensor.place, name) && mayBeWeight(tensor)) {
+      markOptimiser(tensor.place);
+      if (mayHoldWeights(tensor.place, name) && mayBeWeight(tensor) &&
+          !isStray(name, tensor.place)) {
         matrices_.push_back({std::move(name), &tensor.aliases, tensor.shape, tensor.use,
                              &tensor.role, &tensor.inputAxis, &tensor.stackedMatrices});
       }
@@ -74,6 +91,12 @@ class Roles {
 
   void assign() {
     hasLayers_ = std::ranges::any_of(matrices_, &TensorName::isOfLayer, &Matrix::name);
+    for (const Matrix& each : matrices_) {
+      if (const std::optional<uint32_t> place = each.name.placeInList()) {
+        uint32_t& last = lastPlaces_[each.name.module()];
+        last = std::max(last, *place);
+      }
+    }
     for (Matrix& each : matrices_) {
       each.bias = biasOf(each.name);
       if (each.bias.empty() && each.rank() > 2) each.normLength = normAfter(each.name);
@@ -84,9 +107,26 @@ class Roles {
   }
 
  private:
+  // A lone array beside a checkpoint's models, such as a confusion matrix, is no layer unless its
+  // name says so.
+  bool isStray(const TensorName& name, const Place& place) const {
+    return (hasEntries_ || place.standing == Place::kBeside) && name.module().empty() &&
+           !name.isOfLayer() && name.meaning() != TensorName::kLayer && !name.hasWord({"w"});
+  }
+
+  // Whether another matrix comes later in the same Sequential.
+  bool isFollowed(const TensorName& name) const {
+    const std::optional<uint32_t> place = name.placeInList();
+    return place && *place < lastPlaces_.at(name.module());
+  }
+
   void add(Skipped& skipped) {
-    const bool matters =
-        mayHoldWeights(skipped.place, TensorName(skipped.name)) && skipped.why <= Skipped::kOpaque;
+    markOptimiser(skipped.place);
+    const TensorName name(skipped.name);
+    const bool matters = mayHoldWeights(skipped.place, name) &&
+                         (skipped.why == Skipped::kOpaque ||
+                          (skipped.why == Skipped::kUnread &&
+                           (skipped.name.empty() || !isStray(name, skipped.place))));
     skipped.role = matters ? Role::kWeight : Role::kOther;
     if (skipped.name.empty() || skipped.why != Skipped::kUnread || !matters) return;
     skipped.role = Role::kOther;
@@ -110,11 +150,11 @@ class Roles {
   }
 
   int64_t normAfter(const TensorName& name) const {
-    const std::string_view own = name.own();
-    uint32_t place = 0;
-    if (own.empty() || std::from_chars(own.begin(), own.end(), place).ptr != own.end()) return 0;
-    const auto found = vectors_.find(text(name.module(), place + 1, ".weight"));
-    return found == vectors_.end() ? 0 : found->second[0];
+    const std::optional<uint32_t> place = name.placeInList();
+    if (!place) return 0;
+    const auto found = vectors_.find(text(name.module(), *place + 1, ".weight"));
+    // A PReLU has a weight too, most often of one element.
+    return found == vectors_.end() || found->second[0] == 1 ? 0 : found->second[0];
   }
 
   // An embedding has no bias.
@@ -130,7 +170,10 @@ class Roles {
     if (matrix.use.kind == Use::kOther) return Role::kOther;
     if (matrix.use.kind == Use::kLookup || isPatchEmbedding(matrix)) return Role::kEmbedding;
     const TensorName::Meaning meaning = matrix.name.meaning();
-    if (meaning == TensorName::kHead) return Role::kEmbedding;
+    // A head may be a Sequential, whose earlier layers are ordinary ones.
+    if (meaning == TensorName::kHead &&
+        !(isFollowed(matrix.name) && matrix.name.module().ends_with("head.")))
+      return Role::kEmbedding;
     const bool isProduct = matrix.use.kind == Use::kProduct;
     // A product may be only one use of a tied table.
     if ((!isProduct || !matrix.aliases->empty()) && isNamedTable(matrix.name, matrix))
@@ -182,7 +225,9 @@ class Roles {
       if (*each.role == Role::kWeight && each.rank() > 0) inputs.insert(each.shape[axisOf(each)]);
     }
     for (const Matrix& each : matrices_) {
-      if (*each.role != Role::kWeight || each.rank() != 2 || each.name.isInBlock()) continue;
+      if (*each.role != Role::kWeight || each.rank() != 2 || each.name.isInBlock() ||
+          isFollowed(each.name))
+        continue;
       const int64_t outputs = each.shape[1 - axisOf(each)];
       const int64_t width = each.shape[axisOf(each)];
       if (outputs == 1 || !tables.contains({outputs, width})) continue;
@@ -196,7 +241,10 @@ class Roles {
 
   static inline const std::vector<std::string> kNoAliases;
 
+  bool hasEntries_;  ///< Whether models are under keys of their own, of which none is the main one.
   std::vector<Matrix> matrices_;
+  /// By a Sequential's name, the place of the last matrix in it.
+  std::unordered_map<std::string_view, uint32_t> lastPlaces_;
   /// The shapes of biases and of norms' weights, by their plain names.
   std::unordered_map<std::string, std::span<const int64_t>> vectors_;
   bool hasLayers_ = false;  ///< Whether any matrix is named as a standard layer's.

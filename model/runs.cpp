@@ -13,9 +13,12 @@ struct Numbered {
   explicit Numbered(std::string_view name) {
     for (size_t at = 0; (at = name.find_first_of("0123456789")) != std::string_view::npos;) {
       pattern.append(name.substr(0, at)) += '#';
-      // The later that a word comes here, the more finely its number counts.
+      // A name may have several of these words, and the last in this list is its finest counter.
+      std::string_view before = name.substr(0, at);
+      before = before.substr(0, before.find_last_not_of("-_=. ") + 1);
+      before.remove_prefix(before.find_last_of("-_=. ") + 1);
       for (int rank = 1; const char* word : {"epoch", "ckpt", "checkpoint", "iter", "step"}) {
-        if (contains(name.substr(0, at), word) && rank > stepRank) {
+        if (contains(before, word) && rank > stepRank) {
           stepRank = rank;
           step = numbers.size();
         }

@@ -26,8 +26,9 @@ auto rankOf(const Candidate& candidate) {
 
 class Searcher {
  public:
-  Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin)
-      : storage_(std::move(storage)), origin_(origin) {}
+  Searcher(std::shared_ptr<Storage> storage, Candidate::Origin origin,
+           std::function<bool(const std::string&)> excludes)
+      : storage_(std::move(storage)), origin_(origin), excludes_(std::move(excludes)) {}
 
   Search run(const std::vector<std::string>& paths) {
     std::map<std::string, std::vector<File>> namedByFolder;
@@ -42,8 +43,9 @@ class Searcher {
         namedByFolder[besidePath(file.path, "")].push_back(file);
       }
     }
+    const size_t first = all_.size();
     for (const auto& [folder, files] : namedByFolder) addSaves(files, origin_);
-    findOriginals(all_);
+    relate(first);
     keepEachFileOnce();
     found_.dropRepeatedRefusals();
     return std::move(found_);
@@ -59,6 +61,34 @@ class Searcher {
       addSaves(files, Candidate::kFound);
     }
     if (found_.refusals.size() == refusals) requireTensors(root.path, first);
+    relate(first);
+  }
+
+  // The candidates from `first` on are of one argument, or are the named files. Those that are not
+  // excluded may be copies of each other.
+  void relate(size_t first) {
+    std::unordered_set<std::string> excluded;
+    const auto dropIf = [&](const auto& isDropped) {
+      all_.erase(
+          std::remove_if(all_.begin() + static_cast<ptrdiff_t>(first), all_.end(), isDropped),
+          all_.end());
+    };
+    dropIf([&](const Candidate& each) {
+      if (!excludes_ || !excludes_(each.file.path)) return false;
+      if (!found_.excluded.insert(each.file.path).second) return true;
+      if (each.form != Save::kAlone || promisedBy(each.file.name()) != Format::kOther)
+        found_.skipped.push_back({each.file.path, {}, "--exclude names it", Skipped::kExcluded});
+      for (const File& file : each.files()) {
+        found_.excluded.insert(file.path);
+        excluded.insert(keyOf(file));
+      }
+      return true;
+    });
+    // A blob of a Hugging Face cache goes with the link to it.
+    dropIf([&](const Candidate& each) {
+      return excluded.contains(keyOf(each.file)) && !contains(each.file.name(), ".");
+    });
+    findOriginals(std::span(all_).subspan(first));
   }
 
   // The files are of one folder.
@@ -134,6 +164,8 @@ class Searcher {
     all_.resize(first);
   }
 
+  // In the order of their ranks, the candidates claim their files. One is dropped if another has
+  // claimed all of its files, and that other one is read in any case if the user named either.
   void keepEachFileOnce() {
     std::map<std::pair<decltype(rankOf(all_[0])), size_t>, Candidate*> ranked;
     for (Candidate& each : all_) ranked[{rankOf(each), ranked.size()}] = &each;
@@ -160,6 +192,7 @@ class Searcher {
 
   std::shared_ptr<Storage> storage_;
   Candidate::Origin origin_;
+  std::function<bool(const std::string&)> excludes_;
   Search found_;
   std::vector<Candidate> all_;
   std::unordered_map<std::string, size_t> argumentOf_;  ///< The first path that led to each file.
@@ -193,8 +226,9 @@ std::vector<Listing> listTree(Storage& storage, const File& root, Remarks& remar
 }
 
 Search findCandidates(const std::shared_ptr<Storage>& storage,
-                      const std::vector<std::string>& paths, Candidate::Origin origin) {
-  return Searcher(storage, origin).run(paths);
+                      const std::vector<std::string>& paths, Candidate::Origin origin,
+                      const std::function<bool(const std::string& path)>& excludes) {
+  return Searcher(storage, origin, excludes).run(paths);
 }
 
 }  // namespace nd4j::model

@@ -4,20 +4,25 @@
 // so that on a cluster the driver does not wait for each of them in turn.
 #pragma once
 
+#include <set>
+
 #include "model/candidate.h"
 
 namespace nd4j::model {
 
 struct Search : Remarks {
-  std::vector<Candidate>
-      candidates;  ///< In the order of the paths, and within one in natural order.
+  /// In the order of the paths, and within one in natural order.
+  std::vector<Candidate> candidates;
+  std::set<std::string>
+      excluded;  ///< The paths of the files that were left out, with their shards.
 };
 
 /// Looks at files, shard indexes and folders. A file that is reached twice is found once. `origin`
-/// is kNamed or kMatched.
+/// is kNamed or kMatched. A path that `excludes` takes is skipped, and is no other file's original.
 Search findCandidates(const std::shared_ptr<Storage>& storage,
                       const std::vector<std::string>& paths,
-                      Candidate::Origin origin = Candidate::kNamed);
+                      Candidate::Origin origin = Candidate::kNamed,
+                      const std::function<bool(const std::string& path)>& excludes = nullptr);
 
 struct Listing {
   File folder;

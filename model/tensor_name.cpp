@@ -1,6 +1,7 @@
 #include "model/tensor_name.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "checkpoint/names.h"
 #include "core/text.h"
@@ -84,9 +85,27 @@ TensorName::TensorName(std::string_view name) {
 
 bool TensorName::isInBlock() const {
   for (std::string_view rest = module(); !rest.empty();) {
-    if (isNumber(takeLast(rest, "."))) return true;
+    const std::string_view part = takeLast(rest, ".");
+    const std::string_view word = part.substr(0, part.find_first_of("_0123456789"));
+    if (isNumber(part) || (part.find_first_of(kDigits) != std::string_view::npos &&
+                           isAmong(word, {"block", "blocks", "layer", "layers", "stage"})))
+      return true;
   }
   return false;
+}
+
+std::optional<uint32_t> TensorName::placeInList() const {
+  uint32_t place = 0;
+  const std::string_view part = own();
+  const auto [end, error] = std::from_chars(part.begin(), part.end(), place);
+  return error == std::errc() && end == part.end() ? std::optional(place) : std::nullopt;
+}
+
+bool TensorName::hasWordNearby(Words words) const {
+  std::string_view rest = std::string_view(plain_).substr(0, ownEnd_);
+  std::string_view part = takeLast(rest, ".");
+  while (isNumber(part)) part = takeLast(rest, ".");
+  return hasAnyWord(part, words);
 }
 
 bool TensorName::hasWord(Words words) const { return hasAnyWord(own(), words); }
@@ -103,11 +122,14 @@ TensorName::Meaning TensorName::meaning() const {
   }
   // T5 looks its biases up. Mamba's A_log has rates of decay, and "original0" is a gain.
   if (isOfLayer_ && part.ends_with("bias")) return kTable;
-  if (part.ends_with("norm") || part.ends_with("zero_point") ||
+  if ((part.ends_with("norm") && !part.starts_with("conv")) || part.ends_with("zero_point") ||
       isAmong(part, {"a_log", "original0", "weight_g", "weight_integer"})) {
     return kAside;
   }
-  if (isOfLayer_ && part.starts_with("patch_embed")) return kLayer;
+  // "to_points" computes them, and "queries" stands beside "keys" and "values".
+  if (isOfLayer_ &&
+      (part.starts_with("patch_embed") || part.starts_with("to_") || part == "queries"))
+    return kLayer;
   // The last word that means anything counts: "weight_scale", but "embedding_projection". A
   // "token_mixer" is a layer, so a token must come last.
   Meaning found = kNothing;

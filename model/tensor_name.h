@@ -1,7 +1,9 @@
 // What a tensor's name says of it. It is the weakest evidence, and counts where there is no other.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,8 +42,12 @@ class TensorName {
   bool isKernel() const { return plain_.ends_with("kernel"); }
   /// Whether a module around it has a number, as the blocks of a network do.
   bool isInBlock() const;
+  /// Its own part, if that is a number, as that of a layer in a Sequential is.
+  std::optional<uint32_t> placeInList() const;
   /// Whether its own part has any of these words, with or without a number after it.
   bool hasWord(Words words) const;
+  /// The same, but for a layer in a Sequential it is the Sequential's name that counts.
+  bool hasWordNearby(Words words) const;
   /// The same for any part.
   bool hasWordAnywhere(Words words) const;
 

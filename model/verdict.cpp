@@ -17,6 +17,11 @@ bool mayHoldArrays(const Source& pickle) {
 
 // Tokenizers and data sets end in ".bin" too.
 bool isNamedAsModel(const SavedName& name, uint64_t bytes) {
+  // TensorFlow's shards, and Flax's "checkpoint_1000".
+  if (name.suffix.starts_with(".data-0")) return true;
+  if (name.suffix.empty() &&
+      name.stem.substr(0, name.stem.find_last_not_of("0123456789") + 1) == "checkpoint_")
+    return true;
   if (name.suffix != ".bin") return promisedBy(name.file) == Format::kModel;
   return containsAny(name.stem, {"model", "weight"}) ||
          (bytes > 0 && !containsAny(name.stem, {"token", "vocab", "merges"}) &&
@@ -24,14 +29,26 @@ bool isNamedAsModel(const SavedName& name, uint64_t bytes) {
 }
 
 bool isCompressedModel(const SavedName& name) {
-  return isAmong(name.suffix, {".gz", ".tgz", ".xz", ".bz2", ".zst"}) &&
-         (promisedBy(name.stem) != Format::kOther || containsAny(name.stem, {"model", "weight"}));
+  return isAmong(name.suffix, {".gz", ".tgz", ".xz", ".bz2", ".zst", ".7z", ".rar"}) &&
+         (promisedBy(name.stem) != Format::kOther ||
+          containsAny(name.stem, {"model", "weight", "checkpoint", "ckpt"}));
 }
 
 // A link that leads nowhere may have stood for a folder, or for a file under any name.
 bool mayHaveBeenModel(const File& file, const SavedName& name) {
   return file.kind == File::kUnreadable && !name.file.starts_with('.') &&
          !isAmong(name.suffix, {".json", ".yaml", ".yml", ".txt", ".md", ".log", ".py"});
+}
+
+// A model may have a scaler, a sampler or a scheduler of its own, so these three names need a
+// trainer's other files beside them.
+bool isTrainersState(Storage& storage, const File& file, const SavedName& name) {
+  if (!name.isTrainers()) return false;
+  const auto isBeside = [&](const char* other) {
+    return storage.status(besidePath(file.path, other)).kind == File::kRegular;
+  };
+  return !containsAny(name.stem, {"scaler", "sampler", "scheduler"}) ||
+         isBeside("trainer_state.json") || isBeside("optimizer.pt") || isBeside("optimizer.bin");
 }
 
 bool isDataOfGraph(const std::shared_ptr<Storage>& storage, const Candidate& candidate) {
@@ -55,7 +72,7 @@ Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidat
   const auto skip = [&](std::string reason, Skipped::Why why = Skipped::kUnread) {
     return Verdict{nullptr, Skipped{file.path, {}, std::move(reason), why}};
   };
-  if (name.isTrainers() && candidate.origin != Candidate::kNamed)
+  if (candidate.origin != Candidate::kNamed && isTrainersState(*storage, file, name))
     return skip("a trainer's state, not weights", Skipped::kTraining);
 
   SharedSource source;

@@ -11,8 +11,8 @@ struct Verdict {
   std::optional<Skipped> skipped{};
 };
 
-/// For a candidate of one file. Its first bytes decide what is read; its name only decides whether
-/// a file that cannot be read may hold weights.
+/// For a candidate of one file. Its first bytes decide what is read. Its name decides only whether
+/// it is a trainer's state, and whether a file that cannot be read may hold weights.
 Verdict judge(const std::shared_ptr<Storage>& storage, const Candidate& candidate);
 
 /// Whether names alone suggest that all of a candidate will be read.

@@ -11,7 +11,7 @@ namespace nd4j::prune {
 namespace {
 
 class InPlace : public Store {
-  void rewrite(const Weight& weight, const Cutting& /*cutting*/, const Edit& edit) override {
+  void rewrite(const Weight& weight, const PieceRule& /*rule*/, const Edit& edit) override {
     edit(*weight.tensor.source->array, wholeOf(weight.tensor));
   }
 };

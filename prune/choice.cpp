@@ -33,13 +33,14 @@ Settings selectionOf(Settings settings) {
   return settings;
 }
 
-void Choice::narrow(model::Search& search) {
-  selection_.apply(search);
-  heed(search);
+model::Search Choice::search(const std::shared_ptr<Storage>& storage, const std::string& path) {
+  model::Search found = selection_.search(storage, {path});
+  review(found);
+  return found;
 }
 
 std::vector<Weight> Choice::take(Contents& contents) {
-  heed(contents);
+  review(contents);
   sortByName(contents.tensors);
   std::vector<Weight> chosen;
   std::vector<Tensor> others;
@@ -55,7 +56,7 @@ std::vector<Weight> Choice::take(Contents& contents) {
   return chosen;
 }
 
-void Choice::heed(const Remarks& remarks) {
+void Choice::review(const Remarks& remarks) {
   if (!remarks.refusals.empty()) throw Refusal(remarks.refusals.front());
   notices_.insert(notices_.end(), remarks.notices.begin(), remarks.notices.end());
   std::vector<Skipped> skipped = remarks.skipped;
@@ -80,8 +81,7 @@ void Choice::heed(const Remarks& remarks) {
 }
 
 bool Choice::wants(const Tensor& tensor) {
-  if (!tensor.place.isOfModel() || !selection_.takes(tensor, {}, std::array{&tensor}) ||
-      tensor.elements() == 0) {
+  if (!tensor.place.isOfModel() || !selection_.takes(tensor) || tensor.elements() == 0) {
     return false;
   }
   if (const std::string why = whyNotPruned(tensor); !why.empty())

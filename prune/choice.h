@@ -17,8 +17,8 @@ class Choice {
   Choice(const Settings& settings, std::vector<std::string>& notices)
       : settings_(selectionOf(settings)), notices_(notices) {}
 
-  /// Drops the candidates that --exclude names.
-  void narrow(model::Search& search);
+  /// Finds the candidates that --exclude does not name.
+  model::Search search(const std::shared_ptr<Storage>& storage, const std::string& path);
 
   /// Takes the tensors that are to be pruned out of the contents, in the report's order. Refuses a
   /// selected one that cannot be pruned, and whatever may be a weight and was not read.
@@ -28,7 +28,8 @@ class Choice {
   void finish();
 
  private:
-  void heed(const Remarks& remarks);
+  /// Turns what was said of files into notices, or into a refusal.
+  void review(const Remarks& remarks);
   bool wants(const Tensor& tensor);
   bool hasGroups(const Tensor& tensor);
 
@@ -36,8 +37,8 @@ class Choice {
   report::Selection selection_{settings_};
   std::vector<std::string>& notices_;
   bool hasChosen_ = false;
-  std::set<std::string>
-      otherRoles_;              ///< The chosen tensors that are neither weights nor embeddings.
+  /// The chosen tensors that are neither weights nor embeddings.
+  std::set<std::string> otherRoles_;
   std::string firstUngrouped_;  ///< The first selected tensor that has no N:M groups, and why.
 };
 

@@ -11,7 +11,7 @@ class Companions {
  public:
   Companions(Plan& plan, std::shared_ptr<Storage> storage, const std::set<std::string>& dropped)
       : plan_(plan), storage_(std::move(storage)), dropped_(dropped) {
-    for (const File& file : plan.inputs) plannedPaths_.insert(file.path);
+    for (const File& file : plan.inputs) planned_.insert(plan.nameFor(file.path));
     for (const auto& [name, file] : plan.files)
       nameOf_[storage_->status(file.origin).identity] = name;
   }
@@ -22,14 +22,14 @@ class Companions {
         model::listTree(*storage_, storage_->status(plan_.input), remarks);
     if (!remarks.refusals.empty()) throw Refusal(remarks.refusals.front());
     for (const auto& [folder, entries] : tree) {
-      plannedPaths_.insert(folder.path);
+      planned_.insert(plan_.nameFor(folder.path));
       nameOf_[folder.identity] = plan_.nameFor(folder.path);
     }
     for (const auto& [folder, entries] : tree) {
       if (isCacheOfBlobs(folder)) continue;
       if (entries.empty()) plan_.folders.insert(plan_.nameFor(folder.path));
       for (const File& entry : entries) {
-        if (!plannedPaths_.contains(entry.path)) add(entry);
+        if (!planned_.contains(plan_.nameFor(entry.path))) add(entry);
       }
     }
     say("left out, as other saves of the model or a trainer's state: ", leftOut_);
@@ -47,7 +47,8 @@ class Companions {
     const std::string name = plan_.nameFor(entry.path);
     const std::string shown = name.substr(plan_.targetName.size() + 1);
     if (const auto same = nameOf_.find(entry.identity);
-        same != nameOf_.end() && !entry.identity.empty()) {
+        same != nameOf_.end() && !entry.identity.empty() &&
+        !plan_.unprunedModels.contains(entry.path)) {
       if (entry.isFolder()) plan_.folders.insert(same->second);
       const bool isConverted = !entry.isFolder() && !plan_.files.at(same->second).original;
       plan_.links[isConverted ? convertedPath(name) : name] = same->second;
@@ -70,9 +71,9 @@ class Companions {
   Plan& plan_;
   std::shared_ptr<Storage> storage_;
   const std::set<std::string>& dropped_;
-  std::set<std::string> plannedPaths_;
-  std::map<std::string, std::string>
-      nameOf_;  ///< Planned files and folders, by their origins' identities.
+  std::set<std::string> planned_;  ///< What the plan has from the input, as Plan::nameFor names it.
+  /// Planned files and folders, by their origins' identities.
+  std::map<std::string, std::string> nameOf_;
   std::set<std::string> leftOut_;
   std::set<std::string> hidden_;
 };

@@ -33,7 +33,7 @@ class Conversion {
     if (keepsShards && candidate.form == Save::kIndexed) addIndex();
   }
 
-  void aim(Weight& weight) {
+  void place(Weight& weight) {
     const Tensor& tensor = weight.tensor;
     const bool isJoined = tensor.encoding == Encoding::kMasked && !stored_.isInterpreted;
     std::vector<std::string> names = tensor.aliases;
@@ -41,7 +41,8 @@ class Conversion {
     for (const std::string& name : names) {
       const auto slot = slots_.extract(isJoined ? name + "_orig" : name);
       if (!slot) refuse(*tensor.source, "the name '", name, "' is used twice");
-      plan_.files.at(weight.targets.emplace_back(slot.mapped().targets[0]).file).isPruned = true;
+      plan_.files.at(weight.placements.emplace_back(slot.mapped().placements[0]).file).isPruned =
+          true;
     }
   }
 
@@ -88,7 +89,7 @@ class Conversion {
     std::string shards;
     for (const auto& [name, slot] : slots_) {
       bytes += denseBytes(slot.tensor);
-      const std::string shard = slot.targets[0].file.substr(index.rfind('/') + 1);
+      const std::string shard = slot.placements[0].file.substr(index.rfind('/') + 1);
       shards += text(shards.empty() ? "" : ",", "\n    ", quoteJson(name), ": ", quoteJson(shard));
     }
     plan_.addFile(index, path_).head = text("{\n  \"metadata\": {\"total_size\": ", bytes,
@@ -167,7 +168,7 @@ void addConversion(Plan& plan, const std::shared_ptr<Storage>& storage, const Ca
   keepModels(stored, entries, candidate.file.path, plan.notices);
 
   Conversion conversion(plan, candidate, std::move(stored));
-  for (Weight& weight : weights) conversion.aim(weight);
+  for (Weight& weight : weights) conversion.place(weight);
   conversion.finish();
 }
 

@@ -14,7 +14,7 @@ std::string convertedPath(const std::string& path);
 bool isConvertedInFolder(Storage& storage, const model::Candidate& candidate,
                          const Contents& others, std::span<const Weight> weights);
 
-/// Adds the new files to the plan, and gives the weights their targets.
+/// Adds the new files to the plan, and gives the weights their placements.
 void addConversion(Plan& plan, const std::shared_ptr<Storage>& storage,
                    const model::Candidate& candidate, const Contents& others,
                    std::span<Weight> weights);

@@ -4,11 +4,15 @@
 
 #include "checkpoint/formats/format.h"
 #include "checkpoint/output.h"
+#include "model/reading.h"
+#include "prune/earlier_result.h"
 
 namespace nd4j::prune {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kRule = "--force replaces only an earlier result, and ";
 
 bool isWithin(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
@@ -99,28 +103,20 @@ class Destination {
             "-o names the pruned model, which is no JSON file");
   }
 
-  // An earlier result has only tensors that the input has. A lone array is named after its file.
+  void requireEarlierResult() const {
+    const std::string why = whyNoEarlierResult(plan_, storage_, target_);
+    require(why.empty(), kRule, why, "; remove it first");
+  }
+
   void checkFiles() const {
     std::set<std::string> earlier;
     const File old = storage_->status(target_);
     if (old.kind == File::kRegular && old.size > 0) {
-      bool isResult = false;
-      Remarks().attempt([&] {
-        const SharedSource source = sourceOf(storage_, old);
-        const Format& format = identify(*source);
-        const Contents contents = readAs(format, source);
-        const std::vector<std::string> names = namesIn(contents);
-        const auto isKnown = [&](const std::string& name) {
-          return plan_.storedNames.contains(name);
-        };
-        isResult = format.is(Format::kOneArray) && !contents.tensors.empty()
-                       ? contents.tensors[0].shape == plan_.weights[0].tensor.shape
-                       : !names.empty() && std::ranges::all_of(names, isKnown);
-        for (const File& file : contents.files) earlier.insert(file.name());
-      });
-      require(isResult,
-              "--force replaces only an earlier result, and this does not hold the input's "
-              "tensors; remove it first");
+      requireEarlierResult();
+      if (plan_.files.size() > 1) {
+        for (const File& file : model::readCheckpoint(storage_, {{old}}).files)
+          earlier.insert(file.name());
+      }
     }
     for (const auto& [name, file] : plan_.files) {
       const fs::path beside = target_.parent_path() / name;
@@ -135,7 +131,6 @@ class Destination {
   void checkFolder() const {
     require(fs::is_symlink(target_) || (!isMountPoint(target_) && !fs::equivalent(target_, ".")),
             "a mount point or the current folder cannot be replaced; name a folder in it");
-    const char* const rule = "--force replaces only an earlier result, and ";
     std::string found;
     bool hasPruned = false;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(target_)) {
@@ -143,12 +138,13 @@ class Destination {
       found = entry.path().lexically_relative(target_);
       const std::string name = text(plan_.targetName, "/", found);
       const auto planned = plan_.files.find(name);
-      require(planned != plan_.files.end() || plan_.links.contains(name), rule, "this holds '",
+      require(planned != plan_.files.end() || plan_.links.contains(name), kRule, "this holds '",
               found, "', which would be lost; remove that first");
       hasPruned |= planned != plan_.files.end() && planned->second.isPruned;
     }
-    require(found.empty() || hasPruned, rule, "this holds '", found,
+    require(found.empty() || hasPruned, kRule, "this holds '", found,
             "' but not the model; remove it first");
+    if (hasPruned) requireEarlierResult();
   }
 
   const Plan& plan_;

@@ -6,7 +6,7 @@
 namespace nd4j::prune {
 
 /// Refuses a target whose name does not suit the input. If it exists and is not an empty folder, it
-/// also takes `force`, and must look like an earlier result of the same plan.
+/// also takes `force`, and must be an earlier result.
 void checkDestination(const Plan& plan, const std::shared_ptr<Storage>& storage,
                       const std::string& target, bool force);
 

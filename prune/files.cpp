@@ -28,7 +28,7 @@ class Pacer {
     for (const Weight& each : plan.converted) total_ += denseBytes(each.tensor);
     for (const auto& [name, file] : plan.files) {
       if (file.original) total_ += file.original->size;
-      for (const auto& [begin, end] : file.gaps) total_ -= end - begin;
+      for (const auto& [begin, end] : file.rewritten) total_ -= end - begin;
     }
     report();
   }
@@ -82,9 +82,9 @@ class Writer : public Store {
   }
 
  private:
-  void rewrite(const Weight& weight, const Cutting& cutting, const Edit& edit) override {
+  void rewrite(const Weight& weight, const PieceRule& rule, const Edit& edit) override {
     Counts& counts = models_.back().counts;
-    copier_.copy(weight, cutting, [&](const NDArray& piece, const Box& box) {
+    copier_.copy(weight, rule, [&](const NDArray& piece, const Box& box) {
       counts.elements += piece.lengthOf();
       counts.zerosBefore += countAtMost(piece, 0);
       edit(piece, box);
@@ -103,10 +103,10 @@ class Writer : public Store {
     std::string buffer(std::min<uint64_t>(kSlabBytes, file.original->size), '\0');
     uint64_t from = 0;
     uint64_t to = 0;
-    auto gap = file.gaps.begin();
+    auto gap = file.rewritten.begin();
     const auto copyUpTo = [&](uint64_t end) {
       while (from < end) {
-        const uint64_t next = gap == file.gaps.end() ? end : std::min(gap->first, end);
+        const uint64_t next = gap == file.rewritten.end() ? end : std::min(gap->first, end);
         size_t bytes = std::min(buffer.size(), next - from);
         if (bytes == 0) {
           bytes = (gap++)->second - from;
@@ -145,7 +145,7 @@ class Writer : public Store {
   std::vector<PrunedModel> models_;
 };
 
-// A tensor of the result is told by its file and its place in it, which no conversion changes.
+// A pruned tensor is known in the result by its placement, since its name may differ there.
 std::vector<std::string> gateOfFiles(const Plan& plan, const std::shared_ptr<Storage>& storage,
                                      const std::string& target, Settings settings,
                                      std::vector<std::string>& notices) {
@@ -156,7 +156,7 @@ std::vector<std::string> gateOfFiles(const Plan& plan, const std::shared_ptr<Sto
   std::map<std::tuple<std::string, uint64_t, Lengths, Lengths>, const Weight*> origins;
   std::map<std::string, std::string> identities;
   for (const Weight& weight : plan.weights) {
-    for (const Target& each : weight.targets) {
+    for (const Placement& each : weight.placements) {
       const auto [file, isNew] = identities.try_emplace(each.file);
       if (isNew) file->second = storage->status(pathOf(each.file)).identity;
       origins[{file->second, each.offset, weight.tensor.shape, each.strides}] = &weight;
@@ -170,16 +170,14 @@ std::vector<std::string> gateOfFiles(const Plan& plan, const std::shared_ptr<Sto
   };
 
   // A glob that names a file of the input may not match it in the result.
-  model::Search search = model::findCandidates(storage, {target});
-  report::Selection(settings).apply(search);
   std::set<std::string> unpruned;
   for (const std::string& path : plan.unprunedModels) unpruned.insert(pathOf(plan.nameFor(path)));
-  for (const model::Candidate& each : search.candidates) {
+  const auto search = [&] { return report::Selection(settings).search(storage, {target}); };
+  for (const model::Candidate& each : search().candidates) {
     if (unpruned.contains(each.file.path))
       settings.exclude.push_back(report::globFor(each.file.path));
   }
-  report::Selection(settings).apply(search);
-  return gateFor(model::readAll(storage, std::move(search)), originOf, settings, notices);
+  return gateFor(model::readAll(storage, search()), originOf, settings, notices);
 }
 
 }  // namespace

@@ -6,10 +6,6 @@
 namespace nd4j::prune {
 namespace {
 
-bool isSelected(report::Selection& selection, const Tensor& tensor) {
-  return selection.takes(tensor, {}, std::array{&tensor});
-}
-
 int groupAxisOf(const Tensor& tensor, const Settings& settings) {
   const Tensor dense = denseFormOf(tensor);
   return report::Groups(dense, settings).axis();
@@ -23,7 +19,7 @@ Settings selectionFor(const Contents& result, const Origins& originOf, const Set
   bool findsAll = true;
   for (const Tensor& tensor : result.tensors) {
     if (originOf(tensor) == nullptr) continue;
-    findsAll &= isSelected(selection, tensor);
+    findsAll &= selection.takes(tensor);
     globs.insert(report::globFor(tensor.name));
   }
   if (findsAll) return same;
@@ -53,10 +49,13 @@ std::set<std::string> settleAxis(const Contents& result, const Origins& originOf
 std::set<std::string> leftAlone(Contents& result, const Origins& originOf, const Settings& gate) {
   report::Selection selection(gate);
   std::set<std::string> left;
+  std::set<std::string_view> pruned;
   for (const Tensor& tensor : result.tensors) {
-    if (originOf(tensor) != nullptr || tensor.elements() == 0 || !isSelected(selection, tensor))
-      continue;
-    left.insert(tensor.name);
+    if (originOf(tensor) != nullptr) pruned.insert(tensor.name);
+  }
+  for (const Tensor& tensor : result.tensors) {
+    if (originOf(tensor) != nullptr || tensor.elements() == 0 || !selection.takes(tensor)) continue;
+    left.insert(pruned.contains(tensor.name) ? text(tensor.file(), ":", tensor.name) : tensor.name);
   }
   selection.apply(result.skipped);
   for (const Skipped& each : result.skipped) {

@@ -1,5 +1,5 @@
 // A piece is read and written in runs of adjacent elements, and each run costs a system call. So
-// pieces are shaped to have long runs on both sides. Where the cutting forbids that, as when rows
+// pieces are shaped to have long runs on both sides. Where the rule forbids that, as when rows
 // run down a narrow matrix, the tensor is first turned into a scratch file and edited there.
 #include "prune/pieces.h"
 
@@ -47,34 +47,34 @@ void lengthen(Dims& box, const Dims& units, const Tensor& side, int64_t run, int
 }
 
 // The lengths of the pieces in which a tensor goes from one order to another.
-Dims pieceFor(const Tensor& from, const Tensor& to, const Cutting& cutting) {
+Dims pieceFor(const Tensor& from, const Tensor& to, const PieceRule& rule) {
   const auto width = static_cast<int64_t>(sizeOf(from.type));
-  const Dims units = cutting.units.empty() ? Dims(Lengths(from.rank(), 1)) : cutting.units;
+  const Dims units = rule.units.empty() ? Dims(Lengths(from.rank(), 1)) : rule.units;
   Dims box;
   for (const int64_t bytes : kPieceBytes) {
     const int64_t most = bytes / width;
     box = units;
-    if (!cutting.isOrdered) lengthen(box, units, to, kAmpleRunBytes / width, most);
-    lengthen(box, units, cutting.isOrdered ? denseFormOf(from) : from, most, most);
+    if (!rule.isOrdered) lengthen(box, units, to, kAmpleRunBytes / width, most);
+    lengthen(box, units, rule.isOrdered ? denseFormOf(from) : from, most, most);
     const int64_t ample = std::min(kAmpleRunBytes / width, from.elements());
     if (std::min(runOf(box, from), runOf(box, to)) >= ample) break;
   }
   return box;
 }
 
-// The order in which every piece of this cutting is one run.
-List<int> orderFor(const Tensor& tensor, const Cutting& cutting) {
+// The order in which every piece under this rule is one run.
+List<int> orderFor(const Tensor& tensor, const PieceRule& rule) {
   List<int> order = finestFirst(denseFormOf(tensor));
-  if (!cutting.units.empty())
-    std::ranges::stable_partition(order, [&](int axis) { return cutting.units[axis] > 1; });
+  if (!rule.units.empty())
+    std::ranges::stable_partition(order, [&](int axis) { return rule.units[axis] > 1; });
   return order;
 }
 
-// Visits the runs of a box in the target's order, with their offsets in its file and in the box.
-void forEachRun(const Tensor& side, const Target& target, const Box& box,
+// Visits the runs of a box in the order of `side`, with their offsets in the file and in the box.
+void forEachRun(const Tensor& side, const Placement& placement, const Box& box,
                 const std::function<void(uint64_t inFile, size_t inBox, size_t bytes)>& visit) {
   const auto width = static_cast<int64_t>(sizeOf(side.type));
-  uint64_t first = target.offset;
+  uint64_t first = placement.offset;
   Layout<1> runs;
   for (const int axis : finestFirst(side)) {
     first += box.corner[axis] * side.strides[axis] * width;
@@ -101,47 +101,47 @@ void checkCopyable(const Tensor& tensor) {
       "it dense");
 }
 
-void Copier::copy(const Weight& weight, const Cutting& cutting, const Edit& edit) try {
+void Copier::copy(const Weight& weight, const PieceRule& rule, const Edit& edit) try {
   if (weight.tensor.elements() == 0) return;
   remember(weight.tensor);
   const Tensor tensor = weight.tensor.isSparse() ? loaded(weight.tensor) : weight.tensor;
-  const Tensor to = withStrides(tensor, weight.targets[0].strides);
-  const Dims piece = pieceFor(tensor, to, cutting);
+  const Tensor to = withStrides(tensor, weight.placements[0].strides);
+  const Dims piece = pieceFor(tensor, to, rule);
   Reading from{openSlabs(tensor, &checksums_[tensor.file()]), tensor.strides};
   const auto scratch = [&](int number, const List<int>& order) {
-    return Target{output_.scratch(number), 0, stridesFor(tensor.shape, order)};
+    return Placement{output_.scratch(number), 0, stridesFor(tensor.shape, order)};
   };
 
   // A compressed tensor can only be read from its start to its end.
   const bool isOneRun = runOf(piece, tensor) == volumeOf(piece);
-  if (isSequential(tensor) && (!isOneRun || (cutting.isOrdered && !tensor.isRowMajor())))
+  if (isSequential(tensor) && (!isOneRun || (rule.isOrdered && !tensor.isRowMajor())))
     from = spill(tensor, from, scratch(0, finestFirst(tensor)));
   const int64_t run = std::min(runOf(piece, tensor), runOf(piece, to));
   if (run == tensor.elements() || run * sizeOf(tensor.type) >= kShortestRunBytes) {
-    pass(tensor, from, weight.targets, cutting, edit);
+    pass(tensor, from, weight.placements, rule, edit);
     return;
   }
-  const Target turned = scratch(1, orderFor(tensor, cutting));
+  const Placement turned = scratch(1, orderFor(tensor, rule));
   from = spill(tensor, from, turned);
-  if (edit) pass(tensor, from, {&turned, 1}, cutting, edit);
-  pass(tensor, from, weight.targets, {}, nullptr);
+  if (edit) pass(tensor, from, {&turned, 1}, rule, edit);
+  pass(tensor, from, weight.placements, {}, nullptr);
 } catch (...) {
   rethrowAt(weight.tensor.file(), weight.tensor.name);
 }
 
-void Copier::pass(const Tensor& tensor, const Reading& from, std::span<const Target> to,
-                  const Cutting& cutting, const Edit& edit) {
+void Copier::pass(const Tensor& tensor, const Reading& from, std::span<const Placement> to,
+                  const PieceRule& rule, const Edit& edit) {
   const Tensor source = withStrides(tensor, from.strides);
   const Tensor side = withStrides(tensor, to[0].strides);
   const List<int> order = finestFirst(side);
-  Slabs pieces(cutting.isOrdered ? denseFormOf(tensor) : source, wholeOf(tensor),
-               pieceFor(source, side, cutting), 0);
+  Slabs pieces(rule.isOrdered ? denseFormOf(tensor) : source, wholeOf(tensor),
+               pieceFor(source, side, rule), 0);
   while (const Box* box = pieces.next()) {
     const NDArray piece = packed(from.read(*box), order);
     if (edit) edit(piece, *box);
-    for (const Target& target : to) {
-      forEachRun(side, target, *box, [&](uint64_t inFile, size_t inBox, size_t bytes) {
-        output_.write(target.file, inFile,
+    for (const Placement& placement : to) {
+      forEachRun(side, placement, *box, [&](uint64_t inFile, size_t inBox, size_t bytes) {
+        output_.write(placement.file, inFile,
                       {static_cast<const char*>(piece.buffer()) + inBox, bytes});
       });
     }
@@ -149,7 +149,7 @@ void Copier::pass(const Tensor& tensor, const Reading& from, std::span<const Tar
   }
 }
 
-Copier::Reading Copier::spill(const Tensor& tensor, const Reading& from, const Target& scratch) {
+Copier::Reading Copier::spill(const Tensor& tensor, const Reading& from, const Placement& scratch) {
   pass(tensor, from, {&scratch, 1}, {}, nullptr);
   const auto read = [this, scratch, side = withStrides(tensor, scratch.strides),
                      buffer = SlabBuffer()](const Box& box) mutable {

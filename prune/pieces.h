@@ -15,8 +15,8 @@ class Copier {
   Copier(Output& output, std::function<void(uint64_t bytes)> advance)
       : output_(output), advance_(std::move(advance)) {}
 
-  /// Writes the weight to its targets, which have the same strides. `edit` may be null.
-  void copy(const Weight& weight, const Cutting& cutting, const Edit& edit);
+  /// Writes the weight to its placements, which have the same strides. `edit` may be null.
+  void copy(const Weight& weight, const PieceRule& rule, const Edit& edit);
 
   /// Refuses if what was copied came from a member of an archive that fails its checksum.
   void verify() const;
@@ -27,9 +27,9 @@ class Copier {
     Lengths strides;
   };
 
-  void pass(const Tensor& tensor, const Reading& from, std::span<const Target> to,
-            const Cutting& cutting, const Edit& edit);
-  Reading spill(const Tensor& tensor, const Reading& from, const Target& scratch);
+  void pass(const Tensor& tensor, const Reading& from, std::span<const Placement> to,
+            const PieceRule& rule, const Edit& edit);
+  Reading spill(const Tensor& tensor, const Reading& from, const Placement& scratch);
   void remember(const Tensor& tensor);
 
   Output& output_;

@@ -44,8 +44,8 @@ class Planner {
   }
 
   Plan run() {
-    model::Search search = model::findCandidates(storage_, {plan_.input});
-    choice_.narrow(search);
+    model::Search search = choice_.search(storage_, plan_.input);
+    plan_.unprunedModels = std::move(search.excluded);
     for (const Skipped& each : search.skipped) plan_.unprunedModels.insert(each.file);
     if (settings_.include.empty()) spareLooseArrays(search.candidates);
     for (const Candidate& candidate : search.candidates) addCheckpoint(candidate);
@@ -78,10 +78,7 @@ class Planner {
   }
 
   void addCheckpoint(const Candidate& candidate) {
-    Contents contents = model::readCheckpoint(storage_, candidate, [&](const Contents& stored) {
-      if (plan_.isFolder) return;
-      for (std::string& name : namesIn(stored)) plan_.storedNames.insert(std::move(name));
-    });
+    Contents contents = model::readCheckpoint(storage_, candidate);
     std::vector<Weight> weights = choice_.take(contents);
     for (const Skipped& each : contents.skipped) {
       if (each.name.empty() && (each.why == Skipped::kCopy || each.why == Skipped::kTraining))
@@ -97,16 +94,17 @@ class Planner {
       addConversion(plan_, storage_, candidate, contents, weights);
     } else {
       checkSharing(weights, contents.tensors, plan_.notices);
-      addCopies(candidate.file, files, weights);
+      addPatchedFiles(candidate.file, files, weights);
     }
     addParts(candidate.file.path, contents.isLoose, std::move(weights));
   }
 
+  // Refuses if the checkpoint can neither keep its format nor be converted.
   bool mustConvert(const Candidate& candidate, const Contents& contents,
                    std::span<const Weight> weights) const {
     const Format& format = identify(*sourceOf(storage_, candidate.files()[0]));
     const Format& wanted = formatNamedBy(plan_.targetName);
-    const bool isFree = plan_.isFolder ? contents.isLoose : wanted.kind == Format::kOther;
+    const bool namesNoFormat = !plan_.isFolder && wanted.kind == Format::kOther;
     const auto refuseFormat = [&](const std::string& cause, const std::string& otherWay = "") {
       throw Refusal(candidate.file.path, text(cause, plan_.isFolder ? "; prune it alone, and" : ";",
                                               " to convert it, end -o in .safetensors", otherWay));
@@ -115,19 +113,19 @@ class Planner {
       if (isConvertedInFolder(*storage_, candidate, contents, weights)) return true;
     } else if (candidate.form == Save::kIndexed ||
                (contents.files.size() > 1 && !format.is(Format::kGraph))) {
-      if (!isFree && !wanted.is(Format::kStandard))
+      if (!namesNoFormat && !wanted.is(Format::kStandard))
         refuseFormat("it is in several files, which are kept only if their folder is pruned");
       return true;
     } else if (wanted.is(Format::kStandard) && !format.is(Format::kStandard)) {
       return true;
-    } else if (!isFree && wanted.read != format.read && !hasSameSuffix(candidate.file)) {
+    } else if (!namesNoFormat && wanted.read != format.read && !hasSameSuffix(candidate.file)) {
       refuseFormat(text("pruning keeps its format, ", format.name, ", and ", target_,
                         " is named as another"));
     }
     for (const Weight& weight : weights) {
       const char* const why = whyNotOverwritten(weight.tensor);
       if (why == nullptr) continue;
-      if (isFree && contents.isLoose) return true;
+      if (namesNoFormat && contents.isLoose) return true;
       refuseFormat(text("'", weight.tensor.name, "' cannot be pruned in this format, as ", why),
                    wayAround(weight.tensor.name));
     }
@@ -138,8 +136,8 @@ class Planner {
     return model::SavedName(file.name()).suffix == model::SavedName(plan_.targetName).suffix;
   }
 
-  void addCopies(const File& main, const std::map<std::string, File>& files,
-                 std::span<Weight> weights) {
+  void addPatchedFiles(const File& main, const std::map<std::string, File>& files,
+                       std::span<Weight> weights) {
     // Outside a folder, the other files are an ONNX model's external data.
     std::map<std::string, std::string> names;
     for (int others = 0; const auto& [path, file] : files) {
@@ -158,12 +156,13 @@ class Planner {
       const std::string& name = names.at(stored.file());
       PlannedFile& file = plan_.files.at(name);
       const uint64_t position = positionOf(stored);
-      Target& target = weight.targets.emplace_back(Target{name, position, stored.strides});
+      Placement& placement =
+          weight.placements.emplace_back(Placement{name, position, stored.strides});
       for (const Splice& splice : file.splices) {
         if (splice.end > position) break;
-        target.offset += splice.bytes.size() - (splice.end - splice.begin);
+        placement.offset += splice.bytes.size() - (splice.end - splice.begin);
       }
-      if (isWithoutGaps(stored)) file.gaps[position] = position + stored.bytes();
+      if (isWithoutGaps(stored)) file.rewritten[position] = position + stored.bytes();
       if (stored.source->member) file.changedMembers.insert(stored.source->member->start);
       file.isPruned = true;
     }
@@ -201,13 +200,17 @@ class Planner {
 
 std::string Plan::nameFor(const std::string& path) const {
   if (!isFolder || path.size() <= input.size()) return targetName;
-  return text(targetName, "/", path.substr(path.find_first_not_of('/', input.size())));
+  return text(targetName, "/",
+              std::filesystem::path(path.substr(path.find_first_not_of('/', input.size())))
+                  .lexically_normal()
+                  .string());
 }
 
 PlannedFile& Plan::addFile(const std::string& name, const std::string& origin) {
   const auto [file, isNew] = files.try_emplace(name, PlannedFile{origin});
   if (isNew) return file->second;
-  throw Refusal(origin, text("two models of the folder would be saved in ", name,
+  throw Refusal(origin, text(file->second.origin == origin ? "two models share this file"
+                                                           : "two models would be saved in " + name,
                              "; prune them one at a time"));
 }
 

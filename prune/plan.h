@@ -12,20 +12,22 @@
 
 namespace nd4j::prune {
 
+/// Either a new file, which has a `head`, or a changed copy of an `original`.
 struct PlannedFile {
-  std::string origin;             ///< The input file that it stands for, whose permissions it gets.
-  std::string head{};             ///< What a new file starts with.
-  SharedSource original{};        ///< Or the file that it is a copy of,
-  std::vector<Splice> splices{};  ///< with these changes,
-  std::map<uint64_t, uint64_t> gaps{};  ///< and without its bytes from each key up to its value.
-  std::set<uint64_t> changedMembers{};  ///< Their Member::start, if it is a zip archive.
+  std::string origin;  ///< The input file that it stands for, whose permissions it gets.
+  std::string head{};
+  SharedSource original{};
+  std::vector<Splice> splices{};
+  /// The starts and ends of the original's bytes that need no copying, as weights will replace
+  /// them.
+  std::map<uint64_t, uint64_t> rewritten{};
+  std::set<uint64_t> changedMembers{};  ///< Of a zip archive, by Member::start.
   bool isPruned = false;
 };
 
-/// Its weights end at this index of Plan::weights.
 struct PlannedModel {
   std::string title;
-  size_t end;
+  size_t end;  ///< The index in Plan::weights after the model's last.
 };
 
 /// The result's files are named as an Output names them.
@@ -47,7 +49,6 @@ struct Plan {
   std::vector<Weight> converted;  ///< The other tensors of new files.
 
   std::vector<File> inputs;              ///< Every file that is read, as it was before.
-  std::set<std::string> storedNames;     ///< Of the tensors in the input, if that is one file.
   std::set<std::string> unprunedModels;  ///< The copied files that were not even read.
   std::vector<std::string> notices;
 };

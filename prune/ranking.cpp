@@ -16,7 +16,7 @@ using report::kFlat;
 using report::Scope;
 
 // Memory is bounded by these: a file's piece holds whole rows, or a whole tensor if it is small.
-constexpr int64_t kLongestRow = 1 << 23;
+constexpr int64_t kLongestRow = 1 << 23;  // and half of that in float64
 constexpr uint64_t kMostWholeBytes = 8 << 20;
 
 int64_t countOf(const Settings& settings, int64_t length) {
@@ -39,7 +39,7 @@ struct Piece {
     if (!status.ok()) throw Error(status, status.message());
   }
 
-  // As run, on a matrix whose rows have this many elements that follow in row-major order.
+  // Runs the op on the piece seen as a matrix in row-major order, with rows of this length.
   void runOnRows(const char* name, const List<int64_t>& arguments, int64_t length) {
     NDArray whole = x;
     const auto asRows = [&](const NDArray& array) {
@@ -103,8 +103,8 @@ void pruneGroups(const Weight& weight, const Settings& settings, Store& store) {
 
 void pruneWhole(const Weight& weight, const Settings& settings, Store& store) {
   const int64_t k = countOf(settings, weight.tensor.elements());
-  const Cutting cutting{k == 0 ? Dims() : Dims(weight.tensor.shape)};
-  store.rewrite(weight, cutting, [&](const NDArray& x, const Box& box) {
+  const PieceRule rule{k == 0 ? Dims() : Dims(weight.tensor.shape)};
+  store.rewrite(weight, rule, [&](const NDArray& x, const Box& box) {
     Piece(weight, x, box).run("prune_smallest", {k});
   });
 }
@@ -186,14 +186,14 @@ void pruneStack(const Weight& weight, const Settings& settings, Store& store) {
       Piece(weight, x, box).runOnRows("prune_smallest", {k, 1}, rows * shape[2]);
     });
   }
-  std::vector<Quota> quotas;
+  std::vector<Quota> quotas;  // for a file's tensor, which has no score
   Region matrix(weight.tensor);
   for (int64_t row = 0; row < shape[0] * shape[1]; row += rows) {
     matrix.box = {{row / shape[1], row % shape[1], 0}, {1, rows, shape[2]}};
     quotas.emplace_back(findCut({&matrix, 1}, k, [&](uint64_t bytes) { store.advance(bytes); }), k);
   }
-  const Cutting cutting{{}, std::ranges::any_of(quotas, &Quota::needsOrder)};
-  store.rewrite(weight, cutting, [&](const NDArray& x, const Box& box) {
+  const PieceRule rule{{}, std::ranges::any_of(quotas, &Quota::needsOrder)};
+  store.rewrite(weight, rule, [&](const NDArray& x, const Box& box) {
     for (int64_t expert = 0; expert < box.lengths[0]; ++expert) {
       const int64_t first = (box.corner[0] + expert) * shape[1] + box.corner[1];
       for (int64_t at = 0, count = 0; at < box.lengths[1]; at += count) {
@@ -210,9 +210,10 @@ void pruneStack(const Weight& weight, const Settings& settings, Store& store) {
 }  // namespace
 
 void checkRows(const Tensor& tensor, const Settings& settings) {
-  if (Rows(tensor, settings).length <= kLongestRow || tensor.source->array) return;
-  refuse(*tensor.source, "the rows of '", tensor.name,
-         "' have over 2^23 elements; use --scope tensor");
+  const int halvings = sizeOf(tensor.type) > 4 ? 1 : 0;
+  if (Rows(tensor, settings).length <= kLongestRow >> halvings || tensor.source->array) return;
+  refuse(*tensor.source, "the rows of '", tensor.name, "' have over 2^", 23 - halvings,
+         " elements; use --scope tensor");
 }
 
 bool needsSearch(const Weight& weight, const Settings& settings) {

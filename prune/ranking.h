@@ -6,7 +6,7 @@
 namespace nd4j::prune {
 
 /// How a tensor may be cut into pieces.
-struct Cutting {
+struct PieceRule {
   Dims units{};            ///< As Slabs takes them.
   bool isOrdered = false;  ///< Whether each piece must follow the one before in row-major order.
 };
@@ -20,7 +20,7 @@ class Store {
   virtual ~Store() = default;
 
   /// Edits pieces that cover the weight, and keeps them.
-  virtual void rewrite(const Weight& weight, const Cutting& cutting, const Edit& edit) = 0;
+  virtual void rewrite(const Weight& weight, const PieceRule& rule, const Edit& edit) = 0;
   /// Any thread may say that it has read these bytes for a threshold. It may throw, to end the
   /// work.
   virtual void advance(uint64_t /*bytes*/) {}

@@ -53,7 +53,7 @@ bool interleave(const Extent& a, const Extent& b) {
   return false;
 }
 
-void heedSharing(const Extent& chosen, const Extent& other, std::vector<std::string>& notices) {
+void judgeSharing(const Extent& chosen, const Extent& other, std::vector<std::string>& notices) {
   const Tensor& weight = *chosen.tensor;
   if (!other.isChosen && other.tensor->role == Role::kWeight) {
     notices.push_back(text(report::placeOf(weight.file(), other.tensor->name),
@@ -92,7 +92,7 @@ void checkSharing(std::span<const Weight> weights, std::span<const Tensor> other
   for (auto a = extents.begin(); a != extents.end(); ++a) {
     for (auto b = a + 1; b != extents.end() && b->begin < a->end && b->space() == a->space(); ++b) {
       if ((!a->isChosen && !b->isChosen) || interleave(*a, *b)) continue;
-      b->isChosen ? heedSharing(*b, *a, notices) : heedSharing(*a, *b, notices);
+      b->isChosen ? judgeSharing(*b, *a, notices) : judgeSharing(*a, *b, notices);
     }
   }
 }

@@ -13,7 +13,7 @@ struct Cut {
   int64_t atMost;
 };
 
-/// A box of a tensor. That of an array is all of it.
+/// A box of a tensor. If the tensor is an array in memory, the box is all of it.
 struct Region {
   explicit Region(const Tensor& whole) : tensor(&whole), box(wholeOf(whole)) {}
 

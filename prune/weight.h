@@ -10,7 +10,7 @@ using namespace checkpoint;
 using report::Settings;
 
 /// Where in an Output a tensor's elements go.
-struct Target {
+struct Placement {
   std::string file;
   uint64_t offset;
   Lengths strides;
@@ -20,7 +20,7 @@ struct Weight {
   Tensor tensor;
   /// An array of the same shape and on the same device, whose magnitudes rank in place of its own.
   std::optional<Tensor> score{};
-  std::vector<Target> targets{};  ///< None for an array. A converted tied weight has several.
+  std::vector<Placement> placements{};  ///< None for an array. A converted tied weight has several.
 
   const Tensor& ranked() const { return score ? *score : tensor; }
 };

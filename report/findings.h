@@ -31,7 +31,7 @@ Findings measure(const std::vector<std::string>& paths, const Settings& settings
 Findings measure(checkpoint::Contents arrays, const Settings& settings,
                  const Report::Progress& progress);
 
-/// As the other `settle`, and drops the rows that no longer stand.
+/// Refuses the files that have changed while they were read, and drops the rows of refused files.
 void settle(checkpoint::Storage& storage, const std::vector<checkpoint::File>& files,
             std::vector<Row>& rows, checkpoint::Remarks& remarks);
 

@@ -54,8 +54,7 @@ class Measurement {
 
   void addPaths(const std::vector<std::string>& paths) {
     findings_.paths = paths;
-    Search search = findCandidates(storage_, paths);
-    selection_.apply(search);
+    Search search = selection_.search(storage_, paths);
     std::vector<Candidate> candidates = std::move(search.candidates);
     findings_.append(std::move(search));
     std::vector<Reading> readings;

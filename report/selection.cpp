@@ -26,6 +26,8 @@ void addNames(const Tensor& tensor, bool allParts, std::vector<const std::string
 Selection::Selection(const Settings& settings) : settings_(settings) {
   for (const std::string& pattern : settings.include) include_.push_back({pattern});
   for (const std::string& pattern : settings.exclude) exclude_.push_back({pattern});
+  const auto hasColon = [](const Glob& glob) { return contains(glob.pattern, ":"); };
+  hasColon_ = std::ranges::any_of(include_, hasColon) || std::ranges::any_of(exclude_, hasColon);
   if (!include_.empty() || !exclude_.empty()) utf8_ = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
 }
 
@@ -67,12 +69,11 @@ bool Selection::excludesFile(const std::string& path, bool isRead) {
   return isExcluded;
 }
 
-void Selection::apply(model::Search& search) {
-  std::erase_if(search.candidates, [&](const model::Candidate& each) {
-    if (exclude_.empty() || !excludesFile(each.file.path, true)) return false;
-    if (each.form != model::Save::kAlone || promisedBy(each.file.name()) != Format::kOther)
-      search.skipped.push_back({each.file.path, {}, "--exclude names it", Skipped::kExcluded});
-    return true;
+model::Search Selection::search(const std::shared_ptr<Storage>& storage,
+                                const std::vector<std::string>& paths,
+                                model::Candidate::Origin origin) {
+  return model::findCandidates(storage, paths, origin, [&](const std::string& path) {
+    return !exclude_.empty() && excludesFile(path, true);
   });
 }
 
@@ -123,6 +124,8 @@ void Selection::tally(const Tensor& tensor) {
 bool Selection::takes(const Tensor& tensor, Names names, std::span<const Tensor* const> tensors) {
   if (!settings_.isFiltered()) return true;
   if (settings_.weights && settings_.hasGate()) tally(tensor);
+  const std::string placed = hasColon_ ? text(tensor.file(), ":", tensor.name) : "";
+  if (hasColon_) names.push_back(&placed);
   Names all = names;
   for (const Tensor* each : tensors) {
     addNames(*each, false, names);
@@ -142,7 +145,7 @@ void Selection::apply(Contents& contents) {
   apply(contents.skipped);
   moveAll(aside, contents.skipped);
   std::erase_if(contents.tensors, [&](const Tensor& tensor) {
-    return !takes(tensor, {}, std::array{&tensor}) || skips(tensor, contents.skipped);
+    return !takes(tensor) || skips(tensor, contents.skipped);
   });
 }
 
@@ -174,7 +177,7 @@ std::string globFor(const std::string& name) {
   std::string glob;
   for (const char c : name) {
     if (c == '*' || c == '?' || c == '[' || c == '\\') glob += '\\';
-    glob += c;
+    glob += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? '?' : c;
   }
   return glob;
 }

@@ -1,6 +1,7 @@
 // Which tensors a report or a diff covers.
 #pragma once
 
+#include <array>
 #include <clocale>
 
 #include "model/search.h"
@@ -9,7 +10,8 @@
 
 namespace nd4j::report {
 
-/// Globs match whole names, as fnmatch reads them in UTF-8. The settings must outlive this object.
+/// Globs match whole names, as fnmatch reads them in UTF-8, or FILE:NAME. The settings must outlive
+/// this object.
 class Selection {
  public:
   using Names = std::vector<const std::string*>;
@@ -26,13 +28,16 @@ class Selection {
   /// that stands for it.
   std::vector<checkpoint::Skipped> setAside(checkpoint::Contents& contents) const;
 
-  /// Skips the candidates that --exclude names. A glob for tensors, such as 'model.*', must not
-  /// drop a file by chance, so this takes one that has a slash or ends in the file's suffix.
-  void apply(model::Search& search);
+  /// Finds the candidates that --exclude does not name. A glob for tensors, such as 'model.*', must
+  /// not drop a file by chance, so this takes one that has a slash or ends in the file's suffix.
+  model::Search search(const std::shared_ptr<checkpoint::Storage>& storage,
+                       const std::vector<std::string>& paths,
+                       model::Candidate::Origin origin = model::Candidate::kNamed);
 
   /// Whether it selects `tensor`, if that goes by these names and by those of these tensors.
   bool takes(const checkpoint::Tensor& tensor, Names names,
              std::span<const checkpoint::Tensor* const> tensors);
+  bool takes(const checkpoint::Tensor& tensor) { return takes(tensor, {}, std::array{&tensor}); }
 
   /// Adds the tensor to `skipped` if the threshold does not apply to it, and says whether it did.
   bool skips(const checkpoint::Tensor& tensor, std::vector<checkpoint::Skipped>& skipped) const;
@@ -58,6 +63,7 @@ class Selection {
   const Settings& settings_;
   std::vector<Glob> include_;
   std::vector<Glob> exclude_;
+  bool hasColon_ = false;  ///< Whether any glob has one, and so may name a file too.
   locale_t utf8_ = nullptr;
   // Of the tensors that --weights has seen under a gate.
   Total elements_ = 0;
@@ -67,7 +73,7 @@ class Selection {
 
 std::string quotedForShell(std::string_view word);
 
-/// A glob that matches just this name.
+/// A glob that matches just this name, but that any character may stand for a control character.
 std::string globFor(const std::string& name);
 
 inline std::string quotedGlobFor(const std::string& name) { return quotedForShell(globFor(name)); }

@@ -164,7 +164,7 @@ constexpr Format kFormats[] = {
     {"foreign", Format::kModel, 0,
      ".onnx_data .onnx.data .msgpack .distcp .pdparams .pdiparams .params .caffemodel .mlmodel "
      ".ort "
-     ".pte .ggml .engine saved_model.pb .data-00000-of-00001 .data-00000-of-00002 ",
+     ".pte .ggml .engine .plan .weights .ocdbt model.pb graph.pb ",
      [](const Sample&) { return false; }, nullptr},
     {"unknown", Format::kOther, 0, "", [](const Sample&) { return true; }, nullptr,
      "not a safetensors, PyTorch, GGUF, ONNX, npy or npz file"},

@@ -207,7 +207,13 @@ Contents readNpy(const SharedSource& source, const NpyHeader& header, const std:
   }
   const uint64_t end = npySize(*source, header);
   requireSize(*source, end);
-  if (end < source->size) {
+  if (!source->member && source->size - end > kMagic.size() &&
+      source->read(end, kMagic.size()) == kMagic) {
+    contents.skipped.push_back(
+        {source->file.path,
+         {},
+         "only the first of its arrays is read; save them with numpy.savez"});
+  } else if (end < source->size) {
     contents.notices.push_back(
         text(source->file.path, ": ", source->size - end, " bytes after '", name, "' are ignored"));
   }

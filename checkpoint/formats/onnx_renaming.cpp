@@ -9,8 +9,9 @@
 namespace nd4j::checkpoint {
 namespace {
 
-// `strings` are by position, and are used up. A string of another length changes that of every
-// message around it. Returns by how much this message grows.
+// `strings` has the new strings by their places in the file, and loses each one that is spliced in.
+// A string of another length changes that of every message around it. Returns by how much this
+// message grows.
 int64_t replaceStrings(Message message, std::map<uint64_t, std::string>& strings,
                        std::vector<Splice>& splices) {
   int64_t growth = 0;

@@ -12,7 +12,8 @@ struct Splice {
   std::string bytes;
 };
 
-/// In the order of the file. `nameFor` gets the path of each file of external data.
+/// The splices that rename the external data, in the order of their places in the model. `nameFor`
+/// gets the path of each file of external data.
 std::vector<Splice> renameExternalData(
     const SharedSource& model, const std::function<std::string(const std::string&)>& nameFor);
 

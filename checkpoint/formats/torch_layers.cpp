@@ -22,7 +22,7 @@ constexpr LayerClass kLayerClasses[] = {
 
 // The hooks of torch.nn.utils keep a weight's gain, mask or singular vector under these names.
 bool namesWeight(std::string_view attribute) {
-  return contains(attribute, "weight") &&
+  return contains(attribute, "weight") && !contains(attribute, "_weights") &&
          !isAmong(attribute.substr(attribute.rfind('_') + 1), {"g", "u", "mask", "scale"});
 }
 

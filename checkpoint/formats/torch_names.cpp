@@ -45,6 +45,7 @@ class Walk {
     const Value* model = nullptr;
     for (const char* key : {"state_dict", "model_state_dict", "model", "module"}) {
       const Value& entry = root.at(key);
+      if (holdsSeveralModels(entry)) group_ = &entry;
       if (isTorchTensor(entry) || !visit(entry, {}, 1) || found_.empty()) continue;
       model = &entry;
       break;
@@ -56,7 +57,7 @@ class Walk {
     top_ = &root;
     visit(root, {}, 0);
     // Last, as an optimiser that was saved whole also holds the model's parameters.
-    top_ = nullptr;
+    top_ = group_ = nullptr;
     place_ = {Place::kOptimiser};
     for (const auto& [name, mapping] : std::exchange(optimisers_, {}))
       visitItems(*mapping, name, 1);
@@ -134,10 +135,37 @@ class Walk {
   }
 
   void visitItems(const Value& container, const std::string& name, int depth) {
+    const bool isGroup = &container == group_;
+    const std::string outer = isGroup ? place_.entry : "";
     forEachItem(container, [&](const std::string& key, const Value& item) {
-      if (&container == top_) place_.entry = isEntry(key, item) ? key : "";
+      if (&container == top_) {
+        place_.entry = isEntry(key, item) ? key : "";
+        if (holdsSeveralModels(item)) group_ = &item;
+      } else if (isGroup) {
+        place_.entry = isTorchTensor(item) ? outer : below(name, key);
+      }
       visit(item, below(name, key), depth);
     });
+  }
+
+  // A state_dict has dots in its keys, which a tree of parameters does not.
+  bool isStateDict(const Value& value) {
+    bool hasDots = false;
+    forEachItem(value, [&](const std::string& key, const Value& item) {
+      hasDots |= isTorchTensor(item) && contains(key, ".");
+    });
+    return hasDots;
+  }
+
+  // As {"generator": …, "critic": …} does, under a key such as "model" or "state".
+  bool holdsSeveralModels(const Value& value) {
+    if (!value.holdsValues() || isTorchTensor(value) || isModule(value) || isStateDict(value))
+      return false;
+    int models = 0;
+    forEachItem(value, [&](const std::string& /*key*/, const Value& item) {
+      if (models < 2 && !isTorchTensor(item)) models += isModule(item) || isStateDict(item) ? 1 : 0;
+    });
+    return models == 2;
   }
 
   // In a bare state_dict, a value that is no tensor is a layer's extra or packed state.
@@ -186,6 +214,10 @@ class Walk {
 
   void visitModule(std::string_view type, const Value& attributes, const std::string& name,
                    int depth) {
+    // A layer's weight counts even where its state_dict would leave it out.
+    const auto isWeight = [&](const std::string& key) {
+      return key == "weight" || useInLayer(type, key, true).kind >= Use::kProduct;
+    };
     const Value& unsaved = attributes.at("_non_persistent_buffers_set");
     const auto& keys = (unsaved.kind == Value::kCall ? unsaved.arguments()[0] : unsaved).items;
     forEachItem(attributes.at("_parameters"), [&](const std::string& key, const Value& parameter) {
@@ -193,13 +225,24 @@ class Walk {
     });
     forEachItem(attributes.at("_buffers"), [&](const std::string& key, const Value& buffer) {
       spend(keys.size() / 16);
-      if (std::ranges::count(keys, key, &Value::words) == 0) {
+      if (isWeight(key) || std::ranges::count(keys, key, &Value::words) == 0) {
         visit(buffer, below(name, key), depth, useInLayer(type, key, true));
       }
     });
-    // A quantised layer's weights are in an attribute.
+    // A quantised layer's weights are in an attribute. The hooks of torch.nn.utils keep one too,
+    // which they compute from a parameter.
+    const auto isComputed = [&,
+                             &parameters = attributes.at("_parameters")](const std::string& key) {
+      spend(parameters.items.size() / 8);
+      return parameters.at(key + "_orig").kind != Value::kNone ||
+             parameters.at(key + "_v").kind != Value::kNone;
+    };
     forEachItem(attributes, [&](const std::string& key, const Value& item) {
-      if (item.callee().words() == "torch.ScriptObject") visit(item, below(name, key), depth);
+      if (item.callee().words() == "torch.ScriptObject") {
+        visit(item, below(name, key), depth);
+      } else if (isTorchTensor(item) && isWeight(key) && !isComputed(key)) {
+        visit(item, below(name, key), depth, useInLayer(type, key, false));
+      }
     });
     visitItems(attributes.at("_modules"), name, depth);
   }
@@ -220,7 +263,8 @@ class Walk {
   const ScriptMembers& membersOf_;
   size_t stepsLeft_ = 100'000;
   size_t nameBytes_ = 0;
-  const Value* top_ = nullptr;  ///< The container whose items are the entries.
+  const Value* top_ = nullptr;    ///< The container whose items are the entries.
+  const Value* group_ = nullptr;  ///< An entry whose own items are entries.
   Place place_;
   std::string_view maker_;
   std::unordered_map<const Value*, Seen> seen_;

@@ -109,9 +109,10 @@ class PyTorch(Library):
             raise TypeError(f"a {type(x).__name__} keeps its elements in its own way")
 
     def view_to_write(self, x: Any) -> Array:
+        view = self.view(x)
         if x.is_neg() or x.is_conj():
             raise TypeError("a lazily negated or conjugated view cannot be written to")
-        return self.view(x)
+        return view
 
     def wrote(self, x: Any) -> None:
         self.torch.autograd.graph.increment_version(x)

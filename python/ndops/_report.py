@@ -93,9 +93,9 @@ def arrays_of(source: Any) -> "tuple[_Named, bool] | None":
     """The arrays of a model or a mapping, and whether it is a model. None for anything else."""
     torch = sys.modules.get("torch")
     if torch and isinstance(source, torch.nn.Module):
-        from ndops.torch._layers import entries_of, readable
+        from ndops.torch._layers import entries_of, readable, tensors_of
 
-        return entries_of(source, readable), True
+        return entries_of(tensors_of(source), readable), True
     if isinstance(source, Mapping):
         return tuple((str(name), view_named(name, x)) for name, x in source.items()), False
     if hasattr(source, "shape"):

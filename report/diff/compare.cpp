@@ -19,7 +19,7 @@ namespace {
 // Empty if the two can be compared.
 std::string whyUnmatched(const Entry& before, const Entry& after) {
   if (!after) return "only in A";
-  if (!before) return kOnlyAfter;
+  if (!before) return "only in B";
   if (before.skipped) return text("skipped in A: ", before.skipped->reason);
   if (after.skipped) return text("skipped in B: ", after.skipped->reason);
   if (before.tensor->shape == after.tensor->shape) return {};
@@ -88,9 +88,7 @@ class Comparison {
     const auto* path = std::get_if<std::string>(&side);
     result_.paths.push_back(path != nullptr ? *path : "");
     if (path == nullptr) return std::get<Contents>(std::move(side));
-    model::Search search = model::findCandidates(storage_, {*path});
-    selection_.apply(search);
-    return model::readAll(storage_, std::move(search));
+    return model::readAll(storage_, selection_.search(storage_, {*path}));
   }
 
   // What a side lacks because it could not be read is not "only" on the other.
@@ -116,7 +114,9 @@ class Comparison {
     if (!isSelected(match, own)) return;
     const auto& [before, after] = match.entries;
     if (std::string reason = whyUnmatched(before, after); !reason.empty()) {
-      if (isWhole() || (before && after)) result_.unmatched.push_back({match.name, reason});
+      if (!isWhole() && !(before && after)) return;
+      if (before) result_.lost.push_back(result_.unmatched.size());
+      result_.unmatched.push_back({match.name, reason});
       return;
     }
     for (const Entry& entry : match.entries) {

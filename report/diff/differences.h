@@ -10,12 +10,10 @@
 
 namespace nd4j::report {
 
-/// The one reason for being unmatched that --keeps-zeros allows.
-constexpr const char* kOnlyAfter = "only in B";
-
 struct Differences : Conclusion {
   std::vector<PairRow> rows;
   std::vector<Unmatched> unmatched;
+  std::vector<size_t> lost;  ///< The places in `unmatched` of the tensors that A has.
   DiffRow total;
   DiffRow weights;  ///< The sums of the rows whose role is a weight's.
 };

@@ -32,8 +32,10 @@ void checkZerosKept(Differences& differences) {
       regrown);
 
   std::vector<GateFailure> lost;
-  for (const auto& [name, reason] : differences.unmatched) {
-    if (reason != kOnlyAfter) lost.push_back({kGate, {}, name, reason});
+  lost.reserve(differences.lost.size());
+  for (const size_t place : differences.lost) {
+    const auto& [name, reason] = differences.unmatched[place];
+    lost.push_back({kGate, {}, name, reason});
   }
   failAll(differences, text(plural(std::ssize(lost), "tensor"), " of A could not be compared"),
           lost);

@@ -71,8 +71,7 @@ void keepOneRefusalEach(const std::vector<File>& files, std::vector<Refusal>& re
 
 Found search(const SharedStorage& storage, const std::vector<std::string>& paths,
              const Settings& settings) {
-  Search search = findCandidates(storage, paths, Candidate::kMatched);
-  Selection(settings).apply(search);
+  Search search = Selection(settings).search(storage, paths, Candidate::kMatched);
   Found found;
   for (const Candidate& each : search.candidates)
     found.candidates.push_back({pack(each), each.bytes()});

@@ -16,9 +16,9 @@ from files import raw_safetensors
 from torch import nn
 from transformers.models.auto import modeling_auto
 
-SAMPLE = """bart bert clip convnextv2 deberta-v2 detr dpt encodec falcon gpt2 gpt_bigcode gpt_neox
-    gpt_oss jetmoe llama llama4_text mamba mimi mixtral openai-gpt resnet rwkv sam segformer swin t5
-    vit vitdet wav2vec2 whisper xlm"""
+SAMPLE = """bart bert clip convnextv2 deberta-v2 dac dpt encodec falcon gpt2 gpt_bigcode gpt_neox
+    gpt_oss jetmoe llama llama4_text mamba mixtral openai-gpt resnet rwkv sam segformer swin t5
+    vit vitdet wav2vec2 whisper xlm yolos"""
 SMALL = {
     32: "hidden_size d_model n_embd n_embed embed_dim emb_dim dim",
     80: "intermediate_size ffn_dim d_ff encoder_ffn_dim decoder_ffn_dim moe_intermediate_size",

@@ -48,15 +48,22 @@ class Prune(CommandTest):
             self.folder / "in"
         )
 
+        # The pooler's weights are all small, and PyTorch's one threshold would take every one.
+        done = self.ndops(
+            "prune", "in", "-o", "out", "--sparsity=0.625", "--scope=global", status=2
+        )
+        self.assertIn("would leave nothing of 'pooler.dense.weight'", done.stderr)
         for scope in ("global", "tensor"):
             wanted = transformers.AutoModel.from_pretrained(self.folder / "in")
-            pairs = [(layer, "weight") for layer in linear_layers(wanted)]
+            pairs = [(layer, "weight") for layer in linear_layers(wanted.encoder)]
             for group in [pairs] if scope == "global" else [[pair] for pair in pairs]:
                 count = sum(layer.weight.numel() for layer, _ in group) * 5 // 8
                 prune.global_unstructured(group, prune.L1Unstructured, amount=count)
             for pair in pairs:
                 prune.remove(*pair)
-            found = self.load(transformers.AutoModel, "--sparsity=0.625", f"--scope={scope}")
+            found = self.load(
+                transformers.AutoModel, "--sparsity=0.625", f"--scope={scope}", "--exclude=pooler.*"
+            )
             self.assert_same(found, wanted)
         tokens = transformers.AutoTokenizer.from_pretrained(self.folder / "out").tokenize("Sparse")
         self.assertEqual(tokens, ["sparse"])

@@ -144,21 +144,54 @@ def test_a_share_with_a_rounding_error_takes_what_was_meant(share):
     assert ndops.report(layer, weights=True, min_sparsity=share, max_sparsity=share).passed
 
 
-def test_a_weight_that_is_a_buffer_an_attribute_or_a_parametrization_is_gated():
+def test_a_wrapper_or_a_hook_of_the_state_dict_hides_no_layer():
+    wrap = need("torch.distributed.algorithms._checkpoint.checkpoint_wrapper").checkpoint_wrapper
+    inner = nn.Sequential(nn.Embedding(8, 8), nn.LayerNorm((8, 8)), nn.Linear(8, 8))
+    model = nn.Sequential(wrap(inner), nn.Linear(8, 8), nn.Linear(8, 8))
+
+    def halve_and_drop(_module, state, *_):
+        state["1.weight"] = state["1.weight"].detach().half()
+        del state["2.weight"]
+
+    model.register_state_dict_post_hook(halve_and_drop)
+    ndops.torch.prune_(model, 0.5)
+    kept = [int(layer.weight.count_nonzero()) for layer in (*inner, *model[1:])]
+    assert kept == [64, 64, 32, 32, 32]
+    model.register_state_dict_post_hook(lambda _, state, *__: state.update(w=torch.ones(4, 4)))
+    with pytest.raises(ValueError, match="in no layer"):
+        ndops.torch.prune_(model, 0.5)
+
+
+def test_a_refusal_leaves_autograd_as_it_was():
+    model = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4))
+    model[0].weight.data *= 1e-6
+    loss = model(torch.ones(1, 4)).sum()
+    with pytest.raises(ValueError, match="would leave nothing"):
+        ndops.torch.prune_(model, 0.5, scope="global")
+    loss.backward()
+    assert model[0].weight.grad.any()
+    with pytest.raises(ValueError, match="uninitialised"):
+        ndops.torch.prune_(nn.LazyLinear(4), 0.5)
+
+
+def test_a_weight_that_is_a_buffer_an_attribute_or_a_parametrization_is_gated(tmp_path):
     def with_weight(keep):
         layer = nn.Linear(4, 4)
         del layer.weight
         keep(layer, torch.ones(4, 4))
         return layer
 
-    for dense in (
+    plain = (
         with_weight(lambda layer, x: layer.register_buffer("weight", x)),
         with_weight(lambda layer, x: layer.register_buffer("weight", x, persistent=False)),
         with_weight(lambda layer, x: setattr(layer, "weight", x)),
-        nn.utils.parametrizations.weight_norm(nn.Linear(4, 4)),
-        nn.utils.parametrizations.orthogonal(nn.Linear(4, 4)),
-    ):
+    )
+    norms = (nn.utils.parametrizations.weight_norm, nn.utils.parametrizations.orthogonal)
+    for dense in (*plain, *(norm(nn.Linear(4, 4)) for norm in norms)):
         model = nn.Sequential(nn.Linear(4, 4), dense)
         ndops.torch.prune_(model, nm=(2, 4), include="0.weight")
         found = ndops.report(model, weights=True, require_nm=True)
         assert not found.passed and "1.weight" in "".join(found.messages)
+        if dense in plain:
+            torch.save(model, tmp_path / "whole.pt")
+            assert not ndops.report(tmp_path / "whole.pt", weights=True, require_nm=True).passed

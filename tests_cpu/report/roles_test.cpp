@@ -62,6 +62,8 @@ TEST_CASE("linear and convolution layers are weights, whatever their modules are
             "time_emb_proj.weight",
             "context_embedder.weight",
             "token_mixer.weight",
+            "attn.queries.weight",
+            "to_points.weight",
             "features",
             "0_W",
             "b",
@@ -119,6 +121,17 @@ TEST_CASE("a head is tied to an embedding, or has its shape and feeds no layer")
   checkModel({{"pos_emb.weight", {32, 8}}, {"output.weight", {32, 8}, "1"}});
 }
 
+TEST_CASE("a layer that another follows, or that is in a block, is no head") {
+  checkModel({{"tok_emb.weight", {32, 8}},
+              {"lm_head.0.weight", {8, 8}, "1"},
+              {"lm_head.2.weight", {32, 8}, "embedding"},
+              {"cond.0.weight", {32, 8}, "1"},
+              {"cond.2.weight", {8, 16}, "1"},
+              {"block0.attn.output.weight", {32, 8}, "1"},
+              {"lm_heads.0.weight", {32, 8}, "embedding"},
+              {"lm_heads.1.weight", {32, 8}, "embedding"}});
+}
+
 TEST_CASE("a layer's or a node's use outweighs shapes and names") {
   checkModel({{"embedding.weight", {8, 4}, "0", {Use::kProduct, 0}},
               {"fc.weight", {8, 4}, "embedding", {Use::kLookup}},
@@ -151,7 +164,8 @@ TEST_CASE("Keras and Flax keep the outputs last") {
               {"up/kernel", {3, 3, 4, 8}, "3"},
               {"up/bias", {4}},
               {"query/kernel", {8, 2, 4}, "0"},
-              {"query/bias", {2, 4}}});
+              {"query/bias", {2, 4}},
+              {"key/kernel", {8, 2, 4}, "0"}});
 }
 
 TEST_CASE("a transposed convolution is told by its bias, the norm after it, or its name") {
@@ -168,6 +182,24 @@ TEST_CASE("a transposed convolution is told by its bias, the norm after it, or i
               {"upsample.conv.weight", {8, 8, 3, 3}, "1"},
               {"ups.0.parametrizations.weight.original1", {8, 4, 3}, "0"},
               {"ups.0.bias", {4}}});
+}
+
+TEST_CASE("a plain convolution stays one, whatever is around it") {
+  checkModel({{"deconv1.conv.weight", {8, 8, 3, 3}, "1"},
+              {"up1.conv.weight", {8, 4, 2, 2}, "1"},
+              {"conv_norm.weight", {8, 4, 3, 3}, "1"},
+              {"stem.0.weight", {8, 4, 1, 1}, "1"},
+              {"stem.1.weight", {1}},
+              {"stem.2.weight", {8, 1, 3, 3}, "1"},
+              {"stem.3.weight", {1}}});
+}
+
+TEST_CASE("the matrices of an expert have one layout, which either's name settles") {
+  checkModel({{"wte.weight", {100, 8}},
+              {"a.experts.c_fc", {2, 8, 32}, "1"},
+              {"a.experts.c_proj", {2, 32, 8}, "1"},
+              {"b.experts.c_fc", {2, 32, 8}, "2"},
+              {"b.experts.c_proj", {2, 8, 32}, "2"}});
 }
 
 TEST_CASE("the two matrices of an expert share their inner length") {

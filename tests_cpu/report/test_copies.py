@@ -50,7 +50,7 @@ class Copies(ModelsTest):
             self.assertEqual(self.models(), [main])
             self.ndops("report", "m", "--require-nm")
             self.assertCountEqual(self.models("m", other), [main, other])
-            for names, values in ((("v", "x"), DENSE), (("v", "w"), DENSE * 2)):
+            for names, values in (("vx", DENSE), ("v", DENSE), ("vw", DENSE * 2)):
                 self.save(other, *names, values=values)
                 self.assertCountEqual(self.models(), [main, other])
                 self.ndops("report", "m", "--require-nm", status=1)
@@ -92,9 +92,23 @@ class Copies(ModelsTest):
         self.assertEqual(self.models(), ["m/pytorch_model.bin"])
 
     def test_a_cache_may_have_each_format_in_a_revision_of_its_own(self):
-        self.save("m/snapshots/a/pytorch_model.bin", "w")
-        self.save("m/snapshots/b/model.safetensors", "w")
-        self.assertEqual(self.report("m", "--require-nm")["total"]["elements"], 4)
+        for folder, first, second, count in (("m", "a" * 40, "b" * 40, 1), ("n", "a", "b", 2)):
+            self.save(f"{folder}/snapshots/{first}/pytorch_model.bin", "w")
+            self.save(f"{folder}/snapshots/{second}/model.safetensors", "w")
+            self.assertEqual(len(self.models(folder)), count)
+
+    def test_nothing_is_a_copy_of_what_is_excluded_or_under_another_argument(self):
+        main = self.save("m/model.safetensors", "w")
+        other = self.save("m/original/a.pth", "w")
+        self.assertEqual(self.models("m", "--exclude", main), [other])
+        self.assertEqual(self.models("m/original", main), [other, main])
+        (self.folder / "m/twin.safetensors").hardlink_to(self.folder / main)
+        self.assertIn("m/twin.safetensors", self.models("m", "--exclude", main))
+
+    def test_an_unreadable_file_is_a_copy_only_under_a_loaders_name(self):
+        self.save("m/weights.safetensors", "w")
+        other = self.write("m/weights.bin", bytes(64))
+        self.assertEqual(self.unseen("m"), [other])
 
     def test_a_file_that_is_named_is_read_whichever_path_comes_first(self):
         self.save("m/model.safetensors", "w")
@@ -125,11 +139,27 @@ class Gated(ModelsTest):
             self.assertEqual([(f["file"], f["name"]) for f in gates["failures"]], [("m", "ema")])
             self.ndops("report", "m", "--min-sparsity=0.2", "--exclude=ema.*")
 
-    def test_masks_and_gradients_beside_a_model_are_no_model(self):
+    def test_a_trainers_records_beside_a_model_are_no_model(self):
         sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
-        for entry in ("masks", "grads"):
-            self.write("m", torch_archive({"model": sparse, entry: dense}, SPARSE + DENSE))
-            self.assertEqual(self.models("m", "--min-sparsity=0.5"), ["m"])
+        records = dict.fromkeys(("masks", "prune_mask", "grads", "fisher", "momentum"), dense)
+        records |= {"confusion": TorchTensor((2, 2), offset=4), "callbacks": {"a": dense}}
+        for main in ("model", "net"):
+            for entry, record in records.items():
+                self.write("m", torch_archive({main: sparse, entry: record}, SPARSE + DENSE))
+                self.assertEqual(len(self.models("m", "--weights", "--min-sparsity=0.5")), 1)
+
+    def test_models_that_share_a_key_are_gated_apart(self):
+        sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
+        for key, start in (("model", ""), ("state", "state.")):
+            self.write("m", torch_archive({key: {"a": sparse, "b": dense}}, SPARSE + DENSE))
+            self.assertEqual(self.models("m"), [f"m:{start}a", f"m:{start}b"])
+            self.ndops("report", "m", "--min-sparsity=0.2", status=1)
+
+    def test_a_scaler_or_a_sampler_is_a_trainers_only_beside_its_other_files(self):
+        paths = [self.save(f"m/{name}", "w") for name in ("model.safetensors", "sampler.pt")]
+        self.assertEqual(self.models(), paths)
+        self.write("m/trainer_state.json", b"{}")
+        self.assertEqual(self.models(), paths[:1])
 
     def test_numpy_files_are_one_model_unless_they_repeat_names(self):
         self.write("m/a.npy", npy(DENSE, (1, 4)))
@@ -172,10 +202,12 @@ class Gated(ModelsTest):
         failed |= {"h.tar": old.getvalue(), "i.zip": npz({"in/net.pth": b""})}
         failed["j"] = npz({"j/.data/extern_modules": b"", "j/model/data.pkl": b""})
         failed["k.pt.gz"] = gzip.compress(bytes(64))
+        failed |= dict.fromkeys(("l.data-00000-of-00004", "m_graph.pb", "model.7z"), bytes(64))
+        failed |= {"n.weights": bytes(64), "o.eqx": npy([1]) * 2, "p/checkpoint_10": bytes(64)}
         failed["weights.pkl"] = pickle.dumps("numpy.core.multiarray")
         paths = [self.write(f"m/{name}", data) for name, data in failed.items()]
         (self.folder / "m/z").symlink_to("nowhere")
-        self.assertEqual(self.unseen("m"), [*paths, "m/z"])
+        self.assertCountEqual(self.unseen("m"), [*paths, "m/z"])
 
     def test_a_glob_for_tensors_does_not_excuse_a_file_by_its_folder(self):
         self.save("normal/model.safetensors", "w", "norm")

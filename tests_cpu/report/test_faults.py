@@ -116,7 +116,7 @@ class Faults(CommandTest):
         self.assert_only_old_files("big.npy")
 
     def test_pruning_that_fails_half_way_keeps_what_was_there(self):
-        old = safetensors({"fc1.weight": ("F32", [1, 1], [1])})
+        old = (EXAMPLE / "pruned_mlp.safetensors").read_bytes()
         earlier = self.folder / self.write("out/pruned_mlp.safetensors", old)
         for source, target in (
             (EXAMPLE / earlier.name, f"out/{earlier.name}"),
@@ -166,6 +166,12 @@ class Faults(CommandTest):
         done = self.ndops("run", "count_zero", "a.npy", "-o", "train.py", status=2)
         self.assertIn("which holds no array", done.stderr)
 
+    def test_a_page_goes_to_a_descriptor_that_leads_to_a_file(self):
+        with (self.folder / "log").open("w") as log:
+            target = f"/dev/fd/{log.fileno()}"
+            self.ndops("report", EXAMPLE, "--html", target, pass_fds=[log.fileno()])
+        self.assertIn("<html", (self.folder / "log").read_text())
+
     def test_a_page_never_takes_the_place_or_the_name_of_a_part_of_a_model(self):
         parts = {
             "model.safetensors.index.json": shard_index(w="a.safetensors"),
@@ -214,7 +220,7 @@ class Faults(CommandTest):
         for words, message in {
             "report m deep.npz --nm=1:2 --nm-axis=0": "deep.npz: .*memory.* 'w'",
             "diff m m": "m/b.npz: .*memory.* 'b'",
-            "prune m -o out --sparsity=0.5": "m/b.npz: .*memory.* 'b'",
+            "prune m/b.npz -o out --sparsity=0.5": "m/b.npz: .*memory.* 'b'",
             "report s": "s/a.safetensors: out of memory",
             "diff m s": "s/a.safetensors: out of memory",
             "prune s -o out --sparsity=0.5": "s/a.safetensors: out of memory",

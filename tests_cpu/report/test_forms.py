@@ -88,8 +88,10 @@ class Npy(CommandTest):
         for skipped in report["skipped"]:
             self.assertIn(skipped["name"], skipped["reason"])
 
-    def test_a_second_array_in_the_file_gets_a_notice(self):
-        done = self.ndops("report", self.write("a.npy", npy([1]) + npy([0])))
+    def test_a_second_array_in_the_file_is_skipped_and_other_bytes_get_a_notice(self):
+        (skipped,) = self.report(self.write("a.npy", npy([1]) + npy([0])))["skipped"]
+        self.assertIn("only the first of its arrays", skipped["reason"])
+        done = self.ndops("report", self.write("a.npy", npy([1]) + bytes(132)))
         self.assertIn("a.npy: 132 bytes after 'a' are ignored", done.stderr)
 
 

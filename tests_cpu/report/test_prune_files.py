@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shlex
 import struct
 import zipfile
 
@@ -97,9 +98,6 @@ class Formats(PruneTest):
         self.assertIn("keeps its format", self.refusal("in", "--nm=1:3", target="out.onnx"))
         sparse = scipy_npz("csr", (2, 2), [4, 3], indices=[1, 0], indptr=[0, 1, 2])
         self.assertEqual(self.converted(sparse, "--sparsity=0.75"), {"in": [0, 4, 0, 0]})
-        self.write("loose/m.npz", sparse)
-        self.prune("loose", "out", "--sparsity=0.75")
-        self.assertEqual(self.listing("out"), {"m.safetensors"})
 
     def test_a_large_compressed_array_is_pruned_across_its_order(self):
         rows = 2**18 + 1
@@ -271,3 +269,30 @@ class Folders(PruneTest):
         for way in ("unet", "best", "vae/up/vae"):
             self.assertEqual(self.zeros(f"out/{way}/model.safetensors"), {"w": 4})
         self.assertFalse((self.folder / "out/unet").is_symlink())
+
+    def test_an_excluded_model_is_copied_though_it_is_linked_to_a_pruned_one(self):
+        self.write("in/a/model.safetensors", safetensors({"w": ("F32", [1, 2], [1, 2])}))
+        (self.folder / "in/b").mkdir()
+        (self.folder / "in/b/model.safetensors").symlink_to("../a/model.safetensors")
+        for spared, other in ("ab", "ba"):
+            self.prune("in", "out", "--sparsity=1", f"--exclude=*/{spared}/*")
+            self.assertEqual([self.zeros(f"out/{x}")["w"] for x in (spared, other)], [0, 2])
+
+    def test_the_check_leaves_out_only_the_tensor_that_was_left_alone(self):
+        for part, inputs in {"unet": 4, "vae": 3}.items():
+            self.write(f"in/{part}/m.safetensors", safetensors({"conv\tin": noise(8, inputs)}))
+        self.prune("in", "out", "--nm=2:4")
+        self.assertIn("--exclude 'out/vae/m.safetensors:conv?in'", self.check)
+        self.write("out/unet/m.safetensors", self.read("in/unet/m.safetensors"))
+        self.ndops(*shlex.split(self.check), status=1)
+
+    def test_external_data_may_be_named_with_a_leading_dot(self):
+        stored = onnx_tensor("w", [2, 2], 1, location="./w.bin")
+        self.write("in/m.onnx", onnx(onnx_node("MatMul", ["x", "w"]), stored))
+        self.write("in/w.bin", floats(1, 2, 3, 4))
+        self.prune("in", "out", "--sparsity=0.5")
+        self.assertEqual(self.read("out/w.bin"), floats(0, 0, 3, 4))
+
+    def test_a_compressed_npz_does_not_change_its_format_in_a_folder(self):
+        self.write("in/w.npz", npz({"w.npy": npy([1, 2], (1, 2))}, deflate=True))
+        self.assertIn("as it is compressed", self.refusal("in", "--sparsity=1", target="out"))

@@ -77,6 +77,24 @@ class Targets(PruneTest):
             self.ndops("prune", source, "-o", target, "--sparsity=1", "--force")
             self.ndops("report", target, "--min-sparsity=1")
 
+    def test_a_dense_model_of_the_same_architecture_is_no_earlier_result(self):
+        def model(values, names="vw"):
+            return safetensors(dict.fromkeys(names, ("F32", [1, 2], values)))
+
+        for folder, values in {"base": [1, 2], "tuned": [3, 4], "pruned": [0, 2]}.items():
+            self.write(f"{folder}/m.safetensors", model(values))
+        self.write("shard.safetensors", model([0, 2], "v"))
+        self.assert_refused(
+            {
+                "base -o tuned --force": "other weights than the input",
+                "pruned -o base --force": "other weights than the input",
+                "base/m.safetensors -o tuned/m.safetensors --force": "other weights than the input",
+                "base/m.safetensors -o shard.safetensors --force": "does not hold the input's",
+            }
+        )
+        self.ndops("prune", "tuned", "-o", "pruned", "--sparsity=0.5", "--force")
+        self.assertEqual(self.read("pruned/m.safetensors"), model([0, 4]))
+
     def test_a_link_is_replaced_and_what_it_led_to_stays(self):
         for name in ("blobs/9f", "in/model.safetensors", "kept/model.safetensors"):
             self.write(name, MODEL)

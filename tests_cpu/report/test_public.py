@@ -29,10 +29,11 @@ class Public(CommandTest):
                     self.assertEqual({key: found[wanted["name"]][key] for key in wanted}, wanted)
                 self.assertEqual([s["name"] for s in report["skipped"]], expected["skipped"])
 
-    def test_a_sharded_folder_counts_only_what_its_index_names(self):
+    def test_a_variant_that_lacks_weights_of_the_index_is_a_model_of_its_own(self):
         folder = PUBLIC / "SafeTensors.jl"
-        by_index = self.report(folder / "model.safetensors.index.json")
-        self.assertEqual(self.report(folder)["tensors"], by_index["tensors"])
+        names = ("model.numpy.safetensors", "model.safetensors.index.json")
+        apart = [self.report(folder / name)["tensors"] for name in names]
+        self.assertEqual(self.report(folder)["tensors"], apart[0] + apart[1])
 
     def test_every_model_has_its_expected_counts(self):
         for name, expected in json.loads((MODELS / "expected.json").read_text()).items():

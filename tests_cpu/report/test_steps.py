@@ -148,6 +148,7 @@ class Steps(CommandTest):
         self.assertEqual(
             self.runs("epoch=3-step=2000.ckpt", "epoch=4-step=2500.ckpt"), [[2000, 2500]]
         )
+        self.assertEqual(self.runs("checkpoints_v2/m_1.pt", "checkpoints_v2/m_2.pt"), [[1, 2]])
         ranks = [f"global_step{step}/rank_{rank}.pt" for step in (7, 9) for rank in (0, 1)]
         self.assertEqual(self.runs(*ranks), [[7, 9], [7, 9]])
         self.assertEqual(self.runs("s0.5/net2.pt", "s0.25/net2.pt"), [[0.25, 0.5]])

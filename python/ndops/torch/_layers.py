@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from torch.nn.utils import parametrize
 from ndops._arrays import view
 from ndops._native import Array
 from ndops._ops import count_zero
+
+MATRIX_RANK = 2
 
 
 class Entry(NamedTuple):
@@ -31,6 +34,8 @@ class Held(NamedTuple):
     value: Any
     layer: nn.Module | None
     alias: str = ""
+    is_live: bool = True
+    """False for what a hook of `state_dict` has made, which the layer does not compute with."""
 
 
 def unwrapped(model: Any) -> Any:
@@ -81,35 +86,64 @@ def add_parametrized(held: dict[str, Held], prefix: str, layer: Any) -> None:
         held[prefix + name] = Held(computed, layer, saved)
 
 
-def tensors_of(model: nn.Module) -> dict[str, Held]:
-    """The `state_dict`, and the weights that layers keep outside it."""
-    settings = (bool, int, float, str, torch.dtype, type(None))
+def saved_tensors_of(model: nn.Module, *, to_write: bool) -> dict[str, Held]:
+    """The `state_dict`, and the matrices among the parameters that it leaves out.
+
+    Wrappers and hooks may rename a tensor in it, so a tensor's layer is found by identity. They may
+    also put a copy there, for which `to_write` takes the live tensor of the same name.
+    """
     modules = modules_of(model)
-    held = {
-        name: Held(x, modules.get(name[: name.rfind(".") + 1]))
-        for name, x in unwrapped(model).state_dict(keep_vars=True).items()
-        if not isinstance(x, settings)
+    live = {
+        prefix + key: Held(x, layer)
+        for prefix, layer in modules.items()
+        for key, x in (parameters_of(layer) | buffers_of(layer)).items()
     }
-    for prefix, layer in modules.items():
+    unseen: dict[int, list[str]] = {}
+    for name, (x, *_) in live.items():
+        unseen.setdefault(id(x), []).append(name)
+    held = {}
+    for name, x in unwrapped(model).state_dict(keep_vars=True).items():
+        if names := unseen.get(id(x)):
+            held[name] = live[names.pop(names.index(name) if name in names else 0)]
+        elif to_write and name in live:
+            held[name] = live[name]
+        elif not isinstance(x, (bool, int, float, str, torch.dtype, type(None))):
+            held[name] = Held(x, modules.get(name[: name.rfind(".") + 1]), is_live=False)
+    for name in itertools.chain.from_iterable(unseen.values()):
+        x = live[name].value
+        if isinstance(x, nn.Parameter) and x.ndim >= MATRIX_RANK:
+            held.setdefault(name, live[name])
+    return held
+
+
+def tensors_of(model: nn.Module, *, to_write: bool = False) -> dict[str, Held]:
+    """The saved tensors, and the weights that layers compute or keep as attributes."""
+    held = saved_tensors_of(model, to_write=to_write)
+    seen = {id(each.value) for each in held.values()}
+    for prefix, layer in modules_of(model).items():
         if parametrize.is_parametrized(layer):
             add_parametrized(held, prefix, layer)
-        name = f"{prefix}weight"
-        weight = vars(layer).get("weight", buffers_of(layer).get("weight"))
-        if name in held or not isinstance(weight, torch.Tensor):
-            continue
-        # The hooks of torch.nn.utils compute the attribute from one of these, on each call.
-        if original := next((name + end for end in ("_orig", "_v") if name + end in held), None):
-            held[original] = held[original]._replace(alias=name)
-        else:
-            held[name] = Held(weight, layer)
+        for key, x in (vars(layer) | buffers_of(layer)).items():
+            name = prefix + key
+            if "weight" not in key.split("_") or not isinstance(x, torch.Tensor) or name in held:
+                continue
+            # The hooks of torch.nn.utils compute the attribute from one of these, on each call.
+            if saved := next((name + end for end in ("_orig", "_v") if name + end in held), None):
+                held[saved] = held[saved]._replace(alias=name)
+            elif id(x) not in seen and (key == "weight" or x.ndim >= MATRIX_RANK):
+                held[name] = Held(x, layer)
     return held
+
+
+def parameters_of(layer: nn.Module) -> dict[str, torch.Tensor]:
+    return dict(layer.named_parameters(recurse=False, remove_duplicate=False))
 
 
 def buffers_of(layer: nn.Module | None) -> dict[str, torch.Tensor]:
     return {} if layer is None else dict(layer.named_buffers(recurse=False, remove_duplicate=False))
 
 
-def entries_of(model: nn.Module, view_of: Callable[[Any], Array]) -> tuple[Entry, ...]:
+def entries_of(held: dict[str, Held], view_of: Callable[[Any], Array]) -> tuple[Entry, ...]:
     """Tied tensors get one view, even where that is of a copy."""
 
     def attempt(x: Any) -> Array | str:
@@ -120,12 +154,11 @@ def entries_of(model: nn.Module, view_of: Callable[[Any], Array]) -> tuple[Entry
         except TypeError as error:
             return str(error)
 
-    held = tensors_of(model)
-    views = {key: attempt(x) for key, x in {id(x): x for x, _, _ in held.values()}.items()}
+    views = {key: attempt(x) for key, x in {id(x): x for x, *_ in held.values()}.items()}
     buffers = functools.cache(buffers_of)
     return tuple(
         Entry(name, views[id(x)], classes_of(layer), name.split(".")[-1] in buffers(layer), alias)
-        for name, (x, layer, alias) in held.items()
+        for name, (x, layer, alias, _) in held.items()
     )
 
 

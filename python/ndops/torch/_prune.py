@@ -44,7 +44,8 @@ def prune_(
         exclude=exclude,
         weights=bool(weights),
     )
-    tensors = tensors_of(model)
+    tensors = tensors_of(model, to_write=True)
+    chosen: list[str] = []
 
     def approve(names: tuple[str, ...]) -> None:
         if refused := [name for name in names if name not in tensors or tensors[name].alias]:
@@ -53,13 +54,13 @@ def prune_(
                 " tensors; exclude it, or make it plain with torch.nn.utils' prune.remove or"
                 " parametrize.remove_parametrizations"
             )
-        for name in names:
-            library_of(tensors[name].value).wrote(tensors[name].value)
+        if refused := [name for name in names if not tensors[name].is_live]:
+            raise ValueError(f"{refused[0]} is in the state_dict but in no layer; exclude it")
+        chosen.extend(names)
 
-    notices = _native.prune_arrays(
-        entries_of(model, lambda x: library_of(x).view_to_write(x)),
-        flags,
-        approve,
-    )
+    entries = entries_of(tensors, lambda x: library_of(x).view_to_write(x))
+    notices = _native.prune_arrays(entries, flags, approve)
+    for name in chosen:
+        library_of(tensors[name].value).wrote(tensors[name].value)
     for notice in notices:
         warnings.warn(notice, stacklevel=2)
