@@ -54,11 +54,15 @@ int axisByBias(const Matrix& matrix) {
 // scales up by a whole factor has an even kernel, which few plain ones do.
 bool isNamedTransposed(const Matrix& matrix) {
   const TensorName& name = matrix.name;
-  return name.hasWordNearby({"deconv", "deconvs", "convt", "convtr", "convtranspose", "tconv",
-                             "transpose", "transposed"}) ||
+  // A layer in a Sequential has no name but those of the modules around it.
+  const auto hasWord = [&](TensorName::Words words) {
+    return name.placeInList() ? name.hasWordAnywhere(words) : name.hasWord(words);
+  };
+  return hasWord({"deconv", "deconvs", "convt", "convtr", "convtranspose", "tconv", "transpose",
+                  "transposed"}) ||
          (matrix.shape.back() % 2 == 0 &&
-          name.hasWordNearby({"up", "ups", "upconv", "upsample", "upsampler", "upsampling",
-                              "upscale", "upscaling", "resize", "fpn"}) &&
+          hasWord({"up", "ups", "upconv", "upsample", "upsampler", "upsampling", "upscale",
+                   "upscaling", "resize", "fpn"}) &&
           !name.hasWordAnywhere({"down", "downsample"}));
 }
 

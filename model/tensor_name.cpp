@@ -101,13 +101,6 @@ std::optional<uint32_t> TensorName::placeInList() const {
   return error == std::errc() && end == part.end() ? std::optional(place) : std::nullopt;
 }
 
-bool TensorName::hasWordNearby(Words words) const {
-  std::string_view rest = std::string_view(plain_).substr(0, ownEnd_);
-  std::string_view part = takeLast(rest, ".");
-  while (isNumber(part)) part = takeLast(rest, ".");
-  return hasAnyWord(part, words);
-}
-
 bool TensorName::hasWord(Words words) const { return hasAnyWord(own(), words); }
 
 bool TensorName::hasWordAnywhere(Words words) const { return hasAnyWord(plain_, words); }

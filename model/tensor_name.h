@@ -46,8 +46,6 @@ class TensorName {
   std::optional<uint32_t> placeInList() const;
   /// Whether its own part has any of these words, with or without a number after it.
   bool hasWord(Words words) const;
-  /// The same, but for a layer in a Sequential it is the Sequential's name that counts.
-  bool hasWordNearby(Words words) const;
   /// The same for any part.
   bool hasWordAnywhere(Words words) const;
 
