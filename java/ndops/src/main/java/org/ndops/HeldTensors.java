@@ -17,10 +17,11 @@ final class HeldTensors implements AutoCloseable {
 
   HeldTensors(Map<String, Tensor> tensors) {
     List<String> keys = new ArrayList<>();
-    tensors.forEach((name, tensor) -> {
-      keys.add(Objects.requireNonNull(name, "a name is null"));
-      values.add(Objects.requireNonNull(tensor, "a tensor is null"));
-    });
+    tensors.forEach(
+        (name, tensor) -> {
+          keys.add(Objects.requireNonNull(name, "a name is null"));
+          values.add(Objects.requireNonNull(tensor, "a tensor is null"));
+        });
     NativeLibrary.require();
     names = Utf8.encode(keys);
     handles = new long[values.size()];
@@ -35,7 +36,9 @@ final class HeldTensors implements AutoCloseable {
     }
   }
 
-  void requireWritable() { values.forEach(Tensor::requireWritable); }
+  void requireWritable() {
+    values.forEach(Tensor::requireWritable);
+  }
 
   @Override
   public void close() {

@@ -39,7 +39,9 @@ final class Native {
   }
 
   /** How a report learns that it is cancelled. The flag stays set, for the caller to see. */
-  private static boolean isInterrupted() { return Thread.currentThread().isInterrupted(); }
+  private static boolean isInterrupted() {
+    return Thread.currentThread().isInterrupted();
+  }
 
   /** Native code reads only this machine's files, so a path in a zip or the like is refused. */
   static String nameOf(Path path) {

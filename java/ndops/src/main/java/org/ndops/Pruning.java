@@ -51,11 +51,17 @@ public final class Pruning {
   }
 
   /** Returns the names of the tensors that were pruned. */
-  public List<String> names() { return names; }
+  public List<String> names() {
+    return names;
+  }
 
   /** Returns what the command would write to standard error, such as what it left alone. */
-  public List<String> messages() { return messages; }
+  public List<String> messages() {
+    return messages;
+  }
 
   /** Returns the flags with which a {@link Report} checks the result. */
-  public String[] gate() { return gate.toArray(new String[0]); }
+  public String[] gate() {
+    return gate.toArray(new String[0]);
+  }
 }

@@ -30,43 +30,69 @@ public final class Report {
   public static final class Row {
     private final RowFields fields;
 
-    private Row(Reply reply) { fields = new RowFields(reply); }
+    private Row(Reply reply) {
+      fields = new RowFields(reply);
+    }
 
     /** Returns the path of the tensor's file, which is empty for a tensor in memory. */
-    public String file() { return fields.file; }
+    public String file() {
+      return fields.file;
+    }
 
     /** Returns the tensor's name. */
-    public String name() { return fields.name; }
+    public String name() {
+      return fields.name;
+    }
 
     /** Returns the stored type, such as "bfloat16". Some of these have no {@link DataType}. */
-    public String dtype() { return fields.dtype; }
+    public String dtype() {
+      return fields.dtype;
+    }
 
     /** Returns "weight", "embedding" or "other". */
-    public String role() { return fields.role; }
+    public String role() {
+      return fields.role;
+    }
 
     /** Returns the length of each axis. */
-    public long[] shape() { return fields.shape.clone(); }
+    public long[] shape() {
+      return fields.shape.clone();
+    }
 
     /** Returns the number of elements. */
-    public long elements() { return fields.elements; }
+    public long elements() {
+      return fields.elements;
+    }
 
     /** Returns the number of elements that are zero, or within the threshold of it. */
-    public long zeros() { return fields.zeros; }
+    public long zeros() {
+      return fields.zeros;
+    }
 
     /** Returns the number of slices along axis 0 that hold only zeros. */
-    public OptionalLong zeroRows() { return optional(fields.zeroRows); }
+    public OptionalLong zeroRows() {
+      return optional(fields.zeroRows);
+    }
 
     /** Returns the number of slices along axis 1 that hold only zeros. */
-    public OptionalLong zeroColumns() { return optional(fields.zeroColumns); }
+    public OptionalLong zeroColumns() {
+      return optional(fields.zeroColumns);
+    }
 
     /** Returns the number of groups of M elements that hold more than N nonzeros. */
-    public OptionalLong nmViolations() { return optional(fields.nmViolations); }
+    public OptionalLong nmViolations() {
+      return optional(fields.nmViolations);
+    }
 
     /** Returns the axis that those groups ran along, counted from 0. */
-    public OptionalLong nmAxis() { return optional(fields.nmAxis); }
+    public OptionalLong nmAxis() {
+      return optional(fields.nmAxis);
+    }
 
     /** Returns what the report remarks on this tensor, such as that a mask was applied. */
-    public List<String> notes() { return fields.notes; }
+    public List<String> notes() {
+      return fields.notes;
+    }
 
     /** Returns the name and the count, such as {@code fc.weight: 3 of 8 are zero}. */
     @Override
@@ -97,7 +123,9 @@ public final class Report {
   }
 
   /** Reports on a model file, a shard index or a folder. */
-  public static Report of(Path path, String... flags) { return of(List.of(path), flags); }
+  public static Report of(Path path, String... flags) {
+    return of(List.of(path), flags);
+  }
 
   /** Reports on model files, shard indexes and folders. */
   public static Report of(List<Path> paths, String... flags) {
@@ -115,20 +143,32 @@ public final class Report {
   }
 
   /** Returns the selected tensors, checkpoint by checkpoint and in natural order of their names. */
-  public List<Row> rows() { return rows; }
+  public List<Row> rows() {
+    return rows;
+  }
 
   /** Returns the share of zeros among all the selected elements, or NaN if there are none. */
-  public double zeroFraction() { return zeroFraction; }
+  public double zeroFraction() {
+    return zeroFraction;
+  }
 
   /** Returns whether the command would exit with 0. */
-  public boolean passed() { return passed; }
+  public boolean passed() {
+    return passed;
+  }
 
   /** Returns what the command would write to standard error, such as why a gate fails. */
-  public List<String> messages() { return messages; }
+  public List<String> messages() {
+    return messages;
+  }
 
   /** Returns what the command writes with {@code --json}. */
-  public String json() { return json; }
+  public String json() {
+    return json;
+  }
 
   /** Returns the page with heat maps. It is empty without the flag {@code --page}. */
-  public String html() { return html; }
+  public String html() {
+    return html;
+  }
 }

@@ -41,8 +41,9 @@ class PruningTest {
   @Test
   void anInterruptLeavesNothing() {
     Thread.currentThread().interrupt();
-    NdopsException stopped = assertThrows(
-        NdopsException.class, () -> Pruning.of(EXAMPLE, folder.resolve("out"), "--nm=2:4"));
+    NdopsException stopped =
+        assertThrows(
+            NdopsException.class, () -> Pruning.of(EXAMPLE, folder.resolve("out"), "--nm=2:4"));
     assertTrue(Thread.interrupted());
     assertEquals(NdopsException.CANCELLED, stopped.status());
     assertArrayEquals(new String[0], folder.toFile().list());

@@ -33,7 +33,7 @@ class ReportTest {
   private final Map<String, Tensor> layer =
       Map.of(
           "fc.weight", Tensor.of(new float[] {1, 2, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 3, 4),
-          "fc.bias", Tensor.of(new float[] {1, 1, 1, 1}, 4));
+          "fc.bias", Tensor.of(new float[] {1, 1, 1}, 3));
 
   @Test
   void aReportOnAFileIsTheCommands() throws Exception {
@@ -58,7 +58,7 @@ class ReportTest {
   @Test
   void tensorsInMemoryGiveEveryField() {
     Report report = Report.of(layer);
-    assertEquals(9 / 16.0, report.zeroFraction());
+    assertEquals(9 / 15.0, report.zeroFraction());
     Report.Row weight = report.rows().get(1);
     assertEquals(
         List.of("", "fc.weight", "float32", "weight", 12L, 9L, List.of()),

@@ -27,7 +27,9 @@ final class HadoopStorage implements Storage, Closeable {
   private final OpenFiles openFiles = new OpenFiles();
   private final Set<String> foundUnchanged = new HashSet<>();
 
-  HadoopStorage(Configuration configuration) { remote = new RemoteAccess(configuration); }
+  HadoopStorage(Configuration configuration) {
+    remote = new RemoteAccess(configuration);
+  }
 
   @Override
   public StoredFile status(String path) throws IOException {
@@ -77,7 +79,9 @@ final class HadoopStorage implements Storage, Closeable {
     openFiles.close();
   }
 
-  private FileAccess accessTo(String path) { return path.startsWith("file:") ? local : remote; }
+  private FileAccess accessTo(String path) {
+    return path.startsWith("file:") ? local : remote;
+  }
 
   private void requireUnchanged(String path, long size, String version) throws IOException {
     StoredFile now = status(path);

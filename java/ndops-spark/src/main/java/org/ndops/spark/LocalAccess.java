@@ -34,8 +34,9 @@ final class LocalAccess implements FileAccess {
   private static StoredFile statusOf(Path file, String path) throws IOException {
     Map<String, Object> about;
     try {
-      about = Files.readAttributes(
-          file, "unix:isDirectory,isRegularFile,size,fileKey,lastModifiedTime,ctime");
+      about =
+          Files.readAttributes(
+              file, "unix:isDirectory,isRegularFile,size,fileKey,lastModifiedTime,ctime");
     } catch (NoSuchFileException missing) {
       return StoredFile.unreadable(path, "No such file or directory");
     } catch (AccessDeniedException denied) {
@@ -82,7 +83,7 @@ final class LocalAccess implements FileAccess {
 
       @Override
       public void read(long offset, ByteBuffer into) throws IOException {
-        for (long at = offset; into.hasRemaining();) {
+        for (long at = offset; into.hasRemaining(); ) {
           int bytes = channel.read(into, at);
           if (bytes < 0) {
             throw new EOFException("no byte at offset " + at);

@@ -23,7 +23,9 @@ final class RemoteAccess implements FileAccess {
    */
   private final Map<String, FileStatus> lastSeen = new HashMap<>();
 
-  RemoteAccess(Configuration configuration) { this.configuration = configuration; }
+  RemoteAccess(Configuration configuration) {
+    this.configuration = configuration;
+  }
 
   @Override
   public StoredFile status(String path) throws IOException {
@@ -43,11 +45,13 @@ final class RemoteAccess implements FileAccess {
   public OpenFile open(String path, long offset) throws IOException {
     FileStatus status = lastSeen.containsKey(path) ? lastSeen.get(path) : lookAt(path);
     // A cluster that is tuned for Parquet may have S3A ask for every 64 KiB apart.
-    FSDataInputStream stream = FutureIO.awaitFuture(systemOf(path)
-            .openFile(status.getPath())
-            .withFileStatus(status)
-            .opt("fs.s3a.experimental.input.fadvise", "sequential")
-            .build());
+    FSDataInputStream stream =
+        FutureIO.awaitFuture(
+            systemOf(path)
+                .openFile(status.getPath())
+                .withFileStatus(status)
+                .opt("fs.s3a.experimental.input.fadvise", "sequential")
+                .build());
     return new ForwardStream(stream, offset, status.getLen());
   }
 

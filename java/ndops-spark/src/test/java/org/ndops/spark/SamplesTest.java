@@ -3,6 +3,7 @@ package org.ndops.spark;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.ndops.spark.Reports.SAMPLES;
 import static org.ndops.spark.Reports.SPARK;
 import static org.ndops.spark.Reports.assertEqualsCommand;
@@ -19,7 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Test;
@@ -100,7 +103,11 @@ class SamplesTest {
   void loadedTensorsHaveTheLibrarysFigures(String sample, String threshold, JsonNode expected) {
     Map<String, List<Object>> found = new TreeMap<>();
     try (Checkpoint checkpoint = Checkpoint.open(SAMPLES.resolve(sample))) {
-      for (String name : checkpoint.names()) {
+      Set<String> names = new TreeSet<>(checkpoint.names());
+      if (expected.has("ema.w")) {
+        assertTrue(names.add("ema.w"), "only the main model is listed");
+      }
+      for (String name : names) {
         try (Tensor tensor = checkpoint.load(name)) {
           assertEquals(checkpoint.dataType(name), tensor.dataType());
           assertArrayEquals(checkpoint.shape(name), tensor.shape());

@@ -100,7 +100,7 @@ class SparsityReportTest {
     Path file =
         new SafetensorsWriter()
             .add("embed.weight", "F32", 32, 20, 8)
-            .add("experts.up", "F32", 32, 3, 8, 16)
+            .add("experts.up", "F32", 32, 3, 16, 8)
             .add("conv.weight", "F32", 32, 8, 3, 2, 2)
             .write(folder.resolve("model.safetensors"));
     Dataset<Row> rows = report.splitBytes(500).load(file.toString());
@@ -348,7 +348,7 @@ class SparsityReportTest {
     SafetensorsWriter.writeShards(folder, oneMatrix(), new SafetensorsWriter().add("b", "I8", 8));
     Files.delete(folder.resolve("shard-1.safetensors"));
     String cause = "the shard 'shard-1.safetensors' is missing: No such file or directory";
-    assertFails(UncheckedIOException.class, cause, () -> report.load(folder.toString()));
+    assertFails(SparkException.class, cause, report.load(folder.toString())::count);
     Dataset<Row> rows = report.errorsAsRows(true).load(folder.toString());
     assertEquals(Map.of("model.safetensors.index.json", cause), byFile(rows, "error"));
     assertEquals(Map.of("shard-0.safetensors", "fc.weight"), byFile(rows, "name"));

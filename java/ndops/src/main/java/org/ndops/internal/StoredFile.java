@@ -3,7 +3,13 @@ package org.ndops.internal;
 /** What a path led to when it was looked at: the File of checkpoint/storage.h. */
 public final class StoredFile {
   /** In the order of File::Kind: an ordinal is what crosses to the native library. */
-  public enum Kind { REGULAR, FOLDER, LINK_TO_FOLDER, SPECIAL, UNREADABLE }
+  public enum Kind {
+    REGULAR,
+    FOLDER,
+    LINK_TO_FOLDER,
+    SPECIAL,
+    UNREADABLE
+  }
 
   public final String path;
   public final Kind kind;
