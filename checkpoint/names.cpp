@@ -44,7 +44,10 @@ bool naturalLess(std::string_view a, std::string_view b) {
 std::vector<size_t> naturalOrder(std::span<const std::string_view> names) {
   std::vector<size_t> places(names.size());
   std::iota(places.begin(), places.end(), 0);
-  std::ranges::stable_sort(places, naturalLess, [&](size_t place) { return names[place]; });
+  const auto isBefore = [&](size_t a, size_t b) {
+    return naturalLess(names[a], names[b]) || (a < b && names[a] == names[b]);
+  };
+  if (!std::ranges::is_sorted(places, isBefore)) std::ranges::sort(places, isBefore);
   return places;
 }
 

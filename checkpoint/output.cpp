@@ -112,8 +112,8 @@ void Output::write(const std::string& file, uint64_t offset, std::string_view by
   }
   // The disk works meanwhile, which leaves little for sync() to wait for. Short writes are left
   // out, as they may be scattered over pages that later ones change again.
-  if (!isScratch(file) && bytes.size() >= kLongWriteBytes &&
-      (unflushedBytes_ += bytes.size()) >= kFlushBytes) {
+  if (!isScratch(file) && bytes.size() >= kLongWriteBytes) unflushedBytes_ += bytes.size();
+  if (unflushedBytes_ >= kFlushBytes) {
     unflushedBytes_ = 0;
     sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE);
   }

@@ -66,7 +66,7 @@ Dims pieceFor(const Tensor& from, const Tensor& to, const PieceRule& rule) {
 List<int> orderFor(const Tensor& tensor, const PieceRule& rule) {
   List<int> order = finestFirst(denseFormOf(tensor));
   if (!rule.units.empty())
-    std::ranges::stable_partition(order, [&](int axis) { return rule.units[axis] > 1; });
+    std::ranges::sort(order, {}, [&](int axis) { return std::pair(rule.units[axis] == 1, -axis); });
   return order;
 }
 

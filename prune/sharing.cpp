@@ -87,8 +87,9 @@ void checkSharing(std::span<const Weight> weights, std::span<const Tensor> other
       extents.emplace_back(tensor, false);
     }
   }
-  std::ranges::stable_sort(extents, {},
-                           [](const Extent& each) { return std::pair(each.space(), each.begin); });
+  std::ranges::sort(extents, {}, [](const Extent& each) {
+    return std::tuple(each.space(), each.begin, std::string_view(each.tensor->name));
+  });
   for (auto a = extents.begin(); a != extents.end(); ++a) {
     for (auto b = a + 1; b != extents.end() && b->begin < a->end && b->space() == a->space(); ++b) {
       if ((!a->isChosen && !b->isChosen) || interleave(*a, *b)) continue;

@@ -81,6 +81,7 @@ void sortSweep(std::vector<Heading>& headings) {
 
 std::vector<Heading> headingsOf(const Findings& findings) {
   std::vector<Heading> headings;
+  headings.reserve(findings.models.size());
   for (const ModelRows& model : findings.models)
     headings.push_back({model.title(), &model, model.rows, model.totals});
   if (headings.empty()) return headings;

@@ -13,7 +13,7 @@ void Pool::forEach(const std::function<void(Tensor&)>& visit) {
 std::span<const Pool::Named> Pool::from(std::string_view name) {
   if (byName_.empty()) {
     for (const Tensor& tensor : contents_.tensors) byName_.emplace_back(tensor.name, &tensor);
-    std::ranges::stable_sort(byName_, {}, &Named::first);
+    std::ranges::sort(byName_);
   }
   return {std::ranges::lower_bound(byName_, name, {}, &Named::first), byName_.end()};
 }

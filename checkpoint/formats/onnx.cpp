@@ -175,8 +175,8 @@ class Interpreter {
     std::iota(axes.begin(), axes.end(), 0);
     addConsumers(start, axes, false);
     for (size_t k = 0; k < uses.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
-      const Consumer use =
-          uses[k];  // NOLINT(performance-unnecessary-copy-initialization): it may move
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the vector may move it
+      const Consumer use = uses[k];
       const std::string& op = use.node->op;
       if (use.node->outputs.empty()) continue;
       const bool combines = maskOf(use) != nullptr || makesWeight(use);

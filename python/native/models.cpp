@@ -56,7 +56,7 @@ PyObject* pruneArrays(PyObject* /*module*/, PyObject* arguments) {
     const auto askPython = [&](std::span<prune::Weight> weights) {
       Texts names;
       for (const prune::Weight& weight : weights) names.push_back(weight.tensor.name);
-      Object(PyObject_CallFunctionObjArgs(approve, toPython(names).get(), nullptr));
+      const Object returned(PyObject_CallFunctionObjArgs(approve, toPython(names).get(), nullptr));
       unlocked.emplace();
     };
     const Pruning done = prune::pruneArrays(contentsOf(named, Py_True), settings, askPython);

@@ -94,6 +94,7 @@ class Matcher {
     }
     advise();
     std::vector<std::string_view> names;
+    names.reserve(matches_.all.size());
     for (const Match& each : matches_.all) names.emplace_back(each.name);
     reorder(matches_.all, naturalOrder(names));
     return std::move(matches_);
