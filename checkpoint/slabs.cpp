@@ -104,6 +104,15 @@ List<int> finestFirst(const Tensor& tensor) {
   return order;
 }
 
+int64_t runIn(const Dims& box, const Tensor& tensor) {
+  int64_t run = 1;
+  for (const int axis : finestFirst(tensor)) {
+    run *= box[axis];
+    if (box[axis] < tensor.shape[axis]) break;
+  }
+  return run;
+}
+
 Dims packedStrides(const Dims& lengths, const List<int>& finestFirst) {
   Dims strides = lengths;
   for (int64_t stride = 1; const int axis : finestFirst) {

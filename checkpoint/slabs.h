@@ -22,6 +22,9 @@ NDArray viewOf(const Tensor& tensor, const Box& box);
 /// The axes, from the one whose elements lie closest together. Broadcast axes are last.
 List<int> finestFirst(const Tensor& tensor);
 
+/// How many elements of a box of these lengths lie together, in a tensor without gaps.
+int64_t runIn(const Dims& box, const Tensor& tensor);
+
 /// The strides of a box without gaps whose axes are in that order.
 Dims packedStrides(const Dims& lengths, const List<int>& finestFirst);
 

@@ -35,9 +35,8 @@ struct Place {
   };
 
   Standing standing = kMain;
-  /// The top-level key that it is under, unless that is the main entry's; or the key below
-  /// that, where several models share one. Once model/ has seen the
-  /// file, tensors with the same entry are one model.
+  /// The keys that lead to its state_dict or module, or else its top-level key. It is empty for the
+  /// main entry. Once model/ has seen the file, tensors with the same entry are one model.
   std::string entry{};
 
   bool isOfModel() const { return standing == kMain || standing == kOtherModel; }

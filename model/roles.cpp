@@ -4,6 +4,7 @@
 #include "model/roles.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -27,20 +28,42 @@ void markOptimiser(Place& place) {
     place.standing = Place::kOptimiser;
 }
 
-// A trainer keeps these beside a model, often with the names and the shapes of its weights.
-bool isTrainersRecord(const Place& place, const TensorName& name) {
-  const std::string_view entry = place.entry;
-  return isAmong(entry.substr(entry.find_last_of("._") + 1),
-                 {"mask", "masks", "grad", "grads", "fisher", "callbacks", "loops", "metrics",
-                  "history"}) ||
-         isAmong(entry, {"momentum", "momentum_buffer"}) ||
-         name.hasWordAnywhere({"masks", "grads"});
+// The entries in which a trainer keeps masks or gradients. Such an entry's key says so, and its
+// matrices have the shapes of those in other entries. Masks have no biases, as a "mask_head" does.
+std::set<std::string> findRecords(std::span<const Tensor> tensors) {
+  std::map<std::string_view, std::vector<const Tensor*>> byEntry;
+  for (const Tensor& tensor : tensors) {
+    if (!tensor.place.entry.empty()) byEntry[tensor.place.entry].push_back(&tensor);
+  }
+  std::erase_if(byEntry, [](const auto& entry) {
+    const TensorName key(entry.first);
+    const auto isBias = [](const Tensor* each) { return each->name.ends_with("bias"); };
+    return !key.hasWordAnywhere({"grad", "grads", "gradient", "gradients", "fisher"}) &&
+           (!key.hasWordAnywhere({"mask", "masks"}) || std::ranges::any_of(entry.second, isBias));
+  });
+  if (byEntry.empty()) return {};
+  std::set<Lengths> shapes;
+  for (const Tensor& tensor : tensors) {
+    if (!byEntry.contains(tensor.place.entry)) shapes.insert(tensor.shape);
+  }
+  std::set<std::string> records;
+  for (const auto& [key, own] : byEntry) {
+    if (std::ranges::all_of(own, [&](const Tensor* each) {
+          return each->rank() < 2 || shapes.contains(each->shape);
+        }))
+      records.emplace(key);
+  }
+  return records;
 }
 
-// What TorchScript keeps beside a module has no entry, and holds only constants.
-bool mayHoldWeights(const Place& place, const TensorName& name) {
-  if (place.entry.empty()) return place.standing == Place::kMain;
-  return place.standing != Place::kOptimiser && !isTrainersRecord(place, name);
+// Beside a checkpoint's main model, a lone array such as a confusion matrix is no layer unless its
+// name says so. Nor is what a trainer logs.
+bool isStray(const TensorName& name, const Place& place) {
+  if (place.standing != Place::kBeside || name.isOfLayer() ||
+      name.meaning() == TensorName::kLayer || name.hasWord({"w"}))
+    return false;
+  return name.module().empty() ||
+         isAmong(place.entry, {"callbacks", "loops", "metrics", "history"});
 }
 
 std::span<const int64_t> withoutLeadingOnes(std::span<const int64_t> shape) {
@@ -68,11 +91,7 @@ bool isLearntToken(const TensorName& name) {
 
 class Roles {
  public:
-  explicit Roles(Contents& contents)
-      : hasEntries_(std::ranges::any_of(contents.tensors, [](const Tensor& each) {
-          return each.place.standing == Place::kMain && !each.place.entry.empty() &&
-                 each.name.ends_with(".weight");
-        })) {
+  explicit Roles(Contents& contents) : records_(findRecords(contents.tensors)) {
     matrices_.reserve(contents.tensors.size());
     for (Tensor& tensor : contents.tensors) {
       tensor.role = Role::kOther;
@@ -80,8 +99,7 @@ class Roles {
       if (name.mayBeBias() || (tensor.rank() == 1 && name.isOfLayer()))
         vectors_[name.plain()] = tensor.shape;
       markOptimiser(tensor.place);
-      if (mayHoldWeights(tensor.place, name) && mayBeWeight(tensor) &&
-          !isStray(name, tensor.place)) {
+      if (mayHoldWeights(tensor.place) && mayBeWeight(tensor) && !isStray(name, tensor.place)) {
         matrices_.push_back({std::move(name), &tensor.aliases, tensor.shape, tensor.use,
                              &tensor.role, &tensor.inputAxis, &tensor.stackedMatrices});
       }
@@ -107,11 +125,10 @@ class Roles {
   }
 
  private:
-  // A lone array beside a checkpoint's models, such as a confusion matrix, is no layer unless its
-  // name says so.
-  bool isStray(const TensorName& name, const Place& place) const {
-    return (hasEntries_ || place.standing == Place::kBeside) && name.module().empty() &&
-           !name.isOfLayer() && name.meaning() != TensorName::kLayer && !name.hasWord({"w"});
+  // What TorchScript keeps beside a module has no entry, and holds only constants.
+  bool mayHoldWeights(const Place& place) const {
+    if (place.entry.empty()) return place.standing == Place::kMain;
+    return place.standing != Place::kOptimiser && !records_.contains(place.entry);
   }
 
   // Whether another matrix comes later in the same Sequential.
@@ -123,7 +140,7 @@ class Roles {
   void add(Skipped& skipped) {
     markOptimiser(skipped.place);
     const TensorName name(skipped.name);
-    const bool matters = mayHoldWeights(skipped.place, name) &&
+    const bool matters = mayHoldWeights(skipped.place) &&
                          (skipped.why == Skipped::kOpaque ||
                           (skipped.why == Skipped::kUnread &&
                            (skipped.name.empty() || !isStray(name, skipped.place))));
@@ -241,7 +258,7 @@ class Roles {
 
   static inline const std::vector<std::string> kNoAliases;
 
-  bool hasEntries_;  ///< Whether models are under keys of their own, of which none is the main one.
+  std::set<std::string> records_;
   std::vector<Matrix> matrices_;
   /// By a Sequential's name, the place of the last matrix in it.
   std::unordered_map<std::string_view, uint32_t> lastPlaces_;

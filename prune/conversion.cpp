@@ -103,7 +103,7 @@ class Conversion {
   std::map<std::string, Weight> slots_;  ///< The tensors that nothing is to write yet.
 };
 
-// Only the models are converted, and not what a trainer keeps beside them.
+// Only the main model and the pruned `entries` are converted, and not what lies beside them.
 void keepModels(Contents& stored, const std::set<std::string>& entries, const std::string& path,
                 std::vector<std::string>& notices) {
   std::set<std::string> beside;
@@ -156,15 +156,14 @@ bool isConvertedInFolder(Storage& storage, const Candidate& candidate, const Con
 }
 
 void addConversion(Plan& plan, const std::shared_ptr<Storage>& storage, const Candidate& candidate,
-                   const Contents& others, std::span<Weight> weights) {
+                   std::span<Weight> weights) {
   Contents stored;
   model::readCheckpoint(storage, candidate, [&](const Contents& contents) { stored = contents; });
   std::set<std::string> entries;
-  const auto addEntry = [&](const Place& place) {
-    if (place.standing == Place::kOtherModel) entries.insert(place.entry);
-  };
-  for (const Tensor& tensor : others.tensors) addEntry(tensor.place);
-  for (const Weight& weight : weights) addEntry(weight.tensor.place);
+  for (const Weight& weight : weights) {
+    if (weight.tensor.place.standing == Place::kOtherModel)
+      entries.insert(weight.tensor.place.entry);
+  }
   keepModels(stored, entries, candidate.file.path, plan.notices);
 
   Conversion conversion(plan, candidate, std::move(stored));

@@ -16,7 +16,6 @@ bool isConvertedInFolder(Storage& storage, const model::Candidate& candidate,
 
 /// Adds the new files to the plan, and gives the weights their placements.
 void addConversion(Plan& plan, const std::shared_ptr<Storage>& storage,
-                   const model::Candidate& candidate, const Contents& others,
-                   std::span<Weight> weights);
+                   const model::Candidate& candidate, std::span<Weight> weights);
 
 }  // namespace nd4j::prune

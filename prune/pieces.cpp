@@ -25,16 +25,6 @@ Lengths stridesFor(const Lengths& shape, const List<int>& finestFirst) {
 
 int64_t volumeOf(const Dims& box) { return elementsOf({box.begin(), box.end()}); }
 
-// The elements of a box that lie together in a tensor without gaps.
-int64_t runOf(const Dims& box, const Tensor& side) {
-  int64_t run = 1;
-  for (const int axis : finestFirst(side)) {
-    run *= box[axis];
-    if (box[axis] < side.shape[axis]) break;
-  }
-  return run;
-}
-
 // Grows a box by whole units, until its runs on this side have `run` elements or it has `most`.
 void lengthen(Dims& box, const Dims& units, const Tensor& side, int64_t run, int64_t most) {
   for (const int axis : finestFirst(side)) {
@@ -57,7 +47,7 @@ Dims pieceFor(const Tensor& from, const Tensor& to, const PieceRule& rule) {
     if (!rule.isOrdered) lengthen(box, units, to, kAmpleRunBytes / width, most);
     lengthen(box, units, rule.isOrdered ? denseFormOf(from) : from, most, most);
     const int64_t ample = std::min(kAmpleRunBytes / width, from.elements());
-    if (std::min(runOf(box, from), runOf(box, to)) >= ample) break;
+    if (std::min(runIn(box, from), runIn(box, to)) >= ample) break;
   }
   return box;
 }
@@ -113,10 +103,10 @@ void Copier::copy(const Weight& weight, const PieceRule& rule, const Edit& edit)
   };
 
   // A compressed tensor can only be read from its start to its end.
-  const bool isOneRun = runOf(piece, tensor) == volumeOf(piece);
+  const bool isOneRun = runIn(piece, tensor) == volumeOf(piece);
   if (isSequential(tensor) && (!isOneRun || (rule.isOrdered && !tensor.isRowMajor())))
     from = spill(tensor, from, scratch(0, finestFirst(tensor)));
-  const int64_t run = std::min(runOf(piece, tensor), runOf(piece, to));
+  const int64_t run = std::min(runIn(piece, tensor), runIn(piece, to));
   if (run == tensor.elements() || run * sizeOf(tensor.type) >= kShortestRunBytes) {
     pass(tensor, from, weight.placements, rule, edit);
     return;

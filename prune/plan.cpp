@@ -91,7 +91,7 @@ class Planner {
     for (const auto& [path, file] : files) plan_.inputs.push_back(file);
 
     if (mustConvert(candidate, contents, weights)) {
-      addConversion(plan_, storage_, candidate, contents, weights);
+      addConversion(plan_, storage_, candidate, weights);
     } else {
       checkSharing(weights, contents.tensors, plan_.notices);
       addPatchedFiles(candidate.file, files, weights);
@@ -125,7 +125,6 @@ class Planner {
     for (const Weight& weight : weights) {
       const char* const why = whyNotOverwritten(weight.tensor);
       if (why == nullptr) continue;
-      if (namesNoFormat && contents.isLoose) return true;
       refuseFormat(text("'", weight.tensor.name, "' cannot be pruned in this format, as ", why),
                    wayAround(weight.tensor.name));
     }

@@ -45,7 +45,7 @@ class Walk {
     const Value* model = nullptr;
     for (const char* key : {"state_dict", "model_state_dict", "model", "module"}) {
       const Value& entry = root.at(key);
-      if (holdsSeveralModels(entry)) group_ = &entry;
+      if (!isModel(entry)) group_ = &entry;
       if (isTorchTensor(entry) || !visit(entry, {}, 1) || found_.empty()) continue;
       model = &entry;
       break;
@@ -138,34 +138,27 @@ class Walk {
     const bool isGroup = &container == group_;
     const std::string outer = isGroup ? place_.entry : "";
     forEachItem(container, [&](const std::string& key, const Value& item) {
-      if (&container == top_) {
-        place_.entry = isEntry(key, item) ? key : "";
-        if (holdsSeveralModels(item)) group_ = &item;
-      } else if (isGroup) {
-        place_.entry = isTorchTensor(item) ? outer : below(name, key);
+      const bool isTop = &container == top_;
+      if (isTop) place_.entry = isEntry(key, item) ? key : "";
+      if ((isGroup || (isTop && !place_.entry.empty())) && !isTorchTensor(item)) {
+        const bool isOwnEntry = isModel(item);
+        if (isGroup) place_.entry = isOwnEntry ? below(name, key) : outer;
+        if (!isOwnEntry) group_ = &item;
       }
       visit(item, below(name, key), depth);
+      if (isGroup) place_.entry = outer;
     });
   }
 
-  // A state_dict has dots in its keys, which a tree of parameters does not.
-  bool isStateDict(const Value& value) {
+  // A module or a state_dict. That has metadata or dots in its keys, as a tree of parameters does
+  // not.
+  bool isModel(const Value& value) {
+    if (isModule(value) || attributesOf(value).at("_metadata").kind != Value::kNone) return true;
     bool hasDots = false;
     forEachItem(value, [&](const std::string& key, const Value& item) {
       hasDots |= isTorchTensor(item) && contains(key, ".");
     });
     return hasDots;
-  }
-
-  // As {"generator": …, "critic": …} does, under a key such as "model" or "state".
-  bool holdsSeveralModels(const Value& value) {
-    if (!value.holdsValues() || isTorchTensor(value) || isModule(value) || isStateDict(value))
-      return false;
-    int models = 0;
-    forEachItem(value, [&](const std::string& /*key*/, const Value& item) {
-      if (models < 2 && !isTorchTensor(item)) models += isModule(item) || isStateDict(item) ? 1 : 0;
-    });
-    return models == 2;
   }
 
   // In a bare state_dict, a value that is no tensor is a layer's extra or packed state.
@@ -264,7 +257,7 @@ class Walk {
   size_t stepsLeft_ = 100'000;
   size_t nameBytes_ = 0;
   const Value* top_ = nullptr;    ///< The container whose items are the entries.
-  const Value* group_ = nullptr;  ///< An entry whose own items are entries.
+  const Value* group_ = nullptr;  ///< A container below the top, in which each model is an entry.
   Place place_;
   std::string_view maker_;
   std::unordered_map<const Value*, Seen> seen_;

@@ -33,15 +33,6 @@ void widen(Dims& window, const Tensor& tensor, int64_t run) {
   }
 }
 
-int64_t runIn(const Dims& window, const Tensor& tensor) {
-  int64_t run = 1;
-  for (const int axis : finestFirst(tensor)) {
-    run *= window[axis];
-    if (window[axis] < tensor.shape[axis]) break;
-  }
-  return run;
-}
-
 // The smallest window that both tensors can read in long runs. A sequential tensor must find each
 // window just after the one before, so if there is one, it leads.
 std::optional<Dims> windowFor(const Tensor& lead, const Tensor& other) {

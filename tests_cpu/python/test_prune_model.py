@@ -160,6 +160,10 @@ def test_a_wrapper_or_a_hook_of_the_state_dict_hides_no_layer():
     model.register_state_dict_post_hook(lambda _, state, *__: state.update(w=torch.ones(4, 4)))
     with pytest.raises(ValueError, match="in no layer"):
         ndops.torch.prune_(model, 0.5)
+    computed = nn.Sequential(wrap(nn.utils.parametrizations.weight_norm(nn.Linear(4, 4))))
+    assert ndops.report(computed, weights=True).to_dict()["total"]["elements"] == 16
+    with pytest.raises(ValueError, match=r"0\.weight is computed"):
+        ndops.torch.prune_(computed, 0.5)
 
 
 def test_a_refusal_leaves_autograd_as_it_was():

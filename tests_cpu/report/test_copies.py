@@ -141,12 +141,26 @@ class Gated(ModelsTest):
 
     def test_a_trainers_records_beside_a_model_are_no_model(self):
         sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
-        records = dict.fromkeys(("masks", "prune_mask", "grads", "fisher", "momentum"), dense)
-        records |= {"confusion": TorchTensor((2, 2), offset=4), "callbacks": {"a": dense}}
-        for main in ("model", "net"):
-            for entry, record in records.items():
+        records = dict.fromkeys(("masks", "mask_dict", "gradients", "fisher"), dense)
+        records["pruner"] = {"masks": dense}
+        strays = {"confusion": TorchTensor((2, 2), offset=4)}
+        strays["callbacks"] = dict(strays)
+        for main, others in (("model", records | strays), ("net", records)):
+            for entry, record in others.items():
                 self.write("m", torch_archive({main: sparse, entry: record}, SPARSE + DENSE))
                 self.assertEqual(len(self.models("m", "--weights", "--min-sparsity=0.5")), 1)
+
+    def test_a_word_in_its_key_does_not_hide_a_model(self):
+        sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
+        for entry, other in {
+            "roi_mask": dense | {"fc.bias": TorchTensor((1,), offset=4)},
+            "mask": {"fc.weight": TorchTensor((2, 2), offset=4)},
+            "momentum": dense,
+            "head": {"predict_masks.weight": dense["fc.weight"]},
+            "classifier": TorchTensor((2, 2), offset=4),
+        }.items():
+            self.write("m", torch_archive({"net": sparse, entry: other}, SPARSE + DENSE))
+            self.ndops("report", "m", "--weights", "--min-sparsity=0.5", status=1)
 
     def test_models_that_share_a_key_are_gated_apart(self):
         sparse, dense = ({"fc.weight": TorchTensor((1, 4), offset=at)} for at in (0, 4))
@@ -154,6 +168,8 @@ class Gated(ModelsTest):
             self.write("m", torch_archive({key: {"a": sparse, "b": dense}}, SPARSE + DENSE))
             self.assertEqual(self.models("m"), [f"m:{start}a", f"m:{start}b"])
             self.ndops("report", "m", "--min-sparsity=0.2", status=1)
+        self.write("m", torch_archive({"x": {"y": {"a": sparse, "b": dense}}}, SPARSE + DENSE))
+        self.assertEqual(self.models("m"), ["m:x.y.a", "m:x.y.b"])
 
     def test_a_scaler_or_a_sampler_is_a_trainers_only_beside_its_other_files(self):
         paths = [self.save(f"m/{name}", "w") for name in ("model.safetensors", "sampler.pt")]

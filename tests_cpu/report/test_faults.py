@@ -220,7 +220,7 @@ class Faults(CommandTest):
         for words, message in {
             "report m deep.npz --nm=1:2 --nm-axis=0": "deep.npz: .*memory.* 'w'",
             "diff m m": "m/b.npz: .*memory.* 'b'",
-            "prune m/b.npz -o out --sparsity=0.5": "m/b.npz: .*memory.* 'b'",
+            "prune m/b.npz -o o.safetensors --sparsity=0.5": "m/b.npz: .*memory.* 'b'",
             "report s": "s/a.safetensors: out of memory",
             "diff m s": "s/a.safetensors: out of memory",
             "prune s -o out --sparsity=0.5": "s/a.safetensors: out of memory",

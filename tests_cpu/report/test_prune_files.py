@@ -121,6 +121,16 @@ class Formats(PruneTest):
         self.assertEqual(after, {"a.weight": tied, "b.weight": tied, "c.weight": [1, 1, 1, 9]})
         self.assertIn("beside the model is left out: optimizer", self.done.stderr)
 
+    def test_a_conversion_leaves_out_a_second_model_that_is_not_pruned(self):
+        first, second = ({"fc.weight": TorchTensor((1, 2), offset=at)} for at in (0, 2))
+        data = torch_archive({"model": first, "ema": second}, [1, 2, 3, 4])
+        both = {"fc.weight": [0, 2], "ema.fc.weight": [0, 4]}
+        self.assertEqual(self.converted(data, "--sparsity=0.5"), both)
+        self.assertEqual(
+            self.converted(data, "--sparsity=0.5", "--exclude=ema.*"), {"fc.weight": [0, 2]}
+        )
+        self.assertIn("left out: ema", self.done.stderr)
+
     def test_views_of_one_storage_are_pruned_once_or_refused(self):
         halves = {
             name: TorchTensor((2, 2), (4, 1), offset) for name, offset in (("k", 0), ("v", 2))

@@ -1,6 +1,7 @@
 """`ndops prune` loses nothing of the user's, even with --force."""
 
 from files import npy, safetensors, shard_index
+from model_files import TorchTensor, torch_archive
 from pruning import PruneTest
 
 MODEL = safetensors({"w": ("F32", [1, 2], [1, 2])})
@@ -94,6 +95,20 @@ class Targets(PruneTest):
         )
         self.ndops("prune", "tuned", "-o", "pruned", "--sparsity=0.5", "--force")
         self.assertEqual(self.read("pruned/m.safetensors"), model([0, 4]))
+
+    def test_a_dense_model_that_differs_only_at_its_end_is_spared(self):
+        for name, last in {"base.npy": 1, "tuned.npy": 2}.items():
+            self.write(name, npy(bytes([1] * (2**19 - 1) + [last]), (2, 2**18), "|u1"))
+        self.assert_refused({"base.npy -o tuned.npy --force": "other weights than the input"})
+
+    def test_an_earlier_result_is_known_whatever_its_files_are_called(self):
+        self.write("in/model.pt", torch_archive({"w": TorchTensor((2, 2))}, [1, 2, 3, 4]))
+        self.write("in/model.safetensors", MODEL)
+        self.write("lone.pt", torch_archive(TorchTensor((2, 2)), [1, 2, 3, 4]))
+        for source, target in (("in", "out"), ("lone.pt", "other.pt")):
+            self.prune(source, target, "--sparsity=0.5")
+            self.ndops("prune", source, "-o", target, "--sparsity=1", "--force")
+            self.ndops("report", target, "--min-sparsity=1")
 
     def test_a_link_is_replaced_and_what_it_led_to_stays(self):
         for name in ("blobs/9f", "in/model.safetensors", "kept/model.safetensors"):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -46,9 +47,13 @@ def unwrapped(model: Any) -> Any:
 
 
 def modules_of(model: nn.Module) -> dict[str, Any]:
-    """By the start of their tensors' names. A shared module comes under each of its names."""
+    """By the start of their tensors' names. A shared module comes under each of its names.
+
+    A `state_dict` leaves out the names that the wrappers of torch.distributed give what they wrap.
+    """
     modules = unwrapped(model).named_modules(remove_duplicate=False)
-    return {f"{name}." if name else "": module for name, module in modules}
+    wrapped = re.compile(r"\b_\w+_wrapped_module\.")
+    return {wrapped.sub("", f"{name}.") if name else "": module for name, module in modules}
 
 
 def classes_of(layer: nn.Module | None) -> tuple[str, ...]:
