@@ -115,8 +115,9 @@ void parseJson(const Source& source, std::string json, const char* what, const J
 }
 
 std::string quoteJson(std::string_view words) {
-  const std::string quoted =
+  std::string quoted =
       nlohmann::json(words).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  if (quoted.find('<') == std::string::npos) return quoted;
   std::string safe;
   for (const char c : quoted) safe += c == '<' ? "\\u003c" : std::string_view(&c, 1);
   return safe;
