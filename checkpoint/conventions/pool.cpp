@@ -35,6 +35,13 @@ bool Pool::hasAny(const std::string& start, bool (*accept)(std::string_view rest
   return false;
 }
 
+bool Pool::hasAnyEnding(const std::string& end) {
+  const auto [known, isNew] = hasEnding_.try_emplace(end);
+  const auto hasEnd = [&](const Tensor& each) { return each.name.ends_with(end); };
+  if (isNew) known->second = std::ranges::any_of(contents_.tensors, hasEnd);
+  return known->second;
+}
+
 void Pool::join(const std::string& name, std::vector<const Tensor*> parts,
                 const std::function<Tensor()>& join, const std::string& formerName) {
   std::erase(parts, nullptr);

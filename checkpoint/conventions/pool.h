@@ -1,6 +1,8 @@
 // The tensors of a checkpoint, while conventions find the parts of a weight among them.
 #pragma once
 
+#include <map>
+
 #include "checkpoint/conventions/config.h"
 #include "checkpoint/names.h"
 
@@ -18,6 +20,10 @@ class Pool {
 
   /// Whether `accept` takes the rest of the name of any tensor, taken or not, that has this start.
   bool hasAny(const std::string& start, bool (*accept)(std::string_view rest));
+
+  /// Whether any tensor's name has this end. It is quicker than hasAny, which first sorts the
+  /// names.
+  bool hasAnyEnding(const std::string& end);
 
   /// Takes the parts out, less the nulls among them, and puts in the tensor that `join` makes. If
   /// that throws Unfit, each part is listed as skipped instead. The first part has the values. Any
@@ -43,6 +49,7 @@ class Pool {
   Contents& contents_;
   std::vector<bool> isTaken_;
   std::vector<Named> byName_;
+  std::map<std::string, bool> hasEnding_;
   std::vector<std::pair<size_t, Tensor>> joined_;
   std::optional<Config> config_;
 };

@@ -43,9 +43,9 @@ bool hasScalesInModule(Pool& pool, const Tensor& tensor) {
 
 bool isQuantised(Pool& pool, const Tensor& tensor) {
   const std::string_view last = lastPart(tensor.name);
-  // bitsandbytes may keep its words in one column or row of floats.
+  // bitsandbytes may keep its words in a tensor of floats.
   if (!isInteger(tensor.type))
-    return last == "weight" && std::ranges::count(tensor.shape, 1) > 0 &&
+    return last == "weight" && pool.hasAnyEnding(".absmax") &&
            pool.hasAny(tensor.name + ".absmax", [](std::string_view rest) { return rest.empty(); });
   if (namesWords(last)) return true;
   // Outside any module, such names are as often those of a data set's arrays.
