@@ -29,7 +29,7 @@ struct Block {
   size_t bytes;
 };
 
-constinit std::array<std::atomic<Block*>, 8> kept{};
+constinit std::array<std::atomic<Block*>, 8> keptBlocks{};
 constinit std::atomic<size_t> keptBytes{0};
 
 size_t mostKept() {
@@ -47,7 +47,7 @@ void drop(Block* block) {
 }
 
 void shelve(Block* block) {
-  for (auto& slot : kept) {
+  for (auto& slot : keptBlocks) {
     if (Block* empty = nullptr; slot.compare_exchange_strong(empty, block)) return;
   }
   drop(block);
@@ -62,8 +62,8 @@ void release(Block* block) {
 
 /// If no kept block fits, all are freed, so that they do not pile up beside the new one.
 Block* reuse(size_t bytes) {
-  List<Block*, kept.size()> taken;
-  for (auto& slot : kept) {
+  List<Block*, keptBlocks.size()> taken;
+  for (auto& slot : keptBlocks) {
     if (Block* block = slot.exchange(nullptr)) taken.push_back(block);
   }
   Block* const* fitting = std::ranges::find_if(taken, [&](const Block* block) {

@@ -71,7 +71,7 @@ class Folder {
   void add(Candidate& candidate) {
     const SavedName name(candidate.file.name());
     if (hasAlternatives(name)) alternatives_[name.plainStem()].push_back(&candidate);
-    if (formatNamedBy(name.file).is(Format::kGraph)) graphs_.push_back(&candidate.file);
+    if (formatNamedBy(name.file).is(Format::kRefersToData)) graphs_.push_back(&candidate.file);
     if ((name.isSafetensors() || name.isPyTorch()) && !name.isTrainers() &&
         !isConversion(candidate.file)) {
       models_[name.hasLoadersStem() ? "" : name.stem].push_back(&candidate);

@@ -112,7 +112,7 @@ class Planner {
     if (plan_.isFolder) {
       if (isConvertedInFolder(*storage_, candidate, contents, weights)) return true;
     } else if (candidate.form == Save::kIndexed ||
-               (contents.files.size() > 1 && !format.is(Format::kGraph))) {
+               (contents.files.size() > 1 && !format.is(Format::kRefersToData))) {
       if (!namesNoFormat && !wanted.is(Format::kStandard))
         refuseFormat("it is in several files, which are kept only if their folder is pruned");
       return true;

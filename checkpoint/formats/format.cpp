@@ -124,7 +124,7 @@ constexpr Format kFormats[] = {
     {"tflite", Format::kModel, 0, ".tflite ",
      [](const Sample& file) { return file.head.find("TFL3") == 4; }, nullptr,
      "a TFLite model, which is not read; load it with TFLite's interpreter, and " NDOPS_WAY_OUT},
-    {"onnx", Format::kModel, kExport | kGraph, ".onnx ", isOnnx, readOnnx},
+    {"onnx", Format::kModel, kExport | kRefersToData, ".onnx ", isOnnx, readOnnx},
     {"keras", Format::kModel, 0, ".h5 .hdf5 .keras ",
      [](const Sample& file) {
        return file.head.starts_with("\x89HDF\r\n\x1a\n") || hasMember(file, ".h5");

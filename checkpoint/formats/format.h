@@ -21,16 +21,16 @@ struct Format {
   };
 
   enum Trait : uint16_t {
-    kLoose = 1 << 0,     ///< It holds bare arrays, and a model may take many such files.
-    kOneArray = 1 << 1,  ///< It cannot hold more.
-    kExport = 1 << 2,    ///< Models are converted to it, and their tensors renamed.
-    kGraph = 1 << 3,     ///< It may keep its tensors in other files, under any names.
-    kStandard = 1 << 4,  ///< It is safetensors, to which `ndops prune` converts.
-    kStandIn = 1 << 5,   ///< It is what a failed download leaves in a file's place.
-    kArchive = 1 << 6,   ///< The names of its members may show a more exact format.
-    kSettings = 1 << 7,  ///< Settings and vocabularies are saved in it too.
-    kIndex = 1 << 8,     ///< It may be a shard index or a config.
-    kPointer = 1 << 9,   ///< It says where the file that it stands in for is kept.
+    kLoose = 1 << 0,         ///< It holds bare arrays, and a model may take many such files.
+    kOneArray = 1 << 1,      ///< It cannot hold more.
+    kExport = 1 << 2,        ///< Models are converted to it, and their tensors renamed.
+    kRefersToData = 1 << 3,  ///< It may keep its tensors in other files, under any names.
+    kStandard = 1 << 4,      ///< It is safetensors, to which `ndops prune` converts.
+    kStandIn = 1 << 5,       ///< It is what a failed download leaves in a file's place.
+    kArchive = 1 << 6,       ///< The names of its members may show a more exact format.
+    kSettings = 1 << 7,      ///< Settings and vocabularies are saved in it too.
+    kIndex = 1 << 8,         ///< It may be a shard index or a config.
+    kPointer = 1 << 9,       ///< It says where the file that it stands in for is kept.
   };
 
   std::string_view name;

@@ -16,7 +16,7 @@ namespace {
 using Node = OnnxGraph::Node;
 using Constant = OnnxGraph::Constant;
 
-constexpr int kNone = -1;  // for an input that an op does not have
+constexpr int kNoInput = -1;  // for an input that an op does not have
 constexpr int kNoAxis = kMaxRank;
 
 // An input of an op that may be a weight. Axes may count from the end.
@@ -25,8 +25,8 @@ struct Operand {
   int input;
   int summed;        ///< The axis that the op sums over.
   int channels = 0;  ///< The axis that a vector of scales runs along.
-  int scale = kNone;
-  int zero = kNone;
+  int scale = kNoInput;
+  int zero = kNoInput;
   const char* transposer = nullptr;  ///< The attribute that swaps the two axes.
 };
 
@@ -34,8 +34,8 @@ struct Operand {
 constexpr Operand kOperands[] = {
     {"MatMul", 0, -1},
     {"MatMul", 1, -2},
-    {"Gemm", 0, 1, 0, kNone, kNone, "transA"},
-    {"Gemm", 1, 0, 1, kNone, kNone, "transB"},
+    {"Gemm", 0, 1, 0, kNoInput, kNoInput, "transA"},
+    {"Gemm", 1, 0, 1, kNoInput, kNoInput, "transB"},
     {"Conv", 1, 1},
     {"ConvTranspose", 1, 0},
     {"LSTM", 1, 2},
@@ -47,11 +47,11 @@ constexpr Operand kOperands[] = {
     {"QLinearMatMul", 0, -1, -2, 1, 2},
     {"QLinearMatMul", 3, -2, -1, 4, 5},
     {"QLinearConv", 3, 1, 0, 4, 5},
-    {"MatMulInteger", 0, -1, -2, kNone, 2},
-    {"MatMulInteger", 1, -2, -1, kNone, 3},
-    {"ConvInteger", 1, 1, 0, kNone, 3},
-    {"FusedMatMul", 1, -2, -1, kNone, kNone, "transB"},
-    {"FusedGemm", 1, 0, 1, kNone, kNone, "transB"},
+    {"MatMulInteger", 0, -1, -2, kNoInput, 2},
+    {"MatMulInteger", 1, -2, -1, kNoInput, 3},
+    {"ConvInteger", 1, 1, 0, kNoInput, 3},
+    {"FusedMatMul", 1, -2, -1, kNoInput, kNoInput, "transB"},
+    {"FusedGemm", 1, 0, 1, kNoInput, kNoInput, "transB"},
     {"FusedConv", 1, 1},
     {"Attention", 1, 0},
     {"QGemm", 3, 0, 1, 4, 5, "transB"},
@@ -241,7 +241,8 @@ class Interpreter {
   static bool isDequantiser(const Consumer& use) {
     const std::optional<Operand> operand = operandOf(use);
     return (use.node->op == "DequantizeLinear" && use.input == 0) ||
-           (use.node->op == "MatMulNBits" && use.input == 1) || (operand && operand->zero != kNone);
+           (use.node->op == "MatMulNBits" && use.input == 1) ||
+           (operand && operand->zero != kNoInput);
   }
 
   Tensor interpret(const Tensor& stored, const std::vector<Consumer>& uses) {
@@ -354,7 +355,7 @@ class Interpreter {
     Quantised weight(codes);
     const std::optional<Tensor> zeros = part(node.input(operand.zero));
     const std::optional<Tensor> scales =
-        part(operand.scale != kNone ? node.input(operand.scale) : laterScaleOf(node));
+        part(operand.scale != kNoInput ? node.input(operand.scale) : laterScaleOf(node));
     if (scales) weight.scales(fitted(*scales), {}, block);
     if (zeros) weight.zeros(fitted(*zeros));
     Tensor tensor = weight.finish(codes.name);
