@@ -39,6 +39,7 @@ CALLS: dict[str, Callable[[Any], Any]] = {
 }
 PRUNINGS: list[dict[str, Any]] = [
     {"sparsity": 0.7},
+    {"sparsity": 0.7, "scope": "global"},
     {"sparsity": 0.7, "scope": "row"},
     {"nm": (2, 4)},
 ]
