@@ -102,6 +102,7 @@ struct Tensor {
   int64_t elements() const;
   bool isSparse() const { return encoding >= Encoding::kCsr; }
   bool isRowMajor() const;
+  uint64_t denseBytes() const { return elements() * sizeOf(type); }
   /// The decoded bytes that a pass over it reads: of a sparse matrix, only the stored values.
   uint64_t bytes() const { return (isSparse() ? parts[0] : *this).elements() * sizeOf(type); }
 };

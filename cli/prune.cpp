@@ -40,17 +40,13 @@ void runPrune(const PruneOptions& options) {
   const prune::PrunedFiles result = pruneWithProgress(options);
   for (const std::string& message : result.pruning.messages) say(message);
 
-  prune::Counts all;
-  for (const prune::PrunedModel& model : result.models) {
-    all.elements += model.counts.elements;
-    all.zerosBefore += model.counts.zerosBefore;
-    all.zerosAfter += model.counts.zerosAfter;
-  }
+  int64_t elements = 0;
+  for (const prune::PrunedModel& model : result.models) elements += model.counts.elements;
   const auto line = [](const char* heading, const auto&... pieces) {
     print(text(heading, printable(text(pieces...)), "\n"));
   };
   line("pruned     ", report::plural(std::ssize(result.pruning.names), "tensor"), " of ",
-       report::plural(all.elements, "element"), ", into ", options.output);
+       report::plural(elements, "element"), ", into ", options.output);
   for (const auto& [title, counts, threshold] : result.models) {
     const std::string place = result.models.size() == 1 ? "" : " in " + title;
     if (threshold) line("threshold  ", *threshold, place);

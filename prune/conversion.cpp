@@ -79,7 +79,7 @@ class Conversion {
     for (uint64_t offset = file.head.size(); const Tensor* tensor : tensors) {
       slots_.emplace(tensor->name,
                      Weight{*tensor, {}, {{name, offset, rowMajorStrides(tensor->shape)}}});
-      offset += denseBytes(*tensor);
+      offset += tensor->denseBytes();
     }
   }
 
@@ -88,7 +88,7 @@ class Conversion {
     uint64_t bytes = 0;
     std::string shards;
     for (const auto& [name, slot] : slots_) {
-      bytes += denseBytes(slot.tensor);
+      bytes += slot.tensor.denseBytes();
       const std::string shard = slot.placements[0].file.substr(index.rfind('/') + 1);
       shards += text(shards.empty() ? "" : ",", "\n    ", quoteJson(name), ": ", quoteJson(shard));
     }

@@ -1,7 +1,6 @@
 // Carrying out a plan. Each file's unchanged bytes are copied first, and its weights are then
 // pruned on their way to it.
-#include <atomic>
-#include <thread>
+#include <filesystem>
 
 #include "checkpoint/formats/zip.h"
 #include "checkpoint/local_storage.h"
@@ -12,57 +11,30 @@
 #include "prune/pieces.h"
 #include "prune/prune.h"
 #include "prune/threshold.h"
+#include "report/meter.h"
 #include "report/selection.h"
 #include "report/threads.h"
 
 namespace nd4j::prune {
 namespace {
 
-// Passes the bytes that any thread has done to the caller's Progress, on the caller's thread.
-class Pacer {
- public:
-  Pacer(const Plan& plan, const Settings& settings, const Report::Progress& progress)
-      : progress_(progress) {
-    for (const Weight& each : plan.weights)
-      total_ += (needsSearch(each, settings) ? 3 : 1) * denseBytes(each.tensor);
-    for (const Weight& each : plan.converted) total_ += denseBytes(each.tensor);
-    for (const auto& [name, file] : plan.files) {
-      if (file.original) total_ += file.original->size;
-      for (const auto& [begin, end] : file.rewritten) total_ -= end - begin;
-    }
-    report();
+// The bytes that are copied, and those that the search for a threshold reads.
+uint64_t workOf(const Plan& plan, const Settings& settings) {
+  uint64_t bytes = 0;
+  for (const Weight& each : plan.weights)
+    bytes += (needsSearch(each, settings) ? 3 : 1) * each.tensor.denseBytes();
+  for (const Weight& each : plan.converted) bytes += each.tensor.denseBytes();
+  for (const auto& [name, file] : plan.files) {
+    if (file.original) bytes += file.original->size;
+    for (const auto& [begin, end] : file.rewritten) bytes -= end - begin;
   }
-
-  void advance(uint64_t bytes) {
-    done_ += bytes;
-    if (std::this_thread::get_id() == caller_ && Clock::now() >= next_) report();
-  }
-
-  void finish() {
-    done_ = total_;
-    report();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  void report() {
-    next_ = Clock::now() + report::kProgressInterval;
-    if (progress_ && !progress_(std::min(done_.load(), total_), total_))
-      throw Error(NDOPS_CANCELLED, "the pruning was cancelled");
-  }
-
-  const Report::Progress& progress_;
-  const std::thread::id caller_ = std::this_thread::get_id();
-  std::atomic<uint64_t> done_ = 0;
-  uint64_t total_ = 0;
-  Clock::time_point next_;
-};
+  return bytes;
+}
 
 class Writer : public Store {
  public:
-  Writer(const Plan& plan, const Settings& settings, Output& output, Pacer& pacer)
-      : plan_(plan), settings_(settings), output_(output), pacer_(pacer) {}
+  Writer(const Plan& plan, const Settings& settings, Output& output, report::Meter& meter)
+      : plan_(plan), settings_(settings), output_(output), meter_(meter) {}
 
   std::vector<PrunedModel> run() {
     for (const auto& [name, file] : plan_.files) start(name, file);
@@ -92,7 +64,7 @@ class Writer : public Store {
     });
   }
 
-  void advance(uint64_t bytes) override { pacer_.advance(bytes); }
+  void advance(uint64_t bytes) override { meter_.advance(bytes); }
 
   void start(const std::string& name, const PlannedFile& file) {
     output_.create(
@@ -140,7 +112,7 @@ class Writer : public Store {
   const Plan& plan_;
   const Settings& settings_;
   Output& output_;
-  Pacer& pacer_;
+  report::Meter& meter_;
   Copier copier_{output_, [this](uint64_t bytes) { advance(bytes); }};
   std::vector<PrunedModel> models_;
 };
@@ -172,12 +144,15 @@ std::vector<std::string> gateOfFiles(const Plan& plan, const std::shared_ptr<Sto
   // A glob that names a file of the input may not match it in the result.
   std::set<std::string> unpruned;
   for (const std::string& path : plan.unprunedModels) unpruned.insert(pathOf(plan.nameFor(path)));
-  const auto search = [&] { return report::Selection(settings).search(storage, {target}); };
-  for (const model::Candidate& each : search().candidates) {
+  model::Search search = report::Selection(settings).search(storage, {target});
+  const size_t given = settings.exclude.size();
+  for (const model::Candidate& each : search.candidates) {
     if (unpruned.contains(each.file.path))
       settings.exclude.push_back(report::globFor(each.file.path));
   }
-  return gateFor(model::readAll(storage, search()), originOf, settings, notices);
+  if (settings.exclude.size() > given)
+    search = report::Selection(settings).search(storage, {target});
+  return gateFor(model::readAll(storage, std::move(search)), originOf, settings, notices);
 }
 
 }  // namespace
@@ -189,13 +164,15 @@ PrunedFiles pruneFiles(const std::string& input, const std::string& target,
   checkDestination(plan, storage, target, settings.force);
   PrunedFiles result;
   {
-    Pacer pacer(plan, settings, progress);
+    report::Meter meter(progress, "the pruning");
+    meter.expect(workOf(plan, settings));
+    meter.advance(0);
     Output output(target);
-    result.models = Writer(plan, settings, output, pacer).run();
+    result.models = Writer(plan, settings, output, meter).run();
     output.sync();
     for (const File& file : plan.inputs) requireUnchanged(*storage, file);
     checkDestination(plan, storage, target, settings.force);  // which may have changed meanwhile
-    pacer.finish();
+    meter.finish();
     output.commit();
   }
   result.pruning.messages = plan.notices;

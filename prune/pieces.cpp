@@ -23,12 +23,10 @@ Lengths stridesFor(const Lengths& shape, const List<int>& finestFirst) {
   return {strides.begin(), strides.end()};
 }
 
-int64_t volumeOf(const Dims& box) { return elementsOf({box.begin(), box.end()}); }
-
 // Grows a box by whole units, until its runs on this side have `run` elements or it has `most`.
 void lengthen(Dims& box, const Dims& units, const Tensor& side, int64_t run, int64_t most) {
   for (const int axis : finestFirst(side)) {
-    const int64_t room = std::min(run, most / (volumeOf(box) / box[axis]));
+    const int64_t room = std::min(run, most / (elementsOf(box) / box[axis]));
     box[axis] = room >= side.shape[axis] ? side.shape[axis]
                                          : std::max<int64_t>(box[axis], room - room % units[axis]);
     if (box[axis] < side.shape[axis]) return;
@@ -84,7 +82,7 @@ void forEachRun(const Tensor& side, const Placement& placement, const Box& box,
 }  // namespace
 
 void checkCopyable(const Tensor& tensor) {
-  if (!tensor.isSparse() || denseBytes(tensor) <= kMostLoaded) return;
+  if (!tensor.isSparse() || tensor.denseBytes() <= kMostLoaded) return;
   refuse(
       *tensor.source, "'", tensor.name,
       "' is a sparse matrix, so it must be loaded whole, and it is over the limit of 128 MiB; save "
@@ -103,7 +101,7 @@ void Copier::copy(const Weight& weight, const PieceRule& rule, const Edit& edit)
   };
 
   // A compressed tensor can only be read from its start to its end.
-  const bool isOneRun = runIn(piece, tensor) == volumeOf(piece);
+  const bool isOneRun = runIn(piece, tensor) == elementsOf(piece);
   if (isSequential(tensor) && (!isOneRun || (rule.isOrdered && !tensor.isRowMajor())))
     from = spill(tensor, from, scratch(0, finestFirst(tensor)));
   const int64_t run = std::min(runIn(piece, tensor), runIn(piece, to));
@@ -143,7 +141,7 @@ Copier::Reading Copier::spill(const Tensor& tensor, const Reading& from, const P
   pass(tensor, from, {&scratch, 1}, {}, nullptr);
   const auto read = [this, scratch, side = withStrides(tensor, scratch.strides),
                      buffer = SlabBuffer()](const Box& box) mutable {
-    std::byte* const to = buffer.reserve(volumeOf(box.lengths) * sizeOf(side.type));
+    std::byte* const to = buffer.reserve(elementsOf(box.lengths) * sizeOf(side.type));
     forEachRun(side, scratch, box, [&](uint64_t inFile, size_t inBox, size_t bytes) {
       output_.read(scratch.file, inFile, to + inBox, bytes);
     });

@@ -46,7 +46,6 @@ class Planner {
   Plan run() {
     model::Search search = choice_.search(storage_, plan_.input);
     plan_.unprunedModels = std::move(search.excluded);
-    for (const Skipped& each : search.skipped) plan_.unprunedModels.insert(each.file);
     if (settings_.include.empty()) spareLooseArrays(search.candidates);
     for (const Candidate& candidate : search.candidates) addCheckpoint(candidate);
     choice_.finish();
@@ -84,9 +83,9 @@ class Planner {
       if (each.name.empty() && (each.why == Skipped::kCopy || each.why == Skipped::kTraining))
         dropped_.insert(storage_->status(each.file).identity);
     }
+    if (weights.empty()) return;
     std::map<std::string, File> files;
     for (const File& file : contents.files) files.emplace(file.path, file);
-    if (weights.empty()) return;
     if (candidate.form == Save::kIndexed) files.emplace(candidate.file.path, candidate.file);
     for (const auto& [path, file] : files) plan_.inputs.push_back(file);
 

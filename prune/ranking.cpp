@@ -219,7 +219,7 @@ void checkRows(const Tensor& tensor, const Settings& settings) {
 bool needsSearch(const Weight& weight, const Settings& settings) {
   if (settings.sparsity.value_or(0) == 0 || settings.scope == Scope::kRow) return false;
   const uint64_t bytes =
-      denseBytes(weight.tensor) / std::max<int64_t>(weight.tensor.stackedMatrices, 1);
+      weight.tensor.denseBytes() / std::max<int64_t>(weight.tensor.stackedMatrices, 1);
   return settings.scope == Scope::kGlobal ||
          (!weight.tensor.source->array && bytes > kMostWholeBytes);
 }

@@ -17,7 +17,7 @@ struct Cut {
 struct Region {
   explicit Region(const Tensor& whole) : tensor(&whole), box(wholeOf(whole)) {}
 
-  int64_t elements() const { return elementsOf({box.lengths.begin(), box.lengths.end()}); }
+  int64_t elements() const { return elementsOf(box.lengths); }
 
   const Tensor* tensor;
   Box box;

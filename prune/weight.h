@@ -32,8 +32,6 @@ inline Tensor denseFormOf(const Tensor& tensor) {
   return dense;
 }
 
-inline uint64_t denseBytes(const Tensor& tensor) { return tensor.elements() * sizeOf(tensor.type); }
-
 /// The stored tensor that pruning overwrites. Of a weight with a mask, the mask stays as it was.
 inline const Tensor& valuesOf(const Tensor& tensor) {
   return tensor.encoding == Encoding::kMasked ? tensor.parts[0] : tensor;

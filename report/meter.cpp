@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "report/threads.h"
 
 namespace nd4j::report {
@@ -15,7 +16,7 @@ void Meter::advance(uint64_t bytes) {
       if (!progress_(std::min<uint64_t>(done_, total), total)) stop();
     }
   }
-  if (isStopped_) throw Error(NDOPS_CANCELLED, "the report was cancelled");
+  if (isStopped_) throw Error(NDOPS_CANCELLED, text(work_, " was cancelled"));
 }
 
 Advance Meter::scaled(double decodedBytes, uint64_t fileBytes) {

@@ -1,4 +1,4 @@
-// The progress of a report or a diff, and cancelling it.
+// The progress of a report, a diff or pruning, and cancelling it.
 #pragma once
 
 #include <ndops/report.h>
@@ -16,7 +16,9 @@ using Advance = std::function<void(uint64_t bytes)>;
 /// has had enough.
 class Meter {
  public:
-  explicit Meter(const Report::Progress& progress) : progress_(progress) {}
+  /// `work` names it in the error that a cancellation throws.
+  explicit Meter(const Report::Progress& progress, const char* work = "the report")
+      : progress_(progress), work_(work) {}
 
   void expect(uint64_t bytes) { total_ += bytes; }
   /// Any thread may call it. It throws once the work has been stopped.
@@ -31,6 +33,7 @@ class Meter {
   using Clock = std::chrono::steady_clock;
 
   const Report::Progress& progress_;
+  const char* const work_;
   const std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point nextCall_;
   std::atomic<uint64_t> total_ = 0;

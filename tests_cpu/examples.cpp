@@ -25,7 +25,7 @@ TEST_CASE("the C and C++ examples count and find", "[examples]") {
 
 TEST_CASE("the C example of a gate lists the network and passes it", "[examples]") {
   const std::string output = outputOf("gate_from_c");
-  CHECK_THAT(output, Catch::Contains("head.bias\nhead.weight\n--weights leaves 0.26%"));
+  CHECK(output.find("head.bias\nhead.weight\n--weights leaves 0.26%") != std::string::npos);
   CHECK(output.ends_with("The weights are sparse enough\n"));
 }
 

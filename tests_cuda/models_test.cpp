@@ -138,7 +138,7 @@ TEST_CASE("a report's threads see what the caller queued on its per-thread strea
 TEST_CASE("ties go in the order of the tensors, on one device or across several") {
   const Device first = subject().device;
   for (const auto& [second, third] : {std::pair{first, first}, {devices().back(), Device{}}}) {
-    for (const char* sparsity : {"0.4", "0.5", "0.6"}) {
+    for (const char* sparsity : {"0.3", "0.4", "0.5", "0.6", "0.9"}) {
       // The cut falls among the ones, and each tensor has a 2, which stays.
       const auto tiedOn = [](Device device) {
         const Twin flags = twinOf(BOOL, {{20, 50}}, withDensity(0.9), device);

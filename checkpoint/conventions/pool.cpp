@@ -10,27 +10,27 @@ void Pool::forEach(const std::function<void(Tensor&)>& visit) {
   }
 }
 
-std::span<const Pool::Named> Pool::from(std::string_view name) {
+// Most checkpoints never need it.
+const std::map<std::string_view, const Tensor*>& Pool::byName() {
   if (byName_.empty()) {
-    for (const Tensor& tensor : contents_.tensors) byName_.emplace_back(tensor.name, &tensor);
-    std::ranges::sort(byName_);
+    for (const Tensor& tensor : contents_.tensors) byName_.emplace(tensor.name, &tensor);
   }
-  return {std::ranges::lower_bound(byName_, name, {}, &Named::first), byName_.end()};
+  return byName_;
 }
 
 const Tensor* Pool::find(const std::string& name) {
-  const std::span<const Named> next = from(name);
-  if (next.empty() || next[0].first != name || next[0].second->isSparse()) return nullptr;
-  return isTaken_[next[0].second - contents_.tensors.data()] ? nullptr : next[0].second;
+  const auto found = byName().find(name);
+  if (found == byName_.end() || found->second->isSparse()) return nullptr;
+  return isTaken_[found->second - contents_.tensors.data()] ? nullptr : found->second;
 }
 
 bool Pool::hasAny(const std::string& start, bool (*accept)(std::string_view rest)) {
   // A weight's scales are among the first few names, and a module may have very many.
-  constexpr size_t kMostTried = 64;
-  const std::span<const Named> next = from(start);
-  for (const auto& [name, tensor] : next.first(std::min(next.size(), kMostTried))) {
-    if (!name.starts_with(start)) break;
-    if (accept(name.substr(start.size()))) return true;
+  constexpr int kMostTried = 64;
+  auto next = byName().lower_bound(start);
+  for (int tried = 0; tried < kMostTried && next != byName_.end() && next->first.starts_with(start);
+       ++tried, ++next) {
+    if (accept(next->first.substr(start.size()))) return true;
   }
   return false;
 }

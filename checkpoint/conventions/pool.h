@@ -21,8 +21,7 @@ class Pool {
   /// Whether `accept` takes the rest of the name of any tensor, taken or not, that has this start.
   bool hasAny(const std::string& start, bool (*accept)(std::string_view rest));
 
-  /// Whether any tensor's name has this end. It is quicker than hasAny, which first sorts the
-  /// names.
+  /// Whether any tensor's name has this end. It is quicker than hasAny, which sorts the names.
   bool hasAnyEnding(const std::string& end);
 
   /// Takes the parts out, less the nulls among them, and puts in the tensor that `join` makes. If
@@ -41,14 +40,11 @@ class Pool {
   void finish();
 
  private:
-  using Named = std::pair<std::string_view, const Tensor*>;
-
-  /// The tensors in the order of their names, from the first whose name is not before `name`.
-  std::span<const Named> from(std::string_view name);
+  const std::map<std::string_view, const Tensor*>& byName();
 
   Contents& contents_;
   std::vector<bool> isTaken_;
-  std::vector<Named> byName_;
+  std::map<std::string_view, const Tensor*> byName_;
   std::map<std::string, bool> hasEnding_;
   std::vector<std::pair<size_t, Tensor>> joined_;
   std::optional<Config> config_;

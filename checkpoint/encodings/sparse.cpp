@@ -269,7 +269,7 @@ Tensor countable(Tensor matrix, Allowance& allowance) {
              "a sparse tensor that may have an entry stored twice; call coalesce() before saving");
   matrix.notes.emplace_back("a sparse tensor; counted as the dense one");
   if (entries != Entries::kInOrder || matrix.encoding == Encoding::kBsr ||
-      !allowance.take(matrix.elements() * sizeOf(matrix.type))) {
+      !allowance.take(matrix.denseBytes())) {
     return matrix;
   }
   const bool isByColumn = matrix.encoding == Encoding::kCsc;

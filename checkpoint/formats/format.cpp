@@ -163,8 +163,7 @@ constexpr Format kFormats[] = {
     // Weights of other libraries, which only their names give away.
     {"foreign", Format::kModel, 0,
      ".onnx_data .onnx.data .msgpack .distcp .pdparams .pdiparams .params .caffemodel .mlmodel "
-     ".ort "
-     ".pte .ggml .engine .plan .weights .ocdbt model.pb graph.pb ",
+     ".ort .pte .ggml .engine .plan .weights .ocdbt model.pb graph.pb ",
      [](const Sample&) { return false; }, nullptr},
     {"unknown", Format::kOther, 0, "", [](const Sample&) { return true; }, nullptr,
      "not a safetensors, PyTorch, GGUF, ONNX, npy or npz file"},

@@ -153,7 +153,7 @@ class Comparison {
     size_t maps = 0;
     for (const Pair& pair : pairs_) {
       for (const Tensor* tensor : pair.tensors) {
-        decodedBytes += static_cast<double>(tensor->elements() * sizeOf(tensor->type));
+        decodedBytes += static_cast<double>(tensor->denseBytes());
         storedBytes += tensor->bytes() / sizeOf(tensor->type) / 8 * tensor->bits();
         maps += tensor->rank() >= 2;
       }

@@ -66,7 +66,7 @@ Tensor denseOf(const Tensor& tensor) {
   Allowance allowance(tensor.source->file.size);
   Tensor scattered = countable(tensor, allowance);
   if (!scattered.isSparse()) return scattered;
-  requireFit(tensor.elements() * sizeOf(tensor.type) <= kMostLoaded,
+  requireFit(tensor.denseBytes() <= kMostLoaded,
              "a sparse matrix that is too large to compare as the dense one");
   return loaded(tensor);
 }

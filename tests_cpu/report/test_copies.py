@@ -223,7 +223,7 @@ class Gated(ModelsTest):
         failed["weights.pkl"] = pickle.dumps("numpy.core.multiarray")
         paths = [self.write(f"m/{name}", data) for name, data in failed.items()]
         (self.folder / "m/z").symlink_to("nowhere")
-        self.assertCountEqual(self.unseen("m"), [*paths, "m/z"])
+        self.assertEqual(self.unseen("m"), [*sorted(paths), "m/z"])
 
     def test_a_glob_for_tensors_does_not_excuse_a_file_by_its_folder(self):
         self.save("normal/model.safetensors", "w", "norm")

@@ -173,10 +173,13 @@ class Formats(PruneTest):
                 if re.match(unwritable, sample.name):
                     message = self.refusal(sample, "--sparsity=0.8", target="out")
                     self.assertIn("cannot be pruned in this format", message)
-                    continue
-                self.prune(sample, "out", "--sparsity=0.8")
-                self.assertEqual(self.listing("out"), self.listing(sample))
-                after = self.tensors("out")
+                    (file,) = sample.glob("m.*")
+                    self.prune(file, "out.safetensors", "--sparsity=0.8")
+                    after = self.tensors("out.safetensors")
+                else:
+                    self.prune(sample, "out", "--sparsity=0.8")
+                    self.assertEqual(self.listing("out"), self.listing(sample))
+                    after = self.tensors("out")
                 for name, tensor in before.items():
                     if tensor["role"] == "weight" and tensor["elements"]:
                         tensor["zeros"] = max(tensor["zeros"], count_for(0.8, tensor["elements"]))
